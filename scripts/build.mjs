@@ -1,0 +1,58 @@
+// Bundles everything into dist/, which runs without node_modules: the engine works from a copy of it.
+import { createHash } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { build } from 'esbuild';
+
+const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+const outdir = process.argv[2] ?? 'dist';
+
+const { outputFiles, metafile } = await build({
+  entryPoints: {
+    studyq: 'src/cli/studyq.ts',
+    'enqueue-study': 'src/cli/enqueue-study.ts',
+    supervisor: 'src/engine/supervisor-main.ts',
+    'sampler-thread': 'workers/sampler-thread.ts',
+  },
+  outdir,
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  // jsonc-parser's default build loads its own files at run time.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+  loader: { '.sh': 'text' },
+  define: { STUDYQ_VERSION: JSON.stringify(version) },
+  banner: {
+    js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
+  },
+  metafile: true,
+  write: false,
+  logLevel: 'warning',
+});
+
+function bundledLicences() {
+  const folders = Object.keys(metafile.inputs).map((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0]);
+  return [...new Set(folders.filter(Boolean))]
+    .sort((a, b) => a.localeCompare(b))
+    .map((folder) => {
+      const { name, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+      const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+      return `${name} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`;
+    });
+}
+
+rmSync(outdir, { recursive: true, force: true });
+mkdirSync(outdir);
+const digest = createHash('sha256');
+for (const { path, contents, text } of outputFiles) {
+  digest.update(contents);
+  writeFileSync(join(outdir, basename(path)), contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+}
+const build_id = `${version}-${digest.digest('hex').slice(0, 12)}`;
+writeFileSync(join(outdir, 'package.json'), `${JSON.stringify({ type: 'module', build_id })}\n`);
+writeFileSync(join(outdir, 'LICENSES.txt'), bundledLicences().join('\n\n'));

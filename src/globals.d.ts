@@ -1,0 +1,7 @@
+declare module '*.sh?raw' {
+  const text: string;
+  export default text;
+}
+
+/** The package's version, filled in by the bundler. */
+declare const STUDYQ_VERSION: string;

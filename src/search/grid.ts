@@ -1,0 +1,81 @@
+import type { Params } from '../values/params.ts';
+import { assign, type Axis, buildPoint, isActive, toAxes, valuesOn } from './axis.ts';
+import type { Space } from './space.ts';
+
+/** A grid is walked like an odometer, last axis fastest. The points before `cursor` have been issued. */
+export interface GridProgress {
+  space: Space;
+  cursor: number;
+}
+
+/** How many points there are, counting an inactive axis once. Stops counting soon after `limit`. */
+export function countPoints(axes: Axis[], limit = Infinity): number {
+  const watched = new Set(axes.flatMap((axis) => Object.keys(axis.when ?? {})));
+  const countFrom = (position: number, params: Params): number => {
+    const axis = axes[position];
+    if (!axis) return 1;
+    if (!isActive(axis, params)) return countFrom(position + 1, params);
+    if (axis.size > limit || axis.size === Infinity) return axis.size;
+    if (!axis.names.some((name) => watched.has(name))) return axis.size * countFrom(position + 1, params);
+    let total = 0;
+    for (let index = 0; index < axis.size && total <= limit; index++) {
+      const branch = { ...params };
+      assign(branch, axis, axis.at(index));
+      total += countFrom(position + 1, branch);
+    }
+    return total;
+  };
+  return countFrom(0, {});
+}
+
+/** The number of odometer readings, which must stay a safe integer. */
+export function gridSpan(axes: Axis[]): number {
+  return axes.reduce((product, axis) => product * axis.size, 1);
+}
+
+/** Each point from `cursor` on, with the cursor that follows it. */
+export function* walkGrid(axes: Axis[], start = 0): Generator<{ params: Params; cursor: number }> {
+  const strides = axes.map((_, position) => gridSpan(axes.slice(position + 1)));
+  const span = gridSpan(axes);
+  let cursor = start;
+  const digit = (axis: Axis, position: number): number => Math.floor(cursor / (strides[position] ?? 1)) % axis.size;
+  while (cursor < span) {
+    const params = buildPoint(axes, (axis, position) => axis.at(digit(axis, position)));
+    // An inactive axis counts only at its first value; the rest of its turn would repeat points.
+    const idle = axes.findIndex((axis, position) => digit(axis, position) > 0 && !valuesOn(axis, params));
+    if (idle < 0) {
+      yield { params, cursor: ++cursor };
+    } else {
+      const turn = gridSpan(axes.slice(idle));
+      cursor += turn - (cursor % turn);
+    }
+  }
+}
+
+function wasIssued(axes: Axis[], cursor: number, params: Params): boolean {
+  let reading = 0;
+  for (const axis of axes) {
+    const values = valuesOn(axis, params);
+    const index = values ? axis.indexOf(values) : 0;
+    if (index < 0) return false;
+    reading = reading * axis.size + index;
+  }
+  return reading < cursor;
+}
+
+/** The next points of a grid, leaving out those that its smaller, earlier versions issued. */
+export function nextGridPoints(
+  current: GridProgress,
+  earlier: GridProgress[],
+  count: number,
+): { points: Params[]; cursor: number } {
+  const past = earlier.map(({ space, cursor }) => ({ axes: toAxes(space), cursor }));
+  const points: Params[] = [];
+  let { cursor } = current;
+  for (const next of walkGrid(toAxes(current.space), cursor)) {
+    if (points.length === count) break;
+    cursor = next.cursor;
+    if (!past.some((grid) => wasIssued(grid.axes, grid.cursor, next.params))) points.push(next.params);
+  }
+  return { points, cursor };
+}

@@ -1,0 +1,31 @@
+import type { Literal } from '../values/params.ts';
+
+/** A dimension is active only while each named parameter has one of the listed values. */
+export type Condition = Record<string, Literal[]>;
+
+/** Each row gives a value to every name. A fixed parameter is a choice of one row. */
+export interface Choice {
+  kind: 'choice';
+  names: string[];
+  rows: Literal[][];
+  ordered: boolean;
+  when?: Condition;
+}
+
+/** Both ends are included. */
+export interface Range {
+  kind: 'range';
+  names: [string];
+  low: Literal;
+  high: Literal;
+  integer: boolean;
+  log: boolean;
+  step?: Literal;
+  points?: number;
+  when?: Condition;
+}
+
+export type Dimension = Choice | Range;
+
+/** Ordered so that a condition names only earlier dimensions. */
+export type Space = Dimension[];

@@ -1,0 +1,153 @@
+import { required } from '../errors.ts';
+import type { EventOf } from './events.ts';
+import { compareTrials } from './objective.ts';
+import type { StudyState } from './state.ts';
+import { rememberEnd } from './track-record.ts';
+import { type Attempt, isSettled, openAttempt, stepOf, type Trial, type TrialState } from './trial.ts';
+
+const FAILURES_KEPT = 5;
+
+/** Hears of each trial as it settles, which is the last that the state holds of it. */
+export type OnSettled = (trial: Trial) => void;
+
+function liveAttempt(state: StudyState, number: number): { trial: Trial; attempt: Attempt } {
+  const trial = required(state.live.get(number), `live trial ${number}`);
+  return { trial, attempt: required(openAttempt(trial), `an open attempt of trial ${number}`) };
+}
+
+function settle(state: StudyState, trial: Trial, final: TrialState, onSettled?: OnSettled): void {
+  trial.state = final;
+  delete trial.halt;
+  state.live.delete(trial.trial);
+  const step = stepOf(trial.trial);
+  if (step) {
+    state.steps[step] = trial;
+    return;
+  }
+  state.settled[final]++;
+  const { objective } = state.plan;
+  if (final === 'failed') {
+    state.recentFailures = [...state.recentFailures.slice(1 - FAILURES_KEPT), trial];
+    if (state.openingFailures !== null) state.openingFailures++;
+  } else if (final === 'succeeded' && objective.goals.length > 0) {
+    if (!state.best || compareTrials(objective, trial, state.best) < 0) state.best = trial;
+  }
+  onSettled?.(trial);
+}
+
+/** A call is settled once none of its attempts is still in doubt. */
+export function forgetSettledCalls(state: StudyState): void {
+  const tokens = Object.keys(state.calls);
+  if (tokens.length === 0) return;
+  const attempts = [...state.live.values()].map(openAttempt).filter((attempt) => attempt?.phase === 'sending');
+  const inDoubt = new Set(attempts.map((attempt) => attempt?.token));
+  for (const token of tokens) if (!inDoubt.has(token)) delete state.calls[token];
+}
+
+export function applySuggested(state: StudyState, event: EventOf<'suggested'>): void {
+  for (const params of event.points) {
+    const trial = state.issued++;
+    state.live.set(trial, { trial, state: 'waiting', params, metrics: {}, attempts: [] });
+  }
+  if (event.byHand) state.added += event.points.length;
+  state.cursor = event.cursor ?? state.cursor;
+  state.spent = event.spent ?? state.spent;
+}
+
+export function applyOpened(state: StudyState, { trials, best }: EventOf<'opened'>): void {
+  for (const trial of structuredClone(trials)) {
+    const step = stepOf(trial.trial);
+    if (step) delete state.steps[step];
+    else state.settled[trial.state]--;
+    state.live.set(trial.trial, { ...trial, state: 'waiting', metrics: {}, forgiven: trial.attempts.length });
+  }
+  state.recentFailures = state.recentFailures.filter(({ trial }) => !state.live.has(trial));
+  if (best !== undefined) state.best = best ?? undefined;
+}
+
+export function applyOffered(state: StudyState, event: EventOf<'offered'>, at: number): void {
+  const { token, site, scope, sender, offers } = event;
+  const lead = offers[0]?.trial ?? 0;
+  state.calls[token] = { sender, at, over: false };
+  offers.forEach(({ trial: number, attempt, grant }, index) => {
+    const trial = required(state.live.get(number), `live trial ${number}`);
+    trial.attempts[attempt - 1] = {
+      attempt,
+      phase: 'sending',
+      site,
+      scope,
+      token,
+      index,
+      lead,
+      grant,
+      submittedAt: at,
+    };
+    delete trial.notBefore;
+  });
+}
+
+export function applyAccepted(state: StudyState, { token, jobs, scope }: EventOf<'accepted'>): void {
+  for (const trial of state.live.values()) {
+    const attempt = openAttempt(trial);
+    if (attempt?.token !== token) continue;
+    attempt.scope = scope ?? attempt.scope;
+    // A quick job may have started before the answer was stored.
+    if (attempt.phase === 'running') continue;
+    attempt.phase = trial.state = 'queued';
+    attempt.job = jobs[attempt.index];
+    delete attempt.watch;
+  }
+}
+
+export function applyReturned(state: StudyState, { trials }: EventOf<'returned'>): void {
+  for (const number of trials) {
+    const { trial, attempt } = liveAttempt(state, number);
+    attempt.phase = 'unsent';
+    delete attempt.watch;
+    if (trial.halt === 'withdraw') delete trial.halt;
+  }
+}
+
+export function applySighted(state: StudyState, { trial: number, watch, job, scope }: EventOf<'sighted'>): void {
+  const { trial, attempt } = liveAttempt(state, number);
+  attempt.watch = watch;
+  if (job === undefined || attempt.phase === 'running') return;
+  attempt.phase = trial.state = 'queued';
+  attempt.job = job;
+  attempt.scope = scope ?? attempt.scope;
+}
+
+export function applyStarted(state: StudyState, event: EventOf<'started'>): void {
+  const { trial, attempt } = liveAttempt(state, event.trial);
+  const { token, index, lead, job, host, startedAt } = event;
+  Object.assign(attempt, { token, index, lead, job, host, startedAt });
+  attempt.phase = trial.state = 'running';
+  delete attempt.watch;
+  if (trial.halt === 'withdraw') delete trial.halt;
+}
+
+export function applyEnded(state: StudyState, event: EventOf<'ended'>, onSettled?: OnSettled): void {
+  const { trial, attempt } = liveAttempt(state, event.trial);
+  Object.assign(attempt, event.verdict, { phase: 'ended', host: attempt.host ?? event.verdict.host });
+  delete attempt.watch;
+  Object.assign(trial, event.sequel, { metrics: event.metrics });
+  delete trial.halt;
+  rememberEnd(state, trial, attempt);
+  if (isSettled(trial.state)) settle(state, trial, trial.state, onSettled);
+}
+
+export function applyHalted(state: StudyState, { how, trials }: EventOf<'halted'>, onSettled?: OnSettled): void {
+  for (const number of trials ?? [...state.live.keys()]) {
+    const trial = state.live.get(number);
+    if (!trial || trial.halt === 'cancel') continue;
+    const phase = openAttempt(trial)?.phase;
+    if (how === 'withdraw') {
+      if (phase === 'sending' || phase === 'queued') trial.halt ??= how;
+    } else if (phase) {
+      // Even a refused attempt is fenced first, since a call without an answer may still produce its job.
+      trial.halt = how;
+    } else {
+      settle(state, trial, 'cancelled', onSettled);
+    }
+  }
+}

@@ -1,0 +1,126 @@
+import * as trials from './apply-trial.ts';
+import type { EventOf, StudyEvent } from './events.ts';
+import { initialState, type StudyState } from './state.ts';
+
+function applyPlanned(state: StudyState, { plan }: EventOf<'planned'>): void {
+  const { space } = state.plan;
+  if (JSON.stringify(space) !== JSON.stringify(plan.space)) {
+    if (plan.search.algorithm === 'grid') state.earlierGrids.push({ space, cursor: state.cursor });
+    state.cursor = 0;
+    state.spent = false;
+  }
+  // What was learned about the old requests says nothing about new ones.
+  if (JSON.stringify(state.plan.resources) !== JSON.stringify(plan.resources)) {
+    state.needs = { memoryMb: [], timeMs: [] };
+  }
+  state.plan = plan;
+  state.sites[plan.site.key] = plan.site;
+  state.throttle = state.arrayLimit = undefined;
+}
+
+function applyResumed(state: StudyState, at: number): void {
+  if (state.needsPerson && state.openingFailures !== 0) state.openingFailures = null;
+  if (state.diskFull) state.diskFull.until ??= at;
+  Object.assign(state, { status: 'running', reason: null, needsPerson: false, throttle: undefined, quickRelapses: 0 });
+}
+
+function applyReopened(state: StudyState, { pastEarlyEnd, cutShort }: EventOf<'reopened'>, at: number): void {
+  state.stage = state.steps.before?.state === 'succeeded' || !state.plan.before ? 'search' : 'before';
+  state.pastEarlyEnd ||= pastEarlyEnd;
+  state.cutShort = cutShort;
+  // A step that did not succeed gets another chance, and `after` must judge the new trials too.
+  for (const step of Object.values(state.steps)) {
+    if (step.state !== 'succeeded' || step === state.steps.after) step.state = 'waiting';
+  }
+  if (state.status !== 'paused') applyResumed(state, at);
+  state.stopping = state.closedAt = undefined;
+}
+
+function raiseAlert(state: StudyState): void {
+  if (state.plan.notify) state.alerts.push({ status: state.status, reason: state.reason });
+}
+
+function applyEvent(state: StudyState, event: StudyEvent, at: number, onSettled?: trials.OnSettled): void {
+  switch (event.type) {
+    case 'planned':
+      return applyPlanned(state, event);
+    case 'released':
+      state.startedAt = at;
+      return;
+    case 'suggested':
+      return trials.applySuggested(state, event);
+    case 'opened':
+      return trials.applyOpened(state, event);
+    case 'offered':
+      return trials.applyOffered(state, event, at);
+    case 'accepted':
+      return trials.applyAccepted(state, event);
+    case 'unanswered': {
+      const call = state.calls[event.token];
+      if (call) call.over = true;
+      return;
+    }
+    case 'returned':
+      return trials.applyReturned(state, event);
+    case 'throttled':
+      state.throttle = event.throttle ?? undefined;
+      state.arrayLimit = event.arrayLimit ?? state.arrayLimit;
+      return;
+    case 'sighted':
+      return trials.applySighted(state, event);
+    case 'started':
+      return trials.applyStarted(state, event);
+    case 'ended':
+      return trials.applyEnded(state, event, onSettled);
+    case 'halted':
+      state.halts++;
+      return trials.applyHalted(state, event, onSettled);
+    case 'noticed':
+      if (event.message === null) delete state.notices[event.site];
+      else state.notices[event.site] = event.message;
+      return;
+    case 'avoided':
+      state.hosts[event.host] = { quickFailures: [], proven: false, avoidUntil: event.until ?? undefined };
+      return;
+    case 'paused':
+      Object.assign(state, { status: 'paused', reason: event.reason, needsPerson: event.by !== 'person' });
+      if (event.by === 'disk') state.diskFull = { since: at };
+      if (state.needsPerson) raiseAlert(state);
+      return;
+    case 'resumed':
+      return applyResumed(state, at);
+    case 'stopping':
+      Object.assign(state, { status: event.status ?? 'running', reason: event.reason, needsPerson: false });
+      state.stopping = event.reason;
+      return;
+    case 'reopened':
+      return applyReopened(state, event, at);
+    case 'advanced':
+      // One that was still running when the study was reopened has judged too few trials.
+      if (event.stage === 'after' && state.steps.after) state.steps.after.state = 'waiting';
+      state.stage = event.stage;
+      return;
+    case 'closed':
+      if (state.status === 'running' || state.status === 'paused') state.status = 'finished';
+      Object.assign(state, { stage: 'closed', closedAt: at, reason: event.reason, needsPerson: false, notices: {} });
+      return raiseAlert(state);
+    case 'alerted':
+      state.alerts.shift();
+      state.notifyFailure = event.failure;
+      return;
+  }
+}
+
+/** Applies one journal record, in place. The first record of a journal begins with the plan. */
+export function applyRecord(
+  previous: StudyState | undefined,
+  { events, at }: { events: StudyEvent[]; at: number },
+  onSettled?: trials.OnSettled,
+): StudyState {
+  const [first] = events;
+  const state = previous ?? (first?.type === 'planned' ? initialState(first.plan, at) : undefined);
+  if (!state) throw new Error('The journal does not begin with a plan.');
+  for (const event of events) applyEvent(state, event, at, onSettled);
+  trials.forgetSettledCalls(state);
+  return state;
+}

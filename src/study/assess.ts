@@ -1,0 +1,127 @@
+import type { StudyEvent } from './events.ts';
+import type { Plan } from './plan.ts';
+import { decideSequel } from './retry.ts';
+import type { Site } from './site.ts';
+import type { Attempt, Trial, Watch } from './trial.ts';
+import { judge, speaksForItself } from './verdict.ts';
+import type { Evidence, ExitRecord, PollAnswer, Sighting } from './witnesses.ts';
+
+/** How long a job may take to show up after a call that had no answer. */
+const SETTLE_MS = 5000;
+/** Absence counts for less while the scheduler's history cannot be asked. */
+const PATIENCE_WITHOUT_HISTORY = 12;
+
+export interface Case {
+  trial: Trial;
+  attempt: Attempt;
+  evidence: Evidence;
+  plan: Plan;
+  site: Site;
+  now: number;
+}
+
+export interface Assessment {
+  events: StudyEvent[];
+  /** Take the attempt's claim, so that no job can start it, and assess again. */
+  fence?: boolean;
+}
+
+const NOTHING: Assessment = { events: [] };
+
+function end({ trial, attempt, evidence, plan, now }: Case): Assessment {
+  const judged = judge(trial, attempt, evidence, plan.objective, now);
+  const { verdict, sequel } = decideSequel(trial, attempt, judged, plan, now);
+  const metrics = evidence.reports?.metrics ?? trial.metrics;
+  return { events: [{ type: 'ended', trial: trial.trial, verdict, metrics, sequel }] };
+}
+
+/** Stores what was seen, if it is news. A job that is found by its token is adopted. */
+function note({ trial, attempt }: Case, watch: Watch, found?: Sighting): Assessment {
+  const adopt = found && attempt.phase !== 'running' && attempt.job !== found.job;
+  if (!adopt && JSON.stringify(watch) === JSON.stringify(attempt.watch ?? {})) return NOTHING;
+  const identity = adopt ? { job: found.job, scope: found.scope } : {};
+  return { events: [{ type: 'sighted', trial: trial.trial, watch, ...identity }] };
+}
+
+function hasWaited({ attempt, now }: Case, patienceMs: number): boolean {
+  const since = attempt.watch?.missingSince;
+  return since !== undefined && now - since >= patienceMs;
+}
+
+/** Starts or keeps the clock on an attempt whose account is incomplete. */
+function keepWaiting(given: Case): Assessment {
+  const { attempt, evidence, now } = given;
+  const sighting = evidence.poll?.sighting;
+  const since = attempt.watch?.missingSince;
+  const watch: Watch = {
+    note: (since === undefined ? undefined : attempt.watch?.note) ?? sighting?.note,
+    missingSince: since ?? now,
+    heartbeat: evidence.heartbeat,
+    // The first word stands: a job that we then remove from the queue reads as cancelled.
+    ending: attempt.watch?.ending ?? sighting?.ending,
+  };
+  return note(given, watch, sighting);
+}
+
+function assessExited(given: Case, exit: ExitRecord, selfEnded: boolean): Assessment {
+  const { trial, evidence, site } = given;
+  // On NFS the exit record can show before the reports that were written ahead of it.
+  if (evidence.reports?.complete === false && !hasWaited(given, site.graceMs)) return keepWaiting(given);
+  if (speaksForItself(exit) || selfEnded || trial.halt === 'cancel' || site.machine) return end(given);
+  const { poll } = evidence;
+  return poll && (poll.sighting?.state ?? 'ended') === 'ended' ? end(given) : NOTHING;
+}
+
+/** No answer came from the submit call, and no job carries its token. */
+function assessUnanswered(given: Case, { callOver }: PollAnswer): Assessment {
+  if (!callOver) return NOTHING;
+  const { site, trial } = given;
+  // A job that turns up after all only races its twin for the claim.
+  const settled = site.machine ?? hasWaited(given, Math.min(site.graceMs, SETTLE_MS));
+  return settled ? { events: [{ type: 'returned', trials: [trial.trial] }] } : keepWaiting(given);
+}
+
+function assessGone(given: Case, poll: PollAnswer): Assessment {
+  const { trial, attempt, evidence, site, now } = given;
+  const { claim, heartbeat } = evidence;
+  if (claim?.by === 'engine') return end(given);
+  if (!claim && poll.sighting) return { events: [], fence: true };
+  if (!claim && attempt.phase === 'sending') return assessUnanswered(given, poll);
+  if (attempt.watch?.missingSince !== undefined && heartbeat !== attempt.watch.heartbeat) {
+    return note(given, { ...attempt.watch, missingSince: now, heartbeat });
+  }
+  const killedByUs = trial.halt === 'cancel' && poll.sighting !== undefined;
+  const patienceMs = site.graceMs * (poll.sighting || poll.complete ? 1 : PATIENCE_WITHOUT_HISTORY);
+  if (!killedByUs && !hasWaited(given, patienceMs)) return keepWaiting(given);
+  return claim ? end(given) : { events: [], fence: true };
+}
+
+function assessKnown(given: Case): Assessment {
+  const { trial, attempt, evidence } = given;
+  const { claim, poll } = evidence;
+  if (claim?.by === 'job' && claim.exit) return assessExited(given, claim.exit, claim.ended !== undefined);
+  if (claim?.by === 'job' && claim.ended === 'requeued') return end(given);
+  if (trial.halt && !claim) return { events: [], fence: true };
+  if (attempt.phase === 'unsent') return claim?.by === 'engine' ? end(given) : NOTHING;
+  if (!poll) return NOTHING;
+  const { sighting } = poll;
+  if (!sighting || sighting.state === 'ended') return assessGone(given, poll);
+  // It can no longer start, and the poll that listed it has also cancelled it.
+  if (claim?.by === 'engine') return poll.callOver ? end(given) : NOTHING;
+  return note(given, { note: sighting.note, stuck: sighting.stuck || undefined }, sighting);
+}
+
+/** What the evidence means for an open attempt. Without a good answer from the scheduler, no job is ever missing. */
+export function assess(given: Case): Assessment {
+  const { trial, attempt, evidence } = given;
+  const { claim } = evidence;
+  if (claim?.by !== 'job' || attempt.phase === 'running') return assessKnown(given);
+  const { token, index, lead, job, host, at: startedAt } = claim;
+  const started: StudyEvent = { type: 'started', trial: trial.trial, token, index, lead, job, host, startedAt };
+  // We follow the job that the claim names, and a poll about its twin says nothing about it.
+  const poll = token === attempt.token ? evidence.poll : undefined;
+  const running: Attempt = { ...attempt, phase: 'running', token, index, job, host, startedAt, watch: undefined };
+  const current = { ...trial, halt: trial.halt === 'withdraw' ? undefined : trial.halt };
+  const { events } = assessKnown({ ...given, trial: current, attempt: running, evidence: { ...evidence, poll } });
+  return { events: [started, ...events] };
+}

@@ -1,0 +1,48 @@
+import { required } from '../errors.ts';
+import { trialSeed } from '../search/rng.ts';
+import type { Bindings } from '../template/placeholders.ts';
+import type { Literal } from '../values/params.ts';
+import type { Plan, Step } from './plan.ts';
+import { resolveResources, type Resources } from './resources.ts';
+import type { StudyState } from './state.ts';
+import { learnedFloor } from './track-record.ts';
+import { stepOf, type Trial } from './trial.ts';
+
+type TrialPoint = Pick<Trial, 'trial' | 'params'>;
+
+/** The command and resources of a trial, or of the step that it stands for. */
+export function workOf(plan: Plan, trial: number): Step {
+  const step = stepOf(trial);
+  return step ? required(plan[step], `the ${step} step`) : plan;
+}
+
+/** A parameter named `seed` wins over the study's own. */
+export function seedOf(plan: Plan, { params }: TrialPoint): Literal {
+  return params['seed'] ?? String(trialSeed(plan.search.seed, 0));
+}
+
+/** What placeholders stand for in a trial; `paths` are those that depend on where its files are. */
+export function bindingsOf(plan: Plan, trial: TrialPoint, paths: Record<string, Literal> = {}): Bindings {
+  const builtIn = { trial: String(trial.trial), seed: seedOf(plan, trial), ...paths };
+  return { params: trial.params, flags: plan.flags, builtIn };
+}
+
+export function askedResources(plan: Plan, trial: TrialPoint): ReturnType<typeof resolveResources> {
+  return resolveResources(workOf(plan, trial.trial).resources, plan.site, bindingsOf(plan, trial));
+}
+
+/** What the next attempt of a trial asks for: the spec's request, or more where that has proved too little. */
+export function demandOf(state: StudyState, trial: Trial): { resources: Resources; problem?: string } {
+  const { resources, problems } = askedResources(state.plan, trial);
+  for (const [resource, key] of [
+    ['memoryMb', 'memory'],
+    ['timeMs', 'time'],
+  ] as const) {
+    // A request that follows the parameters already says which trials need more.
+    const uniform = trial.trial >= 0 && !state.plan.resources[key]?.includes('{');
+    const least = Math.max(trial.boost?.[resource] ?? 0, uniform ? learnedFloor(state, resource) : 0);
+    if (least > (resources[resource] ?? 0)) resources[resource] = least;
+  }
+  const [first] = problems;
+  return { resources, problem: first && `resources.${first.key} is "${first.found}", but ${first.problem}` };
+}

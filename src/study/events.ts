@@ -1,0 +1,54 @@
+import type { Params } from '../values/params.ts';
+import type { Metrics } from './objective.ts';
+import type { Plan } from './plan.ts';
+import type { ProcessId, Stage, StudyStatus, Throttle } from './state.ts';
+import type { Attempt, Grant, Outcome, Trial, Watch } from './trial.ts';
+
+/** How an attempt ended. */
+export type Verdict = Pick<Attempt, 'exitCode' | 'cause' | 'schedulerSaid' | 'step' | 'excused' | 'host'> & {
+  outcome: Outcome;
+  endedAt: number;
+};
+
+/** What becomes of the trial then. */
+export type Sequel = Pick<Trial, 'state' | 'notBefore' | 'boost'>;
+
+export interface Offer {
+  trial: number;
+  attempt: number;
+  grant: Grant;
+}
+
+/**
+ * What the journal stores. An event carries the decision and not just its grounds, so a later version with another
+ * policy still reads the same history.
+ */
+export type StudyEvent =
+  | { type: 'planned'; plan: Plan }
+  | { type: 'released' }
+  | { type: 'suggested'; points: Params[]; cursor?: number; spent?: boolean; byHand?: boolean }
+  /** Settled trials wait again, or a step begins. `best` is the best of those that stay settled. */
+  | { type: 'opened'; trials: Trial[]; best?: Trial | null }
+  | { type: 'offered'; token: string; site: string; scope?: string; sender: ProcessId; offers: Offer[] }
+  | { type: 'accepted'; token: string; jobs: string[]; scope?: string }
+  | { type: 'unanswered'; token: string }
+  /** The scheduler does not have these attempts after all. */
+  | { type: 'returned'; trials: number[] }
+  | { type: 'throttled'; throttle: Throttle | null; arrayLimit?: number }
+  | { type: 'sighted'; trial: number; watch: Watch; job?: string; scope?: string }
+  | ({ type: 'started'; trial: number; startedAt: number } & Pick<Attempt, 'token' | 'index' | 'lead' | 'job' | 'host'>)
+  | { type: 'ended'; trial: number; verdict: Verdict; metrics: Metrics; sequel: Sequel }
+  /** Absent `trials` means all of them. */
+  | { type: 'halted'; how: NonNullable<Trial['halt']>; trials?: number[] }
+  | { type: 'noticed'; site: string; message: string | null }
+  | { type: 'avoided'; host: string; until: number | null }
+  | { type: 'paused'; reason: string; by: 'person' | 'study' | 'disk' }
+  | { type: 'resumed' }
+  | { type: 'stopping'; reason: string; status?: Extract<StudyStatus, 'cancelled' | 'failed'> }
+  /** A study that had stopped or ended has trials to run again. */
+  | { type: 'reopened'; pastEarlyEnd: boolean; cutShort: boolean }
+  | { type: 'advanced'; stage: Stage }
+  | { type: 'closed'; reason: string | null }
+  | { type: 'alerted'; failure?: string };
+
+export type EventOf<Type extends StudyEvent['type']> = Extract<StudyEvent, { type: Type }>;

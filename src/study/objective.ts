@@ -1,0 +1,39 @@
+/** NaN and the infinities, which JSON lacks, are kept as the text `NaN`, `Infinity` and `-Infinity`. */
+export type Metric = number | string | boolean | null;
+export type Metrics = Record<string, Metric>;
+
+export interface Goal {
+  metric: string;
+  direction: 'minimize' | 'maximize';
+}
+
+export interface Objective {
+  /** Empty when trials succeed by exit code alone. The first one decides which trial is best. */
+  goals: Goal[];
+  use: 'last' | 'best';
+}
+
+/** A goal's value turned so that lower is better; NaN unless it is a finite number. */
+export function lossOf({ metric, direction }: Goal, metrics: Metrics): number {
+  const value = metrics[metric];
+  if (typeof value !== 'number') return NaN;
+  return direction === 'minimize' ? value : -value;
+}
+
+export function lossesOf({ goals }: Objective, metrics: Metrics): number[] {
+  return goals.map((goal) => lossOf(goal, metrics));
+}
+
+interface Scored {
+  trial: number;
+  metrics: Metrics;
+}
+
+/** Sorts the better trial first; a tie goes to the earlier one. */
+export function compareTrials({ goals }: Objective, a: Scored, b: Scored): number {
+  for (const goal of goals) {
+    const difference = lossOf(goal, a.metrics) - lossOf(goal, b.metrics);
+    if (difference) return difference;
+  }
+  return a.trial - b.trial;
+}

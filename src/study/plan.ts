@@ -1,0 +1,86 @@
+import { isAdaptive } from '../search/samplers.ts';
+import type { Space } from '../search/space.ts';
+import type { Command } from '../template/command.ts';
+import type { FlagStyle } from '../template/placeholders.ts';
+import type { Objective } from './objective.ts';
+import type { ResourceRequest } from './resources.ts';
+import type { Environment, Site } from './site.ts';
+
+export type DocumentFormat = 'json' | 'yaml' | 'toml';
+
+export interface Step {
+  command: Command;
+  resources: ResourceRequest;
+}
+
+export interface Search {
+  algorithm: string;
+  seed: number;
+  options: Record<string, number>;
+  trials?: number;
+  parallel?: number;
+  deadline?: { afterMs: number } | { at: number };
+  target?: number;
+}
+
+export interface Retry {
+  failures: number;
+  infrastructure: number;
+  maxMemoryMb?: number;
+  maxTimeMs?: number;
+}
+
+export type CodeRequest = { git: { url?: string; ref?: string } } | { snapshot: true };
+
+/** Code that was set aside at enqueue time, or the commit of code that runs in place. */
+export interface Code {
+  /** The folder, inside the study directory, that stands for the project's root. Absent when running in place. */
+  folder?: string;
+  /** The project's root on this machine. */
+  root: string;
+  url?: string;
+  commit?: string;
+  dirty?: boolean;
+}
+
+/** A checked spec with everything resolved: all that the engine knows about what to run. */
+export interface Plan {
+  name: string;
+  directory: string;
+  specFile: string;
+  /** Where relative paths start. */
+  base: string;
+  command: Command;
+  flags: FlagStyle;
+  workdir: string;
+  space: Space;
+  objective: Objective;
+  patterns: Record<string, string>;
+  search: Search;
+  /** How many trials the search will suggest at most. */
+  budget: number;
+  site: Site;
+  /** How many trials fit the site's machine at once, where it has one. */
+  fit?: number;
+  resources: ResourceRequest;
+  environment: Environment;
+  retry: Retry;
+  config?: { format: DocumentFormat; text: string };
+  codeRequest?: CodeRequest;
+  code?: Code;
+  before?: Step;
+  after?: Step;
+  notify?: Command;
+  /** How many of the best trials keep their working files; absent keeps all. */
+  keep?: number;
+  /** The directory of a study that must finish before this one starts. */
+  follows?: string;
+}
+
+const ADAPTIVE_PARALLEL = 8;
+
+/** How many trials may be with the scheduler at once. */
+export function parallelLimit({ search, site, fit }: Plan): number {
+  if (search.parallel !== undefined) return search.parallel;
+  return isAdaptive(search.algorithm) ? (site.slots ?? fit ?? ADAPTIVE_PARALLEL) : site.maxJobs;
+}

@@ -1,0 +1,131 @@
+import { isAdaptive } from '../search/samplers.ts';
+import { plural } from '../values/collections.ts';
+import type { StudyEvent } from './events.ts';
+import { lossOf } from './objective.ts';
+import { parallelLimit, type Plan } from './plan.ts';
+import { type Stage, type StudyState, unissued } from './state.ts';
+import { hostsToAvoid, OPENING_FAILURES_TO_PAUSE } from './track-record.ts';
+import { attemptInFlight, STEP_NUMBERS, type StepName } from './trial.ts';
+
+/** A search that needs no results is expanded this far ahead, which is enough to fill an array. */
+const LOOKAHEAD = 1000;
+const QUICK_RELAPSES_TO_PAUSE = 10;
+
+/** Why the study should pause itself now, if it should. */
+export function selfPause(state: StudyState): string | undefined {
+  if (state.status !== 'running' || state.stopping !== undefined || state.stage !== 'search') return undefined;
+  const failing = (state.openingFailures ?? 0) >= OPENING_FAILURES_TO_PAUSE;
+  if (!failing && state.quickRelapses < QUICK_RELAPSES_TO_PAUSE) return undefined;
+  if (state.live.size === 0 && unissued(state) === 0) return undefined;
+  if (!failing) return `the cluster lost ${state.quickRelapses} retries in a row within a minute of their start`;
+  const cause = state.recentFailures.at(-1)?.attempts.at(-1)?.cause ?? 'no cause is known';
+  return `its first ${OPENING_FAILURES_TO_PAUSE} trials all failed (${cause})`;
+}
+
+/** Why the search should end before its budget is spent, if it should. */
+function earlyEnd({ plan, best, startedAt, pastEarlyEnd }: StudyState, now: number): string | undefined {
+  if (pastEarlyEnd) return undefined;
+  const { deadline, target } = plan.search;
+  const [goal] = plan.objective.goals;
+  if (goal && best && target !== undefined && lossOf(goal, best.metrics) <= lossOf(goal, { [goal.metric]: target })) {
+    return `trial ${best.trial} reached the target of ${target}`;
+  }
+  if (!deadline || startedAt === undefined) return undefined;
+  return now >= ('at' in deadline ? deadline.at : startedAt + deadline.afterMs) ? 'the deadline passed' : undefined;
+}
+
+/** No more trials start, and those that have started may end. */
+export function stopEvents(state: StudyState, reason: string): StudyEvent[] {
+  const trials = [...state.live.keys()].filter((trial) => trial !== STEP_NUMBERS.after);
+  return [
+    { type: 'stopping', reason },
+    { type: 'halted', how: 'drain', trials },
+  ];
+}
+
+export function abortEvents(reason: string, status: 'cancelled' | 'failed'): StudyEvent[] {
+  return [
+    { type: 'stopping', reason, status },
+    { type: 'halted', how: 'cancel' },
+  ];
+}
+
+/** Whether the step of the current stage has yet to run. */
+function stepIsDue(state: StudyState, step: StepName): boolean {
+  if (!state.plan[step] || state.status === 'cancelled' || state.status === 'failed') return false;
+  if ((state.steps[step]?.state ?? 'waiting') !== 'waiting') return false;
+  if (step === 'before') return state.stopping === undefined;
+  return state.plan.objective.goals.length > 0 ? state.best !== undefined : state.settled.succeeded > 0;
+}
+
+function stepEvents(state: StudyState, step: StepName): StudyEvent[] {
+  const trial = STEP_NUMBERS[step];
+  const past = state.steps[step];
+  if (past?.state === 'failed' || (past?.state === 'cancelled' && (step === 'after' || !state.stopping))) {
+    return abortEvents(`its ${step} step did not succeed (${past.attempts.at(-1)?.cause ?? past.state})`, 'failed');
+  }
+  if (state.live.has(trial) || !stepIsDue(state, step)) return [];
+  const params = step === 'after' ? (state.best?.params ?? {}) : {};
+  return [
+    { type: 'opened', trials: [{ trial, state: 'waiting', params, metrics: {}, attempts: past?.attempts ?? [] }] },
+  ];
+}
+
+/** What follows from the state by itself: steps that begin, ends that come early, and reasons to pause. */
+export function dueEvents(state: StudyState, now: number): StudyEvent[] {
+  const { stage } = state;
+  if (state.status !== 'running' || state.startedAt === undefined) return [];
+  if (stage === 'before' || stage === 'after') return stepEvents(state, stage);
+  if (stage !== 'search' || state.stopping !== undefined) return [];
+  const ended = state.live.size > 0 || unissued(state) > 0 ? earlyEnd(state, now) : undefined;
+  if (ended) return stopEvents(state, ended);
+  const reason = selfPause(state);
+  if (!reason) return state.plan.site.machine ? [] : hostsToAvoid(state, now);
+  return [
+    { type: 'paused', reason, by: 'study' },
+    { type: 'halted', how: 'withdraw' },
+  ];
+}
+
+/** How many trials the search should suggest now. */
+export function suggestionsWanted(state: StudyState): number {
+  if (state.status !== 'running' || state.stage !== 'search' || selfPause(state)) return 0;
+  if (state.startedAt === undefined) return 0;
+  const limit = parallelLimit(state.plan);
+  if (isAdaptive(state.plan.search.algorithm)) return Math.max(0, Math.min(unissued(state), limit - state.live.size));
+  const waiting = [...state.live.values()].filter((trial) => !attemptInFlight(trial)).length;
+  return waiting >= LOOKAHEAD ? 0 : Math.min(unissued(state), LOOKAHEAD);
+}
+
+/** Whether the current stage has nothing left to do, so that its node in the flow may run. */
+export function stageIsDone(state: StudyState, now: number): boolean {
+  const { stage } = state;
+  if (state.live.size > 0 || dueEvents(state, now).length > 0) return false;
+  if (state.startedAt === undefined && state.stopping === undefined) return false;
+  if (stage === 'before' || stage === 'after') return !stepIsDue(state, stage);
+  return stage === 'finish' || unissued(state) === 0;
+}
+
+/** The stages that follow one, in order. */
+export function stagesAfter(stage: Stage, plan: Plan): Stage[] {
+  const all: Stage[] = plan.after ? ['before', 'search', 'after', 'finish'] : ['before', 'search', 'finish'];
+  return all.slice(all.indexOf(stage) + 1);
+}
+
+/** The last word on a study. */
+export function closingReason({ stopping, spent, settled, issued }: StudyState): string | null {
+  if (stopping !== undefined) return stopping;
+  if (settled.failed > 0 && settled.failed === issued) return 'no trial succeeded';
+  return spent ? `every point of the space has been tried (${plural(issued, 'trial')})` : null;
+}
+
+/**
+ * Puts a study that has stopped or ended back to work, which overrules a deadline or target that it has met. Unless it
+ * `searchesOn`, a search that was cut short stays so: retrying one trial must not bring back a thousand others.
+ */
+export function reopenEvents(state: StudyState, now: number, searchesOn: boolean): StudyEvent[] {
+  const cutShort = !searchesOn && (state.cutShort || state.stopping !== undefined);
+  const isOpen = state.stopping === undefined && (state.stage === 'before' || state.stage === 'search');
+  if (isOpen && cutShort === state.cutShort) return [];
+  return [{ type: 'reopened', pastEarlyEnd: earlyEnd(state, now) !== undefined, cutShort }];
+}

@@ -1,0 +1,99 @@
+import { formatDuration, formatSize } from '../values/units.ts';
+import type { Sequel, Verdict } from './events.ts';
+import type { Plan } from './plan.ts';
+import type { Attempt, Outcome, Trial } from './trial.ts';
+
+const LONGEST_DELAY_MS = 10 * 60_000;
+const STALLED_RESUMES = 5;
+/** Without steps to go by, a run counts as progress if it lasts this long; shorter ones get a longer leash. */
+const SUBSTANTIAL_RUN_MS = 60_000;
+const BLIND_RESUMES = 25;
+
+const INFRASTRUCTURE: (Outcome | undefined)[] = ['preempted', 'node_failed', 'lost'];
+
+interface Decision {
+  sequel: Sequel;
+  /** Added to the cause: why it is not run again. */
+  remark?: string;
+}
+
+const again = (more: Partial<Sequel> = {}): Decision => ({ sequel: { state: 'waiting', ...more } });
+const giveUp = (remark?: string): Decision => ({ sequel: { state: 'failed' }, remark });
+
+/** The attempts since the last one that moved the training on, which clears the slate. */
+function sinceProgress(attempts: Attempt[]): Attempt[] {
+  let highest = -Infinity;
+  let from = 0;
+  attempts.forEach(({ step, outcome, startedAt, endedAt = 0 }, position) => {
+    const lasted = endedAt - (startedAt ?? endedAt) >= SUBSTANTIAL_RUN_MS;
+    const advanced = step === undefined ? highest === -Infinity && lasted : step > highest;
+    if (advanced && outcome === 'checkpointed') from = position + 1;
+    if (outcome === 'checkpointed') highest = Math.max(highest, step ?? highest);
+  });
+  return attempts.slice(from);
+}
+
+function afterDelay(plan: Plan, earlier: number, now: number): Decision {
+  return again({ notBefore: now + Math.min(LONGEST_DELAY_MS, plan.site.pollIntervalMs * 2 ** earlier) });
+}
+
+function withMore(trial: Trial, attempt: Attempt, plan: Plan, resource: 'memoryMb' | 'timeMs'): Decision {
+  const [cap, key, format] =
+    resource === 'memoryMb'
+      ? [plan.retry.maxMemoryMb, 'memory', formatSize]
+      : [plan.retry.maxTimeMs, 'time', formatDuration];
+  const had = attempt.grant[resource];
+  if (cap === undefined) return giveUp(`raise resources.${key}, or set retry.max_${key} to try again with more`);
+  if (had !== undefined && had >= cap) return giveUp(`retry.max_${key} is ${format(cap)}`);
+  return again({ boost: { ...trial.boost, [resource]: Math.min(cap, (had ?? cap) * 2) } });
+}
+
+function decide(trial: Trial, ended: Attempt, plan: Plan, now: number): Decision {
+  const attempts = [...trial.attempts.slice(trial.forgiven ?? 0, -1), ended].filter((attempt) => !attempt.excused);
+  const recent = sinceProgress(attempts);
+  switch (ended.outcome) {
+    case 'succeeded':
+    case 'stopped':
+      return { sequel: { state: ended.outcome } };
+    case 'cancelled':
+      return trial.halt === 'withdraw' ? again() : { sequel: { state: 'cancelled' } };
+    case 'diverged':
+      return giveUp();
+    case 'out_of_memory':
+      return withMore(trial, ended, plan, 'memoryMb');
+    case 'timed_out':
+      return withMore(trial, ended, plan, 'timeMs');
+    case 'failed': {
+      const failures = attempts.filter(({ outcome }) => outcome === 'failed').length;
+      return failures > plan.retry.failures ? giveUp() : afterDelay(plan, failures - 1, now);
+    }
+    case 'checkpointed': {
+      const stalls = recent.filter(({ outcome }) => outcome === 'checkpointed').length;
+      const limit = attempts.some(({ step }) => step !== undefined) ? STALLED_RESUMES : BLIND_RESUMES;
+      return stalls < limit
+        ? again()
+        : giveUp(`it asked to be resumed ${stalls} times without reporting a higher step`);
+    }
+    default: {
+      if (ended.excused) return again();
+      const faults = recent.filter(({ outcome }) => INFRASTRUCTURE.includes(outcome)).length;
+      const { infrastructure } = plan.retry;
+      if (faults > infrastructure) return giveUp(`retry.infrastructure (${infrastructure}) is used up`);
+      return afterDelay(plan, faults - 1, now);
+    }
+  }
+}
+
+/** What becomes of a trial whose open attempt ended with this verdict. */
+export function decideSequel(
+  trial: Trial,
+  attempt: Attempt,
+  verdict: Verdict,
+  plan: Plan,
+  now: number,
+): { verdict: Verdict; sequel: Sequel } {
+  const { sequel, remark } = decide(trial, { ...attempt, ...verdict }, plan, now);
+  const halted = sequel.state === 'waiting' && (trial.halt === 'cancel' || trial.halt === 'drain');
+  const cause = [verdict.cause, remark].filter(Boolean).join('; ') || undefined;
+  return { verdict: { ...verdict, cause }, sequel: halted ? { state: 'cancelled' } : sequel };
+}

@@ -1,0 +1,94 @@
+import type { Plan } from './plan.ts';
+import { cpusPerNode, type Resources } from './resources.ts';
+import type { Gpu, Machine } from './site.ts';
+import type { StudyState } from './state.ts';
+import { attemptInFlight, type Grant } from './trial.ts';
+
+export function suitableGpus(machine: Machine, { gpuType = '', gpuMemoryMb = 0 }: Resources): Gpu[] {
+  // A card sold as 16 GB reports a little less.
+  const isRoomy = (gpu: Gpu): boolean => gpu.memoryMb >= gpuMemoryMb * 0.92;
+  return machine.gpus.filter((gpu) => gpu.name.toLowerCase().includes(gpuType.toLowerCase()) && isRoomy(gpu));
+}
+
+/** Why a trial with these resources could never run on this machine. */
+export function neverFits(machine: Machine, resources: Resources): string | undefined {
+  const { gpus = 0, nodes = 1 } = resources;
+  const suitable = suitableGpus(machine, resources).length;
+  if (nodes > 1) return `it asks for ${nodes} nodes, but this site is one machine`;
+  if (gpus <= suitable) return undefined;
+  const kinds = machine.gpus.length > suitable ? ` of that kind (it has ${machine.gpus[0]?.name})` : '';
+  return `it asks for ${gpus} GPU${gpus === 1 ? '' : 's'}, but nvidia-smi shows ${suitable}${kinds} on ${machine.host}`;
+}
+
+/** How many such trials the machine runs at once. */
+export function howManyFit(machine: Machine, resources: Resources): number {
+  const { memoryMb = 0, gpus = 0 } = resources;
+  const byGpus = gpus > 0 ? suitableGpus(machine, resources).length / gpus : Infinity;
+  return Math.max(1, Math.floor(Math.min(machine.cpus / cpusPerNode(resources), machine.memoryMb / memoryMb, byGpus)));
+}
+
+/** What all studies hold of one site, from which more can be granted. */
+export class SiteUsage {
+  private jobs = 0;
+  private cpus = 0;
+  private memoryMb = 0;
+  private readonly gpus: Set<string>;
+  private readonly tokens: string[] = [];
+
+  /** `busyGpus` are those that somebody outside studyq is using. */
+  constructor(siteKey: string, studies: StudyState[], busyGpus: string[] = []) {
+    this.gpus = new Set(busyGpus);
+    for (const study of studies) {
+      for (const trial of study.live.values()) {
+        const attempt = attemptInFlight(trial);
+        if (attempt?.site === siteKey) this.hold(attempt.grant);
+      }
+    }
+  }
+
+  /** How many more jobs the site takes. */
+  room({ site }: Plan): number {
+    return Math.min(site.maxJobs, site.slots ?? Infinity) - this.jobs;
+  }
+
+  /** Sets aside what one attempt needs, or returns undefined while that is not free. */
+  grant(plan: Plan, resources: Resources): Grant | undefined {
+    const { machine, tokens, slots } = plan.site;
+    const grant: Grant = { cpus: cpusPerNode(resources), memoryMb: resources.memoryMb, timeMs: resources.timeMs };
+    if (this.room(plan) <= 0) return undefined;
+    if (machine && slots === undefined && plan.search.parallel === undefined && !this.fits(machine, grant)) {
+      return undefined;
+    }
+    if (machine && resources.gpus) {
+      const free = suitableGpus(machine, resources).filter((gpu) => !this.gpus.has(gpu.id));
+      if (free.length < resources.gpus) return undefined;
+      grant.gpus = free.slice(0, resources.gpus).map((gpu) => gpu.id);
+    }
+    if (tokens) {
+      grant.token = this.freeToken(tokens);
+      if (grant.token === undefined) return undefined;
+    }
+    this.hold(grant);
+    return grant;
+  }
+
+  /** A trial that is larger than the machine gets all of it. */
+  private fits(machine: Machine, { cpus, memoryMb = 0 }: Grant): boolean {
+    return this.jobs === 0 || (this.cpus + cpus <= machine.cpus && this.memoryMb + memoryMb <= machine.memoryMb);
+  }
+
+  /** A token that is listed twice can be lent twice. */
+  private freeToken(tokens: string[]): string | undefined {
+    const free = [...tokens];
+    for (const lent of this.tokens) if (free.includes(lent)) free.splice(free.indexOf(lent), 1);
+    return free.find((token) => !this.tokens.includes(token)) ?? free[0];
+  }
+
+  private hold({ cpus, memoryMb = 0, gpus = [], token }: Grant): void {
+    this.jobs++;
+    this.cpus += cpus;
+    this.memoryMb += memoryMb;
+    for (const gpu of gpus) this.gpus.add(gpu);
+    if (token !== undefined) this.tokens.push(token);
+  }
+}

@@ -1,0 +1,58 @@
+import type { ResourceRequest } from './resources.ts';
+
+/** How a trial's shell is prepared. */
+export interface Environment {
+  purge?: boolean;
+  modules?: string[];
+  source?: string[];
+  conda?: string;
+  venv?: string;
+  variables?: Record<string, string>;
+  setup?: string[];
+  container?: { image: string; binds: string[]; options: string[] };
+}
+
+export interface Gpu {
+  id: string;
+  name: string;
+  memoryMb: number;
+}
+
+/** What a site has to give when no scheduler shares it out. */
+export interface Machine {
+  host: string;
+  cpus: number;
+  memoryMb: number;
+  gpus: Gpu[];
+}
+
+/** A place to run, with every default filled in. */
+export interface Site {
+  name: string;
+  scheduler: string;
+  /** Equal for studies that share one scheduler, and so share its limits and its polls. */
+  key: string;
+  maxJobs: number;
+  maxArray: number;
+  pollIntervalMs: number;
+  commandTimeoutMs: number;
+  graceMs: number;
+  resources: ResourceRequest;
+  queues: Record<string, ResourceRequest>;
+  /** Prefixes of paths here, and what compute nodes call them. */
+  pathMap: Record<string, string>;
+  /** Settings that only this site's scheduler understands. */
+  options: Record<string, string>;
+  slots?: number;
+  tokens?: string[];
+  /** The arguments of `ssh` that reach the login node. */
+  ssh?: string[];
+  machine?: Machine;
+}
+
+/** A path as compute nodes see it. */
+export function nodePath(site: Pick<Site, 'pathMap'>, path: string): string {
+  const fitting = Object.entries(site.pathMap).filter(([from]) => path === from || path.startsWith(`${from}/`));
+  const [from, to] = fitting.sort((a, b) => b[0].length - a[0].length)[0] ?? ['', ''];
+  return to + path.slice(from.length);
+}

@@ -1,0 +1,164 @@
+import type { GridProgress } from '../search/grid.ts';
+import type { Plan } from './plan.ts';
+import type { Site } from './site.ts';
+import { attemptInFlight, type StepName, type Trial, TRIAL_STATES, type TrialState } from './trial.ts';
+
+export type StudyStatus = 'running' | 'paused' | 'finished' | 'failed' | 'cancelled';
+
+/** A node of a study's flow. */
+export type Stage = 'before' | 'search' | 'after' | 'finish';
+
+/** A process, told apart from any other that had or will have its pid. */
+export interface ProcessId {
+  host: string;
+  boot: string;
+  pid: number;
+  started: string;
+}
+
+/** A call to the scheduler that has no definite answer yet. */
+export interface Call {
+  sender: ProcessId;
+  at: number;
+  /** The call is known to have returned. */
+  over: boolean;
+}
+
+/** Why, and how far, submitting is held back. */
+export interface Throttle {
+  kind: 'limit' | 'passing' | 'unknown';
+  message: string;
+  until: number;
+  strikes: number;
+  batchLimit: number;
+  /** How many of our jobs the scheduler took before it refused more. */
+  ceiling?: number;
+  /** A poll has since found none of this user's jobs, so no job limit explains another refusal. */
+  alone?: boolean;
+}
+
+export interface HostRecord {
+  /** Trials that failed there quickly since its last success. */
+  quickFailures: number[];
+  proven: boolean;
+  avoidUntil?: number;
+}
+
+/** Everything that the journal's records add up to, except trials that have settled. */
+export interface StudyState {
+  plan: Plan;
+  /** Every site that the study has used, since attempts outlive a change of site. */
+  sites: Record<string, Site>;
+  status: StudyStatus;
+  reason: string | null;
+  /** It paused itself and needs a person. */
+  needsPerson: boolean;
+  stage: Stage | 'closed';
+  createdAt: number;
+  /** When it was free to start, which is later than `createdAt` if it follows another study. */
+  startedAt: number | undefined;
+  closedAt: number | undefined;
+  /** Why no more trials will start. */
+  stopping: string | undefined;
+  /** It was reopened for chosen trials only, after its search had been stopped. */
+  cutShort: boolean;
+  /** A person carried on past the deadline or the target. */
+  pastEarlyEnd: boolean;
+  /** How many orders to halt trials there have been; each is worth one poll out of turn. */
+  halts: number;
+  /** Trials numbered so far, and how many of those a person added. */
+  issued: number;
+  added: number;
+  cursor: number;
+  earlierGrids: GridProgress[];
+  spent: boolean;
+  live: Map<number, Trial>;
+  /** The steps that have settled. */
+  steps: Partial<Record<StepName, Trial>>;
+  settled: Record<TrialState, number>;
+  best: Trial | undefined;
+  recentFailures: Trial[];
+  /** Seconds that successful trials ran, for estimating the time left. */
+  runSeconds: number;
+  calls: Record<string, Call>;
+  throttle: Throttle | undefined;
+  arrayLimit: number | undefined;
+  /** What is wrong with asking a site, by its key. */
+  notices: Record<string, string>;
+  /** How many trials failed before any did not; null once one did not, or a person has looked. */
+  openingFailures: number | null;
+  /** Retries in a row that the cluster failed at once. */
+  quickRelapses: number;
+  hosts: Record<string, HostRecord>;
+  /** What the latest trials that ran out needed in the end. */
+  needs: { memoryMb: number[]; timeMs: number[] };
+  diskFull: { since: number; until?: number } | undefined;
+  /** Changes of status that the `notify` command has yet to hear of. */
+  alerts: { status: StudyStatus; reason: string | null }[];
+  notifyFailure: string | undefined;
+}
+
+export function initialState(plan: Plan, at: number): StudyState {
+  return {
+    plan,
+    sites: { [plan.site.key]: plan.site },
+    status: 'running',
+    reason: null,
+    needsPerson: false,
+    stage: plan.before ? 'before' : 'search',
+    createdAt: at,
+    startedAt: plan.follows === undefined ? at : undefined,
+    closedAt: undefined,
+    stopping: undefined,
+    cutShort: false,
+    pastEarlyEnd: false,
+    halts: 0,
+    issued: 0,
+    added: 0,
+    cursor: 0,
+    earlierGrids: [],
+    spent: false,
+    live: new Map(),
+    steps: {},
+    settled: Object.fromEntries(TRIAL_STATES.map((state) => [state, 0])) as Record<TrialState, number>,
+    best: undefined,
+    recentFailures: [],
+    runSeconds: 0,
+    calls: {},
+    throttle: undefined,
+    arrayLimit: undefined,
+    notices: {},
+    openingFailures: 0,
+    quickRelapses: 0,
+    hosts: {},
+    needs: { memoryMb: [], timeMs: [] },
+    diskFull: undefined,
+    alerts: [],
+    notifyFailure: undefined,
+  };
+}
+
+/** How many more trials the search will suggest, at most. */
+export function unissued(state: StudyState): number {
+  if (state.spent || state.cutShort || state.stopping !== undefined) return 0;
+  return Math.max(0, state.plan.budget - (state.issued - state.added));
+}
+
+/** Trials by state. Those that the search has yet to suggest count as waiting. */
+export function countTrials(state: StudyState): Record<TrialState, number> {
+  const counts = { ...state.settled, waiting: unissued(state) };
+  for (const trial of state.live.values()) if (trial.trial >= 0) counts[trial.state]++;
+  return counts;
+}
+
+export function trialsInFlight(state: StudyState): Trial[] {
+  return [...state.live.values()].filter((trial) => attemptInFlight(trial));
+}
+
+/** Whether an engine has anything to do for the study, now or when a job ends. */
+export function needsEngine(state: StudyState): boolean {
+  if (state.alerts.length > 0) return true;
+  if (state.stage === 'closed') return false;
+  if (state.status !== 'paused') return true;
+  return [...state.live.values()].some((trial) => trial.halt ?? attemptInFlight(trial));
+}

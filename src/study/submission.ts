@@ -1,0 +1,108 @@
+import { arraySize } from './admission.ts';
+import type { StudyEvent } from './events.ts';
+import { type StudyState, type Throttle, trialsInFlight } from './state.ts';
+import { avoidedHosts } from './track-record.ts';
+import { openAttempt } from './trial.ts';
+
+const LONGEST_BACKOFF_MS = 5 * 60_000;
+const FIRST_BACKOFF_MS = 5000;
+const UNANSWERED_TO_PAUSE = 5;
+
+/** A call to a scheduler has three answers: yes, no, and don't know. */
+export type SubmitAnswer =
+  /** `jobs` holds the id of each element, in order. */
+  | { kind: 'accepted'; jobs: string[]; scope?: string }
+  /** Too many jobs for now; an array that is too long; trouble that will pass; a request that is wrong. */
+  | { kind: 'limit' | 'array_too_long' | 'passing' | 'permanent'; message: string }
+  /** The job may or may not exist. */
+  | { kind: 'unknown'; message: string };
+
+export interface Submitted {
+  token: string;
+  size: number;
+  answer: SubmitAnswer;
+  /** The call as a person would type it. */
+  commandLine: string;
+  now: number;
+  /** A random number in [0, 1), so that studies do not retry in step. */
+  jitter: number;
+}
+
+function backoff(state: StudyState, kind: Throttle['kind'], message: string, { now, jitter }: Submitted): StudyEvent {
+  const { throttle, plan } = state;
+  const strikes = throttle?.kind === kind ? throttle.strikes + 1 : 1;
+  const first = Math.min(FIRST_BACKOFF_MS, plan.site.pollIntervalMs);
+  const longest = Math.min(LONGEST_BACKOFF_MS, 10 * plan.site.pollIntervalMs);
+  const until = now + Math.round(Math.min(longest, first * 2 ** (strikes - 1)) * (0.5 + jitter));
+  return { type: 'throttled', throttle: { kind, message, until, strikes, batchLimit: arraySize(state) } };
+}
+
+function refusal(state: StudyState, message: string, { commandLine, now }: Submitted): StudyEvent[] {
+  // Steering away from bad nodes may have left none.
+  const avoided = avoidedHosts(state, now);
+  if (avoided.length > 0) return avoided.map((host) => ({ type: 'avoided', host, until: null }));
+  if (state.status !== 'running') return [];
+  const reason = `${state.plan.site.name} refused the job:\n${message}\nThe call was: ${commandLine}`;
+  return [{ type: 'paused', reason, by: 'study' }];
+}
+
+/** A limit is back-pressure: halve the batch until one fits, then wait for jobs to drain. */
+function backPressure(state: StudyState, message: string, submitted: Submitted): StudyEvent[] {
+  const { size, now } = submitted;
+  const throttle: Throttle = { kind: 'limit', message, until: now, strikes: 1, batchLimit: Math.ceil(size / 2) };
+  if (size > 1) return [{ type: 'throttled', throttle: { ...throttle, alone: state.throttle?.alone } }];
+  if (state.throttle?.alone) return refusal(state, message, submitted);
+  const ceiling = Math.max(0, trialsInFlight(state).length - 1);
+  return [{ type: 'throttled', throttle: { ...throttle, ceiling, until: now + 2 * state.plan.site.pollIntervalMs } }];
+}
+
+function relaxed(state: StudyState, { size, now }: Submitted): StudyEvent[] {
+  const { throttle } = state;
+  if (!throttle || (throttle.kind === 'limit' && now < throttle.until)) return [];
+  const batchLimit = Math.max(throttle.batchLimit, size * 2);
+  const lifted = throttle.kind !== 'limit' || batchLimit >= arraySize(state);
+  return [{ type: 'throttled', throttle: lifted ? null : { ...throttle, batchLimit, alone: undefined } }];
+}
+
+/** What the scheduler's answer means for the study. */
+export function afterAnswer(state: StudyState, submitted: Submitted): StudyEvent[] {
+  const { token, size, answer } = submitted;
+  if (answer.kind === 'accepted') {
+    return [{ type: 'accepted', token, jobs: answer.jobs, scope: answer.scope }, ...relaxed(state, submitted)];
+  }
+  const { kind, message } = answer;
+  if (kind === 'unknown') return [{ type: 'unanswered', token }, backoff(state, kind, message, submitted)];
+  const carried = [...state.live.values()].filter((trial) => {
+    const attempt = openAttempt(trial);
+    return attempt?.token === token && attempt.phase === 'sending';
+  });
+  const returned: StudyEvent = { type: 'returned', trials: carried.map(({ trial }) => trial) };
+  if (kind === 'passing') return [returned, backoff(state, kind, message, submitted)];
+  if (kind === 'limit') return [returned, ...backPressure(state, message, submitted)];
+  if (kind === 'array_too_long' && size > 1) {
+    return [returned, { type: 'throttled', throttle: null, arrayLimit: Math.ceil(size / 2) }];
+  }
+  return [returned, ...refusal(state, message, submitted)];
+}
+
+/** Whether a poll is needed to learn if the user has any job that could explain a limit. */
+export function limitNeedsExplaining(state: StudyState): boolean {
+  const { throttle, status } = state;
+  return status === 'running' && throttle?.kind === 'limit' && throttle.ceiling === 0 && !throttle.alone;
+}
+
+/** What a good poll means for a study that is held back. `found` is what it made of the study's attempts. */
+export function afterPoll(state: StudyState, found: StudyEvent[], userJobs: number, now: number): StudyEvent[] {
+  const { throttle } = state;
+  if (throttle && limitNeedsExplaining(state) && userJobs === 0) {
+    return [{ type: 'throttled', throttle: { ...throttle, alone: true, until: now } }];
+  }
+  if (throttle?.kind !== 'unknown') return [];
+  if (!found.some((event) => event.type === 'returned')) {
+    const adopted = found.some((event) => event.type === 'started' || (event.type === 'sighted' && event.job));
+    return adopted ? [{ type: 'throttled', throttle: null }] : [];
+  }
+  if (throttle.strikes < UNANSWERED_TO_PAUSE || state.status !== 'running') return [];
+  const reason = `${throttle.strikes} calls in a row to ${state.plan.site.name} made no job:\n${throttle.message}`;
+  return [{ type: 'paused', reason, by: 'study' }];
+}

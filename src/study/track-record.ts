@@ -1,0 +1,71 @@
+import { unique } from '../values/collections.ts';
+import type { StudyEvent } from './events.ts';
+import type { StudyState } from './state.ts';
+import type { Attempt, Outcome, Trial } from './trial.ts';
+
+const QUICK_MS = 60_000;
+const QUICK_FAILURES_TO_AVOID = 3;
+const AVOID_MS = 30 * 60_000;
+const RUN_OUTS_TO_LEARN = 3;
+
+const NODE_FAULTS: (Outcome | undefined)[] = ['node_failed', 'lost'];
+
+function failedQuickly({ outcome, startedAt, endedAt = 0, excused }: Attempt): boolean {
+  const failed = outcome === 'failed' || NODE_FAULTS.includes(outcome);
+  return failed && !excused && endedAt - (startedAt ?? endedAt) < QUICK_MS;
+}
+
+function rememberHost(state: StudyState, trial: Trial, attempt: Attempt): void {
+  if (attempt.host === undefined) return;
+  const host = (state.hosts[attempt.host] ??= { quickFailures: [], proven: false });
+  if (attempt.outcome === 'succeeded' || attempt.outcome === 'checkpointed') {
+    Object.assign(host, { quickFailures: [], proven: true });
+  } else if (failedQuickly(attempt)) {
+    // Failing again and again is what a bad trial does; only what the node itself caused counts twice.
+    const failures = [...host.quickFailures, trial.trial];
+    host.quickFailures = (attempt.outcome === 'failed' ? unique(failures) : failures).slice(-QUICK_FAILURES_TO_AVOID);
+  }
+}
+
+/** Keeps what one attempt's end teaches about hosts, about the cluster and about how much trials need. */
+export function rememberEnd(state: StudyState, trial: Trial, attempt: Attempt): void {
+  rememberHost(state, trial, attempt);
+  const relapsed = [attempt, trial.attempts.at(-2)].every((past) => NODE_FAULTS.includes(past?.outcome));
+  if (relapsed && failedQuickly(attempt)) state.quickRelapses++;
+  if (attempt.outcome !== 'succeeded' || trial.trial < 0) return;
+  state.quickRelapses = 0;
+  if ((state.openingFailures ?? 0) < OPENING_FAILURES_TO_PAUSE) state.openingFailures = null;
+  for (const { startedAt, endedAt = 0 } of trial.attempts)
+    state.runSeconds += (endedAt - (startedAt ?? endedAt)) / 1000;
+  for (const resource of ['memoryMb', 'timeMs'] as const) {
+    const needed = trial.boost?.[resource];
+    if (needed !== undefined) state.needs[resource] = [...state.needs[resource].slice(1 - RUN_OUTS_TO_LEARN), needed];
+  }
+}
+
+export const OPENING_FAILURES_TO_PAUSE = 10;
+
+/** What new trials should start with, once several have run out and then done well with more. */
+export function learnedFloor({ needs }: StudyState, resource: 'memoryMb' | 'timeMs'): number {
+  return needs[resource].length < RUN_OUTS_TO_LEARN ? 0 : Math.min(...needs[resource]);
+}
+
+export function avoidedHosts({ hosts }: StudyState, now: number): string[] {
+  return Object.keys(hosts).filter((host) => (hosts[host]?.avoidUntil ?? 0) > now);
+}
+
+/** A host is to blame only while another one is seen to do better; otherwise the trials are. */
+export function hostsToAvoid(state: StudyState, now: number): StudyEvent[] {
+  const hosts = Object.entries(state.hosts);
+  const suspects = hosts.filter(([, host]) => host.quickFailures.length >= QUICK_FAILURES_TO_AVOID);
+  if (suspects.length === 0) return [];
+  const lasting = [...state.live.values()]
+    .map((trial) => trial.attempts.at(-1))
+    .filter((attempt) => attempt?.phase === 'running' && now - (attempt.startedAt ?? now) > QUICK_MS)
+    .map((attempt) => attempt?.host);
+  const healthy = [...lasting, ...hosts.filter(([, host]) => host.proven).map(([name]) => name)];
+  const bad = suspects.map(([name]) => name);
+  if (healthy.every((name) => name === undefined || bad.includes(name))) return [];
+  const fresh = bad.filter((host) => !avoidedHosts(state, now).includes(host));
+  return fresh.map((host) => ({ type: 'avoided', host, until: now + AVOID_MS }));
+}

@@ -1,0 +1,109 @@
+import type { Params } from '../values/params.ts';
+import type { Metrics } from './objective.ts';
+
+export const TRIAL_STATES = ['waiting', 'queued', 'running', 'succeeded', 'failed', 'stopped', 'cancelled'] as const;
+export type TrialState = (typeof TRIAL_STATES)[number];
+
+/** The ends of a job that only its scheduler can vouch for. */
+export type Ending = 'out_of_memory' | 'timed_out' | 'preempted' | 'node_failed' | 'cancelled';
+export type Outcome = Ending | 'succeeded' | 'failed' | 'diverged' | 'checkpointed' | 'lost' | 'stopped';
+
+/** The `before` and `after` steps run as trials do, under numbers of their own. */
+export const STEP_NUMBERS = { before: -1, after: -2 } as const;
+export type StepName = keyof typeof STEP_NUMBERS;
+
+export function stepOf(trial: number): StepName | undefined {
+  if (trial >= 0) return undefined;
+  return trial === STEP_NUMBERS.before ? 'before' : 'after';
+}
+
+/** What an attempt was given, and keeps from others while it lives. */
+export interface Grant {
+  cpus: number;
+  memoryMb?: number;
+  timeMs?: number;
+  /** GPUs that we lent; a scheduler lends its own. */
+  gpus?: string[];
+  token?: string;
+}
+
+/** What the last polls said about an attempt that has not ended. */
+export interface Watch {
+  /** Why it waits, or an unusual state, in the scheduler's words. */
+  note?: string;
+  /** Waiting will not clear it. */
+  stuck?: boolean;
+  /** When its job was first seen ended or absent without a full account in the files. */
+  missingSince?: number;
+  heartbeat?: string;
+  ending?: Ending;
+}
+
+export interface Attempt {
+  attempt: number;
+  /** `sending`: the intent is stored and the scheduler's answer is not. `unsent`: it was refused, and waits again. */
+  phase: 'unsent' | 'sending' | 'queued' | 'running' | 'ended';
+  site: string;
+  /** The unique name of the submission that carries it, and its place there. */
+  token: string;
+  index: number;
+  /** The first trial of that submission, which says where its files are. */
+  lead: number;
+  grant: Grant;
+  submittedAt: number;
+  job?: string;
+  /** Where the job's id means something: a cluster, or one boot of a machine. */
+  scope?: string;
+  host?: string;
+  startedAt?: number;
+  watch?: Watch;
+  endedAt?: number;
+  outcome?: Outcome;
+  exitCode?: number;
+  cause?: string;
+  /** The scheduler's own words about the end. */
+  schedulerSaid?: string;
+  /** The highest step that it reported. */
+  step?: number;
+  /** Its end was our doing or the disk's, and spends no retry. */
+  excused?: boolean;
+}
+
+export interface Trial {
+  trial: number;
+  state: TrialState;
+  params: Params;
+  metrics: Metrics;
+  attempts: Attempt[];
+  /** Attempts made before a person last asked for a retry, which no budget counts. */
+  forgiven?: number;
+  notBefore?: number;
+  /** More than the spec asks for, after running out. */
+  boost?: { memoryMb?: number; timeMs?: number };
+  /** `cancel` kills it; `drain` cancels it unless it has started; `withdraw` then makes it wait again instead. */
+  halt?: 'cancel' | 'drain' | 'withdraw';
+}
+
+export function isSettled(state: TrialState): boolean {
+  return state !== 'waiting' && state !== 'queued' && state !== 'running';
+}
+
+/** The attempt that has not ended, if there is one. */
+export function openAttempt({ attempts }: Trial): Attempt | undefined {
+  const last = attempts.at(-1);
+  return last?.phase === 'ended' ? undefined : last;
+}
+
+/** The attempt that a scheduler has, or may have. */
+export function attemptInFlight(trial: Trial): Attempt | undefined {
+  const attempt = openAttempt(trial);
+  return attempt?.phase === 'unsent' ? undefined : attempt;
+}
+
+export function nextAttemptNumber(trial: Trial): number {
+  return openAttempt(trial)?.attempt ?? trial.attempts.length + 1;
+}
+
+export function trialLabel(trial: number): string {
+  return trial < 0 ? `the ${stepOf(trial)} step` : `trial ${trial}`;
+}

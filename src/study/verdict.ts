@@ -1,0 +1,97 @@
+import { plural } from '../values/collections.ts';
+import { formatDuration, formatSize } from '../values/units.ts';
+import type { Verdict } from './events.ts';
+import type { Objective } from './objective.ts';
+import type { Attempt, Ending, Trial } from './trial.ts';
+import type { Evidence, ExitRecord, Reports } from './witnesses.ts';
+
+export const CHECKPOINT_EXIT_CODE = 75;
+
+type Finding = Pick<Verdict, 'outcome' | 'cause' | 'excused'>;
+
+const SIGNAL_NAMES = 'HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM'.split(' ');
+
+function describeExit(code: number): string {
+  if (code === 126) return 'the command could not be run (exit code 126)';
+  if (code === 127) return 'the command was not found (exit code 127)';
+  const signal = SIGNAL_NAMES[code - 129];
+  return signal ? `killed by SIG${signal} (exit code ${code})` : `exit code ${code}`;
+}
+
+function judgeReports({ goals }: Objective, reports: Reports | undefined): Finding {
+  const metrics = reports?.metrics ?? {};
+  for (const { metric } of goals) {
+    const value = Object.hasOwn(metrics, metric) ? metrics[metric] : undefined;
+    if (typeof value === 'number') continue;
+    // JavaScript writes NaN as null.
+    if (value === null || /^(NaN|-?Infinity)$/.test(String(value))) {
+      return { outcome: 'diverged', cause: `${metric} is ${String(value ?? 'null')}` };
+    }
+    if (value !== undefined) {
+      return { outcome: 'failed', cause: `${metric} is ${JSON.stringify(value)}, which is not a number` };
+    }
+    const names = Object.keys(metrics);
+    const seen = names.length > 0 ? `it reported ${names.slice(0, 20).join(', ')}` : 'it reported nothing';
+    const skipped = reports?.badLines ? `, and ${plural(reports.badLines, 'line')} could not be read as JSON` : '';
+    return { outcome: 'failed', cause: `it never reported the objective ${metric} (${seen}${skipped})` };
+  }
+  return { outcome: 'succeeded' };
+}
+
+function fromEnding(ending: Ending, { grant }: Attempt): Finding {
+  const causes: Record<Ending, string> = {
+    out_of_memory: `it ran out of memory${grant.memoryMb ? ` (${formatSize(grant.memoryMb)})` : ''}`,
+    timed_out: `it ran out of time${grant.timeMs ? ` (${formatDuration(grant.timeMs)})` : ''}`,
+    preempted: 'its job was preempted',
+    node_failed: 'its node failed',
+    cancelled: 'its job was cancelled from outside studyq',
+  };
+  return { outcome: ending, cause: causes[ending] };
+}
+
+/** Whether the exit record alone says what happened. A signal may have come from the scheduler, for a reason. */
+export function speaksForItself({ code, signal }: ExitRecord): boolean {
+  return code === CHECKPOINT_EXIT_CODE || (signal === undefined && code < 128);
+}
+
+function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Objective): Finding {
+  const claim = evidence.claim?.by === 'job' ? evidence.claim : undefined;
+  const exit = claim?.exit;
+  const ending = evidence.schedulerLog?.ending ?? attempt.watch?.ending ?? evidence.poll?.sighting?.ending;
+  // A program that was told to end may exit 0 with its work half done.
+  const interrupted = claim?.ended !== undefined || exit?.signal !== undefined;
+  if (exit?.code === 0 && !interrupted && !claim?.setupFailed) return judgeReports(objective, evidence.reports);
+  if (trial.halt === 'cancel' || (trial.halt && !claim)) {
+    return { outcome: 'cancelled', cause: claim ? 'cancelled' : 'withdrawn before it started', excused: true };
+  }
+  if (claim?.setupFailed) return { outcome: 'failed', cause: `setting up failed at: ${claim.setupFailed}` };
+  if (ending === 'cancelled') return fromEnding(ending, attempt);
+  if (exit?.code === CHECKPOINT_EXIT_CODE) return { outcome: 'checkpointed' };
+  if (claim?.ended === 'time') return fromEnding('timed_out', attempt);
+  if (ending) return fromEnding(ending, attempt);
+  if (claim?.ended === 'requeued') return { outcome: 'preempted', cause: 'the scheduler restarted its job' };
+  if (exit?.signal) return { outcome: 'preempted', cause: `its job was ended by SIG${exit.signal}` };
+  if (exit) return { outcome: 'failed', cause: describeExit(exit.code) };
+  if (claim) return { outcome: 'lost', cause: 'its job died without a word' };
+  const logged = evidence.schedulerLog?.tail;
+  return { outcome: 'lost', cause: `its job ended without starting the command${logged ? `: ${logged}` : ''}` };
+}
+
+/** Decides the outcome of an attempt that is known to be over, from both witnesses. */
+export function judge(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Objective, now: number): Verdict {
+  const exit = evidence.claim?.by === 'job' ? evidence.claim.exit : undefined;
+  const sighting = evidence.poll?.sighting;
+  let finding = find(trial, attempt, evidence, objective);
+  if (evidence.diskFull && (finding.outcome === 'failed' || finding.outcome === 'lost')) {
+    finding = { outcome: 'lost', cause: 'the disk was full', excused: true };
+  }
+  const said = (attempt.watch?.missingSince && attempt.watch.note) || (sighting?.state === 'ended' && sighting.note);
+  return {
+    ...finding,
+    endedAt: exit?.at ?? attempt.watch?.missingSince ?? now,
+    exitCode: exit?.code,
+    host: sighting?.host,
+    schedulerSaid: said || undefined,
+    step: evidence.reports?.step,
+  };
+}

@@ -1,0 +1,84 @@
+import type { Metrics } from './objective.ts';
+import type { Ending } from './trial.ts';
+
+/** The last thing that a job script writes. */
+export interface ExitRecord {
+  code: number;
+  at: number;
+  /** The signal with which something outside asked the job to end. */
+  signal?: string;
+  /** How long the reports and the log were, so that a reader can tell whether it sees all of them. */
+  metricsBytes: number;
+  logBytes: number;
+}
+
+/** Who has the right to run an attempt, and what that job has written since. */
+export type Claim =
+  | { by: 'engine' }
+  /** Made, but not yet or never filled in. */
+  | { by: 'unknown' }
+  | {
+      by: 'job';
+      token: string;
+      index: number;
+      lead: number;
+      job: string;
+      host: string;
+      at: number;
+      /** Why the script itself ended the command. `requeued` is written by a second run of the same job. */
+      ended?: 'stop' | 'time' | 'superseded' | 'requeued';
+      /** The line of the environment's set-up that failed. */
+      setupFailed?: string;
+      exit?: ExitRecord;
+    };
+
+export interface Reports {
+  metrics: Metrics;
+  /** The highest step of the latest attempt. */
+  step?: number;
+  badLines: number;
+  /** The files are as long as the exit record says. */
+  complete: boolean;
+}
+
+/** What a scheduler says about one job, or one element of an array. */
+export interface Sighting {
+  token: string;
+  /** From 0, and 0 for a job that is no array. */
+  index: number;
+  job: string;
+  scope?: string;
+  /** Anything that is neither waiting nor over is `running`, suspended and unknown states included. */
+  state: 'pending' | 'running' | 'ended';
+  /** Why it waits, its unusual state, or how it ended, in the scheduler's words. */
+  note?: string;
+  /** It waits for something that will not come by itself. */
+  stuck?: boolean;
+  ending?: Ending;
+  host?: string;
+  /** It has ended for our purposes, but stays in the queue until it is removed. */
+  discard?: boolean;
+}
+
+/** One good answer from a scheduler about one attempt. */
+export interface PollAnswer {
+  /** Undefined when the job is not listed. */
+  sighting: Sighting | undefined;
+  /** False when the scheduler's history could not be asked, so that absence proves less. */
+  complete: boolean;
+  /** The call that submitted the attempt had ended before the scheduler was asked. */
+  callOver: boolean;
+}
+
+/** What the files and the scheduler say about one attempt. */
+export interface Evidence {
+  claim: Claim | undefined;
+  /** Undefined when the scheduler was not asked, or did not answer. */
+  poll: PollAnswer | undefined;
+  reports?: Reports;
+  heartbeat?: string;
+  /** The end of what the scheduler logged for the job, and any ending that it names. */
+  schedulerLog?: { tail: string; ending?: Ending };
+  /** The disk was full while it ran. */
+  diskFull?: boolean;
+}

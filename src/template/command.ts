@@ -1,0 +1,99 @@
+import {
+  type Bindings,
+  fillTemplate,
+  flagWords,
+  parseTemplate,
+  type Piece,
+  type Placeholder,
+  placeholderText,
+} from './placeholders.ts';
+import { isPlainWord, quote, quoteAll } from './quote.ts';
+import { type ShellContext, shellContexts } from './shell-context.ts';
+
+/** An argument list, or one string for bash. */
+export type Command = string | string[];
+
+/** How to expand a variable as one piece of data from inside each kind of quoting. */
+const EXPAND: Partial<Record<ShellContext, (variable: string) => string>> = {
+  bare: (variable) => `"\${${variable}}"`,
+  expansion: (variable) => `"\${${variable}}"`,
+  double: (variable) => `\${${variable}}`,
+  single: (variable) => `'"\${${variable}}"'`,
+  ansi: (variable) => `'"\${${variable}}"$'`,
+};
+
+interface ShellTemplate {
+  pieces: Piece[];
+  contexts: ShellContext[];
+}
+
+/** A batch fills the same command for up to thousands of trials. */
+let lastScanned: { command: string; template: ShellTemplate } | undefined;
+
+function scan(command: string): ShellTemplate {
+  if (lastScanned?.command !== command) {
+    const pieces = parseTemplate(command);
+    lastScanned = { command, template: { pieces, contexts: shellContexts(pieces) } };
+  }
+  return lastScanned.template;
+}
+
+/** The placeholders of a string command that stand where bash cannot keep text as data. */
+export function unquotablePlaceholders(command: string): (Placeholder & { context: ShellContext })[] {
+  const { pieces, contexts } = scan(command);
+  return pieces
+    .filter((piece) => typeof piece !== 'string')
+    .map((placeholder, i) => ({ ...placeholder, context: contexts[i] ?? 'bare' }))
+    .filter(({ context }) => context !== 'comment' && !EXPAND[context]);
+}
+
+/** Whether a plain word could fuse with its neighbours into syntax, as in `$A{x}`, `{a,{x}}` or `{n}>file`. */
+function couldFuse(before: string, after: Piece | undefined, context: ShellContext): boolean {
+  if (context === 'single') return false;
+  if (context === 'double') return /\$\w*$/.test(before);
+  const endsWord = after === undefined || (typeof after === 'string' && /^[\s;|&)/]/.test(after));
+  return context !== 'bare' || !endsWord || !/\s([\w./-]+=?)?$/.test(before);
+}
+
+/**
+ * Values that are not plain words go into variables ahead of the command. Bash never parses what a variable holds,
+ * so no value can become code, even where the scanner misjudged the quoting.
+ */
+function fillShellCommand(command: string, bindings: Bindings): string {
+  const { pieces, contexts } = scan(command);
+  const assignments: string[] = [];
+  let script = '';
+  let seen = 0;
+  pieces.forEach((piece, position) => {
+    if (typeof piece === 'string') {
+      script += piece;
+      return;
+    }
+    const context = contexts[seen++] ?? 'bare';
+    if (context === 'comment') return;
+    const several = piece.name === 'flags' && context === 'bare';
+    const words = several ? flagWords(bindings) : [placeholderText(piece, bindings)];
+    const expand = EXPAND[context];
+    const fuses = couldFuse(script, pieces[position + 1], context);
+    const filled = words.map((word) => {
+      if (!expand || (!fuses && (isPlainWord(word) || quote(word) === word))) return word;
+      const variable = `studyq_value_${assignments.length + 1}`;
+      assignments.push(`${variable}=${quote(word)}; `);
+      return expand(variable);
+    });
+    script += filled.join(' ');
+  });
+  return assignments.join('') + script;
+}
+
+export function commandArguments(command: Command, bindings: Bindings): string[] {
+  if (typeof command === 'string') return ['bash', '-o', 'pipefail', '-c', fillShellCommand(command, bindings)];
+  return command.flatMap((word) => (word === '{flags}' ? flagWords(bindings) : fillTemplate(word, bindings)));
+}
+
+/** The command as a person would type it. */
+export function commandLine(command: Command, bindings: Bindings): string {
+  return typeof command === 'string'
+    ? fillShellCommand(command, bindings)
+    : quoteAll(commandArguments(command, bindings));
+}

@@ -1,0 +1,71 @@
+import { isNumber, type Literal, literalText, type Params } from '../values/params.ts';
+
+export interface Placeholder {
+  name: string;
+  /** From `{name:-default}`. */
+  fallback: string | undefined;
+}
+export type Piece = string | Placeholder;
+
+export const BUILT_IN_NAMES = ['trial', 'trial_dir', 'params_file', 'config_file', 'flags', 'seed'];
+
+/** What a parameter or a metric may be called. */
+export const NAME = String.raw`[\p{L}_][\p{L}\p{N}_./-]*`;
+
+const BODY = String.raw`(${NAME})(?::-([^{}]*))?`;
+const PLACEHOLDER = new RegExp(String.raw`\{(\{${BODY}\})\}|(?<!\$)\{${BODY}\}`, 'gu');
+
+/** Splits text at its placeholders. `{{name}}` is literal; `${VAR}` and braces without a name are left alone. */
+export function parseTemplate(template: string): Piece[] {
+  const pieces: Piece[] = [];
+  let text = '';
+  let end = 0;
+  for (const match of template.matchAll(PLACEHOLDER)) {
+    const [whole, escaped, , , name = '', fallback] = match;
+    text += template.slice(end, match.index) + (escaped ?? '');
+    end = match.index + whole.length;
+    if (escaped !== undefined) continue;
+    pieces.push(text, { name, fallback });
+    text = '';
+  }
+  return [...pieces, text + template.slice(end)].filter((piece) => piece !== '');
+}
+
+export function placeholdersIn(template: string): Placeholder[] {
+  return parseTemplate(template).filter((piece) => typeof piece !== 'string');
+}
+
+export interface FlagStyle {
+  style: '--name value' | '--name=value' | 'name=value';
+  booleans: 'values' | 'switches';
+}
+
+/** What placeholders stand for in one trial. */
+export interface Bindings {
+  params: Params;
+  builtIn: Record<string, Literal>;
+  flags: FlagStyle;
+}
+
+export function flagWords({ params, flags }: Bindings): string[] {
+  return Object.entries(params).flatMap(([name, literal]) => {
+    const flag = flags.style === 'name=value' ? name : `--${name}`;
+    if (flags.booleans === 'switches' && /^(true|false)$/.test(literal)) return literal === 'true' ? [flag] : [];
+    const text = literalText(literal);
+    // Argument parsers take a separate "-1.0e-05" or "-x" for another option.
+    const looksLikeOption = text.startsWith('-') && !(isNumber(literal) && !/[ei]/.test(text));
+    return flags.style === '--name value' && !looksLikeOption ? [flag, text] : [`${flag}=${text}`];
+  });
+}
+
+export function placeholderText({ name, fallback }: Placeholder, bindings: Bindings): string {
+  if (name === 'flags') return flagWords(bindings).join(' ');
+  const literal = [bindings.params, bindings.builtIn].find((values) => Object.hasOwn(values, name))?.[name];
+  return literal === undefined ? (fallback ?? '') : literalText(literal);
+}
+
+/** Plain substitution, for text that no shell will read. */
+export function fillTemplate(template: string, bindings: Bindings): string {
+  const pieces = parseTemplate(template);
+  return pieces.map((piece) => (typeof piece === 'string' ? piece : placeholderText(piece, bindings))).join('');
+}

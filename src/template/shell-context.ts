@@ -1,0 +1,129 @@
+import type { Piece } from './placeholders.ts';
+
+/** How bash reads the place where a placeholder stands. */
+export type ShellContext =
+  'bare' | 'single' | 'double' | 'ansi' | 'expansion' | 'comment' | 'escaped' | 'arithmetic' | 'heredoc';
+
+interface Frame {
+  context: ShellContext;
+  closer: string;
+  /** Open `case` statements, whose patterns end in a `)` that closes nothing. */
+  cases?: number;
+}
+
+/** Stands for a placeholder while scanning. A spec cannot hold this character. */
+const MARK = '\0';
+
+const HEREDOC = /^<<(-?)[ \t]*((?:[^\s;&|<>()'"]|'[^']*'|"[^"]*")+)/;
+
+class Scanner {
+  readonly contexts: ShellContext[] = [];
+  private readonly frames: Frame[] = [{ context: 'bare', closer: '' }];
+  private heredocs: { delimiter: string; stripTabs: boolean }[] = [];
+  private at = 0;
+
+  constructor(private readonly text: string) {
+    while (this.at < text.length) this.step(this.frames.at(-1) as Frame);
+  }
+
+  private step(frame: Frame): void {
+    const { context, closer } = frame;
+    const char = this.text[this.at];
+    if (char === MARK) return this.skip(1, this.frames.some(isArithmetic) ? 'arithmetic' : context);
+    if (char === '\\' && context !== 'single') return this.skip(2, 'escaped');
+    if (closer !== '' && this.sees(closer) && !frame.cases) {
+      this.frames.pop();
+      return this.skip(closer.length, context);
+    }
+    if (context === 'single' || context === 'ansi') return this.skip(1, context);
+    if (this.openExpansion()) return;
+    if (context !== 'double' && this.openQuote()) return;
+    if (context === 'arithmetic' && (this.open('(', context, ')') || this.open('[', context, ']'))) return;
+    if (context === 'bare' && this.readSyntax(frame)) return;
+    this.skip(1, context);
+  }
+
+  private openExpansion(): boolean {
+    // A subscript or an offset inside ${...} is arithmetic.
+    const subscripted = this.sees('${') && /^\$\{[#!]?\w+(\[(?![@*]\])|:(?![-=+?]))/.test(this.rest());
+    return (
+      this.open('$((', 'arithmetic', '))') ||
+      this.open('$[', 'arithmetic', ']') ||
+      this.open('$(', 'bare', ')') ||
+      this.open('${', subscripted ? 'arithmetic' : 'expansion', '}') ||
+      this.open('`', 'bare', '`')
+    );
+  }
+
+  private openQuote(): boolean {
+    // In "${A:-it's}" the apostrophe is only a character.
+    const quotesAreText = this.frames.at(-1)?.context === 'expansion' && this.frames.at(-2)?.context === 'double';
+    if (this.open('"', 'double', '"')) return true;
+    return !quotesAreText && (this.open("$'", 'ansi', "'") || this.open("'", 'single', "'"));
+  }
+
+  private readSyntax(frame: Frame): boolean {
+    if (this.open('((', 'arithmetic', '))') || this.open('(', 'bare', ')')) return true;
+    const startsWord = this.at === 0 || /[\s;&|(]/.test(this.text[this.at - 1] ?? '');
+    if (startsWord && /^case\s+\S+\s+in\s/.test(this.rest())) frame.cases = (frame.cases ?? 0) + 1;
+    if (startsWord && frame.cases && /^esac\b/.test(this.rest())) frame.cases--;
+    if (startsWord && this.sees('#')) this.skip(this.restOfLine().length, 'comment');
+    else if (this.sees('<<<')) this.skip(3, 'bare');
+    else if (this.sees('<<')) this.readHeredocStart();
+    else if (this.sees('\n')) this.readHeredocBodies();
+    else return false;
+    return true;
+  }
+
+  private readHeredocStart(): void {
+    const [whole = '<<', dash, word] = HEREDOC.exec(this.rest()) ?? [];
+    if (word) this.heredocs.push({ delimiter: word.replaceAll(/['"\\]/g, ''), stripTabs: dash === '-' });
+    this.skip(whole.length, 'heredoc');
+  }
+
+  private readHeredocBodies(): void {
+    this.skip(1, 'bare');
+    for (const { delimiter, stripTabs } of this.heredocs) {
+      while (this.at < this.text.length) {
+        const line = this.restOfLine();
+        this.skip(line.length + 1, 'heredoc');
+        if ((stripTabs ? line.replace(/^\t+/, '') : line) === delimiter) break;
+      }
+    }
+    this.heredocs = [];
+  }
+
+  private open(opener: string, context: ShellContext, closer: string): boolean {
+    if (!this.sees(opener)) return false;
+    this.frames.push({ context, closer });
+    this.at += opener.length;
+    return true;
+  }
+
+  /** Moves on, giving `context` to each placeholder that is passed. */
+  private skip(length: number, context: ShellContext): void {
+    for (const char of this.text.slice(this.at, this.at + length)) if (char === MARK) this.contexts.push(context);
+    this.at += length;
+  }
+
+  private sees(text: string): boolean {
+    return this.text.startsWith(text, this.at);
+  }
+
+  private rest(): string {
+    return this.text.slice(this.at);
+  }
+
+  private restOfLine(): string {
+    return this.rest().split('\n', 1)[0] ?? '';
+  }
+}
+
+function isArithmetic(frame: Frame): boolean {
+  return frame.context === 'arithmetic';
+}
+
+/** The context of each placeholder of a bash command, in order. */
+export function shellContexts(pieces: Piece[]): ShellContext[] {
+  return new Scanner(pieces.map((piece) => (typeof piece === 'string' ? piece : MARK)).join('')).contexts;
+}
