@@ -1,0 +1,34 @@
+import type { StudyState } from '../study/state.ts';
+import type { Trial } from '../study/trial.ts';
+import { readText, replaceFile } from '../system/files.ts';
+import type { Position } from './journal.ts';
+
+/** The version of `StudyState`'s shape. Any other checkpoint is ignored, and the journal read from its start. */
+const CHECKPOINT_FORMAT = 1;
+
+/** The state at one position of the journal, so that readers need not start at the beginning. */
+export interface Checkpoint {
+  position: Position;
+  state: StudyState;
+}
+
+interface Stored {
+  format: number;
+  position: Position;
+  state: Omit<StudyState, 'live'> & { live: Trial[] };
+}
+
+export async function readCheckpoint(path: string): Promise<Checkpoint | undefined> {
+  try {
+    const { format, position, state } = JSON.parse((await readText(path)) ?? '') as Stored;
+    if (format !== CHECKPOINT_FORMAT) return undefined;
+    return { position, state: { ...state, live: new Map(state.live.map((trial) => [trial.trial, trial])) } };
+  } catch {
+    return undefined;
+  }
+}
+
+export function writeCheckpoint(path: string, { position, state }: Checkpoint): Promise<void> {
+  const stored: Stored = { format: CHECKPOINT_FORMAT, position, state: { ...state, live: [...state.live.values()] } };
+  return replaceFile(path, JSON.stringify(stored));
+}

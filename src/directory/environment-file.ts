@@ -1,0 +1,20 @@
+import { readFile } from 'node:fs/promises';
+import type { Variables } from '../system/programs.ts';
+import { replaceFile } from '../system/files.ts';
+import { STUDY_FORMAT } from './format.ts';
+
+const HEADER = `studyq environment ${STUDY_FORMAT}`;
+
+/**
+ * The captured environment holds secrets, so this is its only copy and only its owner can read it. Entries end in
+ * NUL, which bash reads with builtins and without evaluating anything.
+ */
+export function writeEnvironment(path: string, variables: Variables): Promise<void> {
+  const entries = Object.entries(variables).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
+  return replaceFile(path, `${[HEADER, ...entries].join('\0')}\0`, { mode: 0o600, durable: true });
+}
+
+export async function readEnvironment(path: string): Promise<Variables> {
+  const entries = (await readFile(path, 'utf8')).split('\0').filter((entry) => entry.includes('='));
+  return Object.fromEntries(entries.map((entry) => entry.split(/=(.*)/s, 2) as [string, string]));
+}

@@ -1,0 +1,22 @@
+import { StudyqError } from '../errors.ts';
+
+/** The version of everything in a study directory. A change that an older reader would misread needs a new one. */
+export const STUDY_FORMAT = 1;
+
+/** Reads one of our JSON files, refusing a version that is newer than we know. */
+export function parseStored<T extends { format: number }>(path: string, text: string, known = STUDY_FORMAT): T {
+  let stored: T | undefined;
+  try {
+    stored = JSON.parse(text) as T;
+  } catch {
+    // Reported below, together with valid JSON that is not ours.
+  }
+  if (typeof stored?.format !== 'number') {
+    throw new StudyqError('damaged', `${path} is damaged or is not a studyq file.`, 'Restore it from a backup.');
+  }
+  if (stored.format > known) {
+    const message = `${path} has format ${stored.format}, and this studyq reads up to format ${known}.`;
+    throw new StudyqError('newer_format', message, 'Upgrade studyq to open it.');
+  }
+  return stored;
+}

@@ -1,0 +1,72 @@
+import { join } from 'node:path';
+import type { DocumentFormat } from '../study/plan.ts';
+import { type Attempt, stepOf } from '../study/trial.ts';
+
+const TRIALS_PER_FOLDER = 1000;
+
+/** Trials are spread over folders, since shared filesystems suffer from huge directories. */
+function bucket(trial: number): string {
+  const first = Math.max(0, trial - (trial % TRIALS_PER_FOLDER));
+  return `${first}-${first + TRIALS_PER_FOLDER - 1}`;
+}
+
+/** The files of one attempt. The job script derives the same names. */
+export interface AttemptFiles extends Record<'claim' | 'log' | 'metrics' | 'stop' | 'heartbeat', string> {
+  rankLog(rank: number): string;
+}
+
+/** Where everything is in a study directory. */
+export class Layout {
+  readonly identity: string;
+  readonly environment: string;
+  readonly journal: string;
+  readonly checkpoint: string;
+  readonly inbox: string;
+  readonly reserve: string;
+  readonly results: string;
+
+  constructor(readonly root: string) {
+    this.identity = join(root, 'identity.json');
+    this.environment = join(root, 'environment');
+    this.journal = join(root, 'journal');
+    this.checkpoint = join(root, 'journal', 'checkpoint.json');
+    this.inbox = join(root, 'inbox');
+    this.reserve = join(root, 'journal', 'reserve');
+    this.results = join(root, 'results.csv');
+  }
+
+  trial(trial: number): string {
+    const step = stepOf(trial);
+    return step ? join(this.root, 'steps', step) : join(this.root, 'trials', bucket(trial), String(trial));
+  }
+
+  /** The trial's own directory. Our files lie beside it, where a program that clears its output cannot harm them. */
+  work(trial: number): string {
+    return join(this.trial(trial), 'work');
+  }
+
+  params(trial: number): string {
+    return join(this.trial(trial), 'params.json');
+  }
+
+  config(trial: number, format: DocumentFormat): string {
+    return join(this.trial(trial), `config.${format}`);
+  }
+
+  attempt(trial: number, attempt: number): AttemptFiles {
+    const prefix = join(this.trial(trial), `attempt-${attempt}`);
+    return {
+      claim: `${prefix}.claim`,
+      log: `${prefix}.log`,
+      metrics: `${prefix}.metrics.jsonl`,
+      stop: `${prefix}.stop`,
+      heartbeat: `${prefix}.alive`,
+      rankLog: (rank) => `${prefix}.rank-${rank}.log`,
+    };
+  }
+
+  /** A submission's script is this plus `.sh`, and the scheduler's log of an element this plus `.N.log`. */
+  submission({ token, lead }: Pick<Attempt, 'token' | 'lead'>): string {
+    return join(this.root, 'jobs', bucket(lead), token);
+  }
+}

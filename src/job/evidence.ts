@@ -1,0 +1,89 @@
+import { stat } from 'node:fs/promises';
+import { hasRoom } from '../directory/disk-space.ts';
+import type { Layout } from '../directory/layout.ts';
+import { schedulerOf } from '../schedulers/registry.ts';
+import { assess, type Case } from '../study/assess.ts';
+import type { StudyState } from '../study/state.ts';
+import type { Attempt } from '../study/trial.ts';
+import type { Claim, Evidence, PollAnswer } from '../study/witnesses.ts';
+import { ifPresent, readTail, readText, removeFile } from '../system/files.ts';
+import { askToStop, fence, readClaim } from './claim.ts';
+import { readReports } from './reports.ts';
+
+/** A disk is usually full for a while before anybody notices. */
+const UNNOTICED_MS = 60_000;
+const DISK_FULL = /.*(No space left on device|Disk quota exceeded).*/;
+
+export interface Gathered {
+  evidence: Evidence;
+  /** The study should pause for lack of space: in its own directory, unless `detail` says otherwise. */
+  diskTrouble?: { detail?: string };
+}
+
+function schedulerLogPath(layout: Layout, { site, attempt }: Pick<Case, 'site' | 'attempt'>, claim?: Claim): string {
+  const { token, lead, index, job = '' } = claim?.by === 'job' ? claim : attempt;
+  return layout.submission({ token, lead }) + schedulerOf(site).logSuffix({ index, job });
+}
+
+/** What is worth reading only for an attempt that went wrong. */
+async function explainFailure(layout: Layout, state: StudyState, given: Case, endedAt: number): Promise<Gathered> {
+  const { trial, attempt, evidence, site } = given;
+  const logged = (await readTail(schedulerLogPath(layout, given, evidence.claim), 8192)) ?? '';
+  const tail = logged.trim().split('\n').slice(-3).join(' ').slice(-400);
+  const schedulerLog = { tail, ending: schedulerOf(site).endingInLog?.(logged) };
+  const output = (await readTail(layout.attempt(trial.trial, attempt.attempt).log, 2048)) ?? '';
+  const complaint = DISK_FULL.exec(`${output}\n${logged}`)?.[0].trim();
+  const { since = Infinity, until = Infinity } = state.diskFull ?? {};
+  const known = endedAt >= since - UNNOTICED_MS && endedAt <= until;
+  const here = !known && !(await hasRoom(layout));
+  return {
+    evidence: { ...evidence, schedulerLog, diskFull: known || here || complaint !== undefined },
+    diskTrouble:
+      here || (!known && complaint)
+        ? { detail: here ? undefined : `a disk or quota is full: ${complaint}` }
+        : undefined,
+  };
+}
+
+/**
+ * Reads what the files say about an open attempt, no more than is needed to judge it. It also does what must precede
+ * a verdict: it takes the claim of an attempt that we give up on, and tells a job that should not go on to stop.
+ */
+export async function gatherEvidence(
+  layout: Layout,
+  state: StudyState,
+  subject: Omit<Case, 'evidence'>,
+  poll: PollAnswer | undefined,
+): Promise<Gathered> {
+  const { trial, attempt, plan } = subject;
+  const files = layout.attempt(trial.trial, attempt.attempt);
+  const evidence: Evidence = { poll, claim: await readClaim(files) };
+  const given = { ...subject, evidence };
+  if (poll && evidence.claim) evidence.heartbeat = await readText(files.heartbeat);
+  if (assess(given).fence) {
+    await fence(files);
+    evidence.claim = await readClaim(files);
+  }
+  const endOf = (): { outcome: string; endedAt: number } | undefined =>
+    assess(given).events.find((event) => event.type === 'ended')?.verdict;
+  const claim = evidence.claim?.by === 'job' ? evidence.claim : undefined;
+  if (claim && !claim.exit && (trial.halt === 'cancel' || endOf())) await askToStop(files);
+  if (claim && (claim.exit || endOf())) {
+    const span = { first: (trial.forgiven ?? 0) + 1, last: attempt.attempt, ended: true, exit: claim.exit };
+    evidence.reports = await readReports({ layout, plan, trial: trial.trial }, span);
+  }
+  const end = endOf();
+  const wentWrong = end && !trial.halt && end.outcome !== 'succeeded' && end.outcome !== 'checkpointed';
+  return wentWrong ? explainFailure(layout, state, given, end.endedAt) : { evidence };
+}
+
+/** Removes the files that say nothing once an attempt has ended well. */
+export async function tidyAfter(
+  layout: Layout,
+  { trial, site }: Pick<Case, 'trial' | 'site'>,
+  attempt: Attempt,
+): Promise<void> {
+  await removeFile(layout.attempt(trial.trial, attempt.attempt).heartbeat);
+  const log = schedulerLogPath(layout, { site, attempt });
+  if (attempt.outcome === 'succeeded' && (await ifPresent(stat(log)))?.size === 0) await removeFile(log);
+}

@@ -1,0 +1,132 @@
+# shellcheck shell=bash disable=SC2154,SC2034
+
+# Sets sq_pids to the command's processes. They are known by a variable, which follows them even into new sessions.
+sq_find_processes() {
+  local file
+  sq_pids=()
+  # shellcheck disable=SC2013
+  for file in $(grep -lszxF "$sq_mark=1" /proc/[0-9]*/environ); do sq_pids+=("${file//[!0-9]/}"); done
+  ((${#sq_pids[@]} > 0))
+}
+
+sq_signal_all() {
+  sq_find_processes
+  kill -s "$1" -- "-$sq_child" "${sq_pids[@]}" 2>/dev/null
+}
+
+# Signals only the processes that handle the signal, so the shells and pipes around a program live on.
+sq_warn() {
+  local pid field mask bit=$(($(kill -l "$1") - 1)) heard=''
+  sq_find_processes
+  for pid in "${sq_pids[@]}"; do
+    while read -r field mask; do
+      if [[ $field == SigCgt: || $field == SigBlk: ]] && (((16#$mask >> bit) & 1)); then
+        kill -s "$1" "$pid" && heard=1
+        break
+      fi
+    done <"/proc/$pid/status"
+  done 2>/dev/null
+  [[ -n $heard ]] || echo "studyq: the time limit is near, but no process handles SIG$1" >>"$sq_log"
+}
+
+# What the command left running gets a moment to finish writing, then TERM, then KILL.
+sq_sweep() {
+  local round
+  for ((round = 0; round < 25; round++)); do
+    sq_find_processes || break
+    ((round != 3)) || sq_signal_all TERM
+    sleep 0.1
+  done
+  kill -s KILL -- "-$sq_child" "${sq_pids[@]}" 2>/dev/null
+}
+
+# Sets sq_why if the command must end now.
+sq_check_limits() {
+  if [[ -e $sq_files.stop ]]; then
+    sq_why=stop
+  elif [[ -e $sq_folder/attempt-$((sq_attempt + 1)).claim ]]; then
+    sq_why=superseded
+  elif [[ -n $sq_rank && -e $sq_files.rank-failed ]]; then
+    sq_why=rank
+  elif ((sq_limit_ms > 0 && sq_elapsed_ms >= sq_limit_ms)); then
+    sq_why='time'
+  fi
+}
+
+# Runs beside the command, reading a pipe from the script. If the script is killed the pipe closes, and the
+# command is killed too.
+sq_watchdog() {
+  trap '' TERM INT HUP USR1 USR2 XCPU
+  local status last=$sq_ms beats=0 kill_at=0 sq_why='' sq_elapsed_ms=0
+  read -r sq_child || exit
+  while :; do
+    read -r -t 0.5 _ && exit
+    status=$?
+    ((status > 128)) || break
+    sq_now
+    # A long gap means that the job was suspended, which does not count against it.
+    ((sq_elapsed_ms += sq_ms - last > 5000 || sq_ms < last ? 500 : sq_ms - last, last = sq_ms))
+    if [[ -z $sq_rank ]] && ((sq_elapsed_ms / sq_heartbeat_ms > beats)); then
+      beats=$((sq_elapsed_ms / sq_heartbeat_ms))
+      echo "$beats" >"$sq_files.alive"
+    fi
+    if ((sq_warn_ms > 0 && sq_elapsed_ms >= sq_warn_ms)); then
+      sq_warn_ms=0
+      sq_warn "$sq_warn_signal"
+    fi
+    if [[ -z $sq_why ]]; then
+      sq_check_limits
+      [[ -n $sq_why ]] || continue
+      sq_record ended "why=$sq_why"
+      sq_signal_all TERM
+      kill_at=$((sq_elapsed_ms + 10000))
+    elif ((sq_elapsed_ms >= kill_at)); then
+      sq_signal_all KILL
+    fi
+  done
+  sq_signal_all KILL
+}
+
+sq_on_signal() {
+  sq_woken=1
+  if [[ $1 == USR? ]]; then
+    [[ -z $sq_child ]] || sq_warn "$1"
+  else
+    sq_signal=${sq_signal:-$1}
+    [[ -z $sq_child ]] || kill -s TERM -- "-$sq_child" 2>/dev/null
+  fi
+}
+
+# Runs a function with its output in sq_log, leaves no process behind, and sets sq_status and sq_signal.
+sq_supervise() {
+  local name pipe
+  sq_now
+  sq_mark=STUDYQ_RUN_$$_$sq_ms sq_child='' sq_signal=''
+  for name in TERM INT HUP XCPU USR1 USR2; do
+    # shellcheck disable=SC2064
+    trap "sq_on_signal $name" "$name"
+  done
+  # Job control gives each a process group of its own.
+  set -m
+  coproc sq_watcher { sq_watchdog; }
+  exec {pipe}>&"${sq_watcher[1]}"
+  (
+    echo "$BASHPID" >&"$pipe"
+    exec {pipe}>&- </dev/null >>"$sq_log" 2>&1 || exit
+    export "$sq_mark=1"
+    "$1"
+  ) &
+  sq_child=$!
+  set +m
+  trap '' PIPE
+  [[ -z $sq_signal ]] || sq_on_signal "$sq_signal"
+  # A signal ends the wait early; waiting again gives the command's own status.
+  sq_woken=1
+  while [[ -n $sq_woken ]]; do
+    sq_woken=''
+    wait "$sq_child" 2>/dev/null
+    sq_status=$?
+  done
+  sq_sweep
+  echo 'done' 2>/dev/null 1>&"$pipe"
+}

@@ -1,0 +1,60 @@
+import { stripVTControlCharacters } from 'node:util';
+import { createContext, Script } from 'node:vm';
+import type { Metrics } from '../study/objective.ts';
+import { toMetric } from './report-line.ts';
+
+/** A pattern that backtracks without end must not hold up every other study. */
+const PATIENCE_MS = 2000;
+
+let sandbox: { script: Script; context: { work?: () => void } } | undefined;
+
+function withDeadline(work: () => void, timeout: number): void {
+  sandbox ??= { script: new Script('work()'), context: createContext({}) };
+  sandbox.context.work = work;
+  sandbox.script.runInContext(sandbox.context, { timeout });
+}
+
+/** Takes Python's spelling of named groups and of a leading `(?i)` too. Throws on a bad pattern. */
+export function compilePattern(pattern: string): RegExp {
+  const ignoreCase = pattern.startsWith('(?i)');
+  return new RegExp(pattern.slice(ignoreCase ? 4 : 0).replaceAll('(?P<', '(?<'), ignoreCase ? 'gi' : 'g');
+}
+
+/** Whether a pattern takes absurdly long on short lines of the kind that logs hold. */
+export function isRunaway(pattern: string): boolean {
+  const regex = compilePattern(pattern);
+  const literal = pattern.replaceAll(/\\[a-zA-Z]|\[[^\]]*\]|[\\^$.*+?()|{}]/g, '');
+  const prefixes = ['', /^\^?([\w :=/-]*)/.exec(pattern)?.[1] ?? ''];
+  const fillers = new Set(['1', 'a', ' ', '1.', 'a ', ...literal.split('')]);
+  try {
+    for (const prefix of prefixes) {
+      for (const filler of fillers) withDeadline(() => `${prefix}${filler.repeat(48)}\0!`.search(regex), 500);
+    }
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+/** One report for each line on which any pattern matches. Its first group is the value, or else the whole match. */
+export function matchPatterns(patterns: Record<string, string>, lines: string[]): Metrics[] {
+  const compiled = Object.entries(patterns).map(([name, pattern]) => ({ name, regex: compilePattern(pattern) }));
+  const reports: Metrics[] = [];
+  const matchLines = (): void => {
+    for (const raw of lines) {
+      const line = raw.includes('\x1b') ? stripVTControlCharacters(raw) : raw;
+      const found = compiled.flatMap(({ name, regex }) => {
+        const match = [...line.matchAll(regex)].at(-1);
+        return match ? [[name, toMetric(match.slice(1).find(Boolean) ?? match[0])] as const] : [];
+      });
+      if (found.length > 0) reports.push(Object.fromEntries(found));
+    }
+  };
+  try {
+    withDeadline(matchLines, PATIENCE_MS);
+  } catch {
+    // Keeping the earlier lines' value as the last one would be a wrong result.
+    return [Object.fromEntries(compiled.map(({ name }) => [name, 'unknown: a pattern in `metrics` was too slow']))];
+  }
+  return reports;
+}

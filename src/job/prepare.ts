@@ -1,0 +1,31 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import pMap from 'p-map';
+import type { Layout } from '../directory/layout.ts';
+import { mergeConfig } from '../spec/config-file.ts';
+import { FILE_CONCURRENCY, replaceFile } from '../system/files.ts';
+import { nestedParamsJson } from '../values/params.ts';
+import { leadOf, type Submission } from './script.ts';
+
+/** A twin of an earlier submission may be reading the file, so only a new folder's files are written in place. */
+function write(path: string, text: string, folderIsNew: boolean): Promise<void> {
+  return folderIsNew ? writeFile(path, text) : replaceFile(path, text);
+}
+
+/** Writes all that a submission's jobs will read. */
+export async function prepareFiles(layout: Layout, submission: Submission, script: string): Promise<void> {
+  const { config } = submission.plan;
+  await pMap(
+    submission.attempts,
+    async ({ trial, params }) => {
+      const folderIsNew = (await mkdir(layout.trial(trial), { recursive: true })) !== undefined;
+      await mkdir(layout.work(trial), { recursive: true });
+      await write(layout.params(trial), nestedParamsJson(params), folderIsNew);
+      if (config) await write(layout.config(trial, config.format), mergeConfig(config, params), folderIsNew);
+    },
+    FILE_CONCURRENCY,
+  );
+  const path = `${layout.submission({ token: submission.token, lead: leadOf(submission) })}.sh`;
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(path, script, { mode: 0o755, flag: 'wx' });
+}

@@ -1,0 +1,50 @@
+import type { Metric, Metrics } from '../study/objective.ts';
+
+const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const LONGEST_TEXT = 1000;
+const DEEPEST = 8;
+
+/** Text that spells a number is one, since shell scripts quote everything. */
+export function toMetric(value: number | string): Metric {
+  if (typeof value === 'number') return Number.isFinite(value) ? value : String(value);
+  const text = value.trim();
+  if (NUMBER.test(text) && !/^\d{16,}$/.test(text)) return toMetric(Number(text));
+  if (/^[+-]?nan$/i.test(text)) return 'NaN';
+  if (/^[+-]?inf(inity)?$/i.test(text)) return text.startsWith('-') ? '-Infinity' : 'Infinity';
+  return value.slice(0, LONGEST_TEXT);
+}
+
+function flatten(into: Metrics, prefix: string, object: object, depth: number): Metrics {
+  for (const [key, value] of Object.entries(object) as [string, unknown][]) {
+    const name = prefix + key;
+    if (name === '__proto__') continue;
+    if (typeof value === 'number' || typeof value === 'string') into[name] = toMetric(value);
+    else if (typeof value === 'boolean' || value === null) into[name] = value;
+    else if (Array.isArray(value)) into[name] = JSON.stringify(value).slice(0, LONGEST_TEXT);
+    else if (typeof value === 'object' && depth < DEEPEST) flatten(into, `${name}.`, value, depth + 1);
+  }
+  return into;
+}
+
+/** Python writes NaN and Infinity, C writes nan and inf, and bc writes .5; strict JSON has none of them. */
+function quoteLooseNumbers(line: string): string {
+  return line.replaceAll(
+    /"(?:[^"\\]|\\.)*"|([+-]?(?:nan|inf(?:inity)?)\b|[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)/gi,
+    (whole, number?: string) => (number === undefined ? whole : `"${number}"`),
+  );
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** One report, with nested names joined by dots; undefined if the line is no JSON object. */
+export function parseReport(line: string): Metrics | undefined {
+  const parsed = parseJson(line) ?? parseJson(quoteLooseNumbers(line.trim()));
+  const isObject = typeof parsed === 'object' && parsed !== null && !Array.isArray(parsed);
+  return isObject ? flatten({}, '', parsed, 0) : undefined;
+}

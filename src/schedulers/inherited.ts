@@ -1,0 +1,25 @@
+import type { Site } from '../study/site.ts';
+import type { Variables } from '../system/programs.ts';
+import { SCHEDULERS } from './registry.ts';
+
+/** These describe one shell, or a trial or launcher that encloses it. */
+const OF_THE_SHELL =
+  /^(_|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|BASHPID|E?UID|PPID|IFS|PS[0-4]|PROMPT_COMMAND|COLUMNS|LINES|sq_.*)$/;
+const OF_A_JOB =
+  /^(STUDYQ_(STUDY|TRIAL|ATTEMPT|SEED|PARAMS|DIR|METRICS|TOKEN|LOAD_FROM|LOCAL_JOB|RUN_.*|REDIS_URL)|MASTER_(ADDR|PORT)|(LOCAL_|GROUP_|NODE_)?RANK|(LOCAL_)?WORLD_SIZE|(PMIX?|OMPI_COMM|PBS)_.*)$/;
+
+/** True here, but wrong on a compute node, where the scheduler sets them. */
+const OF_THE_HOST =
+  /^(HOSTNAME|HOST|TMPDIR|TMP|XDG_RUNTIME_DIR|XDG_SESSION_.*|DISPLAY|DBUS_SESSION_BUS_ADDRESS|(CUDA|ROCR|HIP)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|ZE_AFFINITY_MASK)$/;
+
+/** A shell's variables, less those that describe a job around it. */
+export function withoutJobVariables(variables: Variables): Variables {
+  const patterns = [OF_THE_SHELL, OF_A_JOB, ...Object.values(SCHEDULERS).flatMap((each) => each.ownVariables ?? [])];
+  return Object.fromEntries(Object.entries(variables).filter(([name]) => !patterns.some((own) => own.test(name))));
+}
+
+/** What trials and scheduler commands inherit from the enqueueing shell. */
+export function inheritedVariables(variables: Variables, site: Pick<Site, 'machine'>): Variables {
+  const entries = Object.entries(withoutJobVariables(variables));
+  return Object.fromEntries(entries.filter(([name]) => site.machine ?? !OF_THE_HOST.test(name)));
+}

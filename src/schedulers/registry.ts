@@ -1,0 +1,14 @@
+import { required } from '../errors.ts';
+import { local } from './local/index.ts';
+import type { Scheduler } from './port.ts';
+import { slurm } from './slurm/index.ts';
+
+/** In the order in which `site: auto` looks for them. */
+export const SCHEDULERS: Record<string, Scheduler> = {
+  slurm,
+  local,
+};
+
+export function schedulerOf({ scheduler }: { scheduler: string }): Scheduler {
+  return required(SCHEDULERS[scheduler], `the scheduler ${scheduler}`);
+}

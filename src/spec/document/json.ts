@@ -1,0 +1,37 @@
+import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import type { Table, Value } from '../../values/json.ts';
+import { Numeral } from '../../values/numeral.ts';
+import { Offsets, type Path, repeatedKey, SyntaxProblem, type Tree } from './tree.ts';
+
+function describe(text: string, { error, offset, length }: ParseError): string {
+  const found = text.slice(offset, offset + Math.min(length, 30));
+  if (found.startsWith("'")) return 'JSON strings need double quotes';
+  if (/^(True|False|None)\b/.test(found)) return `${found} is Python; JSON has true, false and null`;
+  const words = printParseErrorCode(error).replaceAll(/(?<=.)(?=[A-Z])/g, ' ');
+  return `not valid JSON: ${words.toLowerCase()}${found ? ` at \`${found}\`` : ''}`;
+}
+
+/** JSON, with the comments and trailing commas that people put in it. */
+export function parseJson(text: string): Tree {
+  const errors: ParseError[] = [];
+  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  if (errors[0]) throw new SyntaxProblem(errors[0].offset, describe(text, errors[0]));
+  const offsets = new Offsets();
+  const convert = (node: Node, path: Path): Value => {
+    offsets.note(path, node.offset);
+    const children = node.children ?? [];
+    if (node.type === 'array') return children.map((child, index) => convert(child, [...path, index]));
+    if (node.type === 'number') return Numeral.parse(text.slice(node.offset, node.offset + node.length)) ?? null;
+    if (node.type !== 'object') return node.value as Value;
+    const table: Table = {};
+    for (const property of children) {
+      const [name, value] = property.children as [Node, Node];
+      const key = name.value as string;
+      if (Object.hasOwn(table, key)) throw repeatedKey(key, name.offset);
+      offsets.note([...path, key], name.offset);
+      table[key] = convert(value, [...path, key]);
+    }
+    return table;
+  };
+  return { data: root ? convert(root, []) : null, offsets };
+}

@@ -1,0 +1,45 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { z } from 'zod';
+import type { Environment } from '../study/site.ts';
+import type { environmentSchema } from './schema.ts';
+
+type Written = z.output<typeof environmentSchema>;
+
+export function expandHome(path: string): string {
+  return path === '~' || path.startsWith('~/') ? join(homedir(), path.slice(1)) : path;
+}
+
+/** A path from a file: relative ones start at that file's folder. */
+export function resolvePath(base: string, path: string): string {
+  return resolve(base, expandHome(path));
+}
+
+export function resolveEnvironment({ source, conda, venv, container, ...rest }: Written, base: string): Environment {
+  const path = (given: string): string => resolvePath(base, given);
+  const { image = '', binds = [], options = [] } = container ?? {};
+  return {
+    ...rest,
+    modules: rest.modules?.flatMap((names) => names.trim().split(/\s+/)),
+    source: source?.map(path),
+    conda: conda?.includes('/') ? path(conda) : conda,
+    venv: venv && path(venv),
+    container: container && { image: image.includes('://') ? image : path(image), binds: binds.map(path), options },
+  };
+}
+
+/** The site's set-up comes first; where only one can hold, the study's wins. */
+export function mergeEnvironments(site: Environment, study: Environment): Environment {
+  const both = (key: 'modules' | 'source' | 'setup'): string[] => [...(site[key] ?? []), ...(study[key] ?? [])];
+  const python = study.conda !== undefined || study.venv !== undefined ? study : site;
+  return {
+    purge: study.purge ?? site.purge,
+    modules: both('modules'),
+    source: both('source'),
+    conda: python.conda,
+    venv: python.venv,
+    variables: { ...site.variables, ...study.variables },
+    setup: both('setup'),
+    container: study.container ?? site.container,
+  };
+}

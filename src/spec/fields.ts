@@ -1,0 +1,86 @@
+import { z } from 'zod';
+import { splitWords } from '../template/quote.ts';
+import { Numeral } from '../values/numeral.ts';
+import { type Parsed, parseDurationMs, parseSizeMb } from '../values/units.ts';
+
+const asNumber = (value: unknown): unknown => (value instanceof Numeral ? value.value : value);
+
+export function numeric(schema: z.ZodNumber): z.ZodType<number> {
+  return z.preprocess(asNumber, schema);
+}
+
+export function whole(least: number, most: number): z.ZodType<number> {
+  return numeric(z.number().int().min(least).max(most));
+}
+
+/** Where text is wanted, a number or a boolean is its own spelling. */
+export const anyText = z.preprocess(
+  (value) => (value instanceof Numeral ? value.source : typeof value === 'boolean' ? String(value) : value),
+  z.string().refine((value) => !value.includes('\0'), 'it cannot hold a NUL character'),
+);
+
+export const text = anyText.refine((value) => value.trim() !== '', 'it must not be empty');
+
+type Optional<Shape extends z.ZodRawShape> = { [Key in keyof Shape]?: z.output<Shape[Key]> };
+
+/** A table whose keys are all optional. An empty one may be written as nothing at all. */
+export function table<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<Optional<Shape>> {
+  const error = (issue: { code?: string }): string | undefined =>
+    issue.code === 'unrecognized_keys' ? Object.keys(shape).join(',') : undefined;
+  const optional = Object.fromEntries(Object.entries(shape).map(([key, field]) => [key, z.optional(field)]));
+  return z.preprocess((value) => asNumber(value) ?? {}, z.strictObject(optional, { error })) as z.ZodType<
+    Optional<Shape>
+  >;
+}
+
+export function mapOf<T>(key: z.ZodString, value: z.ZodType<T>): z.ZodType<Record<string, T>> {
+  return z.preprocess((given) => asNumber(given) ?? {}, z.record(key, value));
+}
+
+/** One value stands for a list of one. */
+export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.preprocess((value) => (Array.isArray(value) ? value : value === null ? [] : [value]), z.array(item));
+}
+
+/** Checks with one of several schemas, chosen by the value's shape, so that the message is about the form meant. */
+export function byShape<T>(choose: (value: unknown) => z.ZodType<T>): z.ZodType<T> {
+  return z.unknown().transform((value, context) => {
+    const result = choose(value).safeParse(value);
+    for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
+    return result.data as T;
+  });
+}
+
+function parsedBy<T>(parse: (source: string) => { value: T } | { problem: string }): z.ZodType<T> {
+  return anyText.transform((source, context) => {
+    const parsed = parse(source);
+    if ('value' in parsed) return parsed.value;
+    context.addIssue({ code: 'custom', message: parsed.problem });
+    return z.NEVER;
+  });
+}
+
+export const duration = parsedBy(parseDurationMs);
+export const size = parsedBy(parseSizeMb);
+
+/** For our own timers a bare number can only mean seconds. */
+export const interval = parsedBy((source): Parsed => parseDurationMs(/^[\d.]+$/.test(source) ? `${source}s` : source));
+
+/** A length of time from the study's start, or a date. */
+export const deadline = parsedBy((source): { value: { afterMs: number } | { at: number } } | { problem: string } => {
+  if (/^\d{4}-\d\d-\d\d/.test(source)) {
+    // Without a time of day, JavaScript would take the date as UTC.
+    const at = Date.parse(source.length === 10 ? `${source}T00:00` : source);
+    return Number.isNaN(at) ? { problem: 'that is not a date; write one like 2030-01-31T18:00' } : { value: { at } };
+  }
+  const parsed = parseDurationMs(source);
+  return 'value' in parsed ? { value: { afterMs: parsed.value } } : parsed;
+});
+
+const line = parsedBy<string[]>((source) => {
+  const value = splitWords(source);
+  return value ? { value } : { problem: 'a quote is not closed' };
+});
+
+/** Arguments, as a list or as one line. */
+export const words = byShape<string[]>((value) => (Array.isArray(value) ? z.array(anyText) : line));

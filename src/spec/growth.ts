@@ -1,0 +1,94 @@
+import { toAxis } from '../search/axis.ts';
+import type { Dimension } from '../search/space.ts';
+import type { Plan } from '../study/plan.ts';
+
+/** What must stay the same for a study's trials to be comparable, by its name in the spec. */
+const FIXED: Record<string, (plan: Plan) => unknown> = {
+  command: (plan) => plan.command,
+  flags: (plan) => plan.flags,
+  workdir: (plan) => plan.workdir,
+  objective: ({ objective }) => [...objective.goals.map((goal) => `${goal.direction} ${goal.metric}`), objective.use],
+  metrics: (plan) => plan.patterns,
+  'search.algorithm': (plan) => plan.search.algorithm,
+  'search.seed': (plan) => plan.search.seed,
+  'search.options': (plan) => plan.search.options,
+  'search.deadline': (plan) => plan.search.deadline,
+  'search.target': (plan) => plan.search.target,
+  code: (plan) => plan.codeRequest,
+  'before.command': (plan) => plan.before?.command,
+  'after.command': (plan) => plan.after?.command,
+  notify: (plan) => plan.notify,
+  keep: (plan) => plan.keep,
+};
+
+/** JSON in which the order of keys makes no difference. */
+export function canonicalJson(value: unknown): string {
+  const sorted = (_key: string, member: unknown): unknown =>
+    typeof member === 'object' && member !== null && !Array.isArray(member)
+      ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => a.localeCompare(b)))
+      : member;
+  return JSON.stringify(value, sorted) ?? 'not set';
+}
+
+function describe(dimension: Dimension | undefined): string {
+  if (!dimension) return 'not set';
+  const when = dimension.when
+    ? ` when ${Object.entries(dimension.when)
+        .map(([name, values]) => `${name} is ${values.join(' or ')}`)
+        .join(' and ')}`
+    : '';
+  if (dimension.kind === 'choice') return `[${dimension.rows.map((row) => row.join(' & ')).join(', ')}]${when}`;
+  const { low, high, integer, log, step, points } = dimension;
+  const details = [integer && 'int', log && 'log', step && `step ${step}`, points && `${points} points`].filter(
+    Boolean,
+  );
+  return [`${low} to ${high}`, ...details].join(', ') + when;
+}
+
+/** Whether the new dimension has every value of the old one, so that no trial loses its meaning. */
+function covers(next: Dimension, old: Dimension): boolean {
+  if (canonicalJson(next.when) !== canonicalJson(old.when)) return false;
+  const [before, after] = [toAxis(old), toAxis(next)];
+  if (old.kind === 'range' && next.kind === 'range') {
+    const numeric = (range: typeof old): string => canonicalJson({ ...range, low: +range.low, high: +range.high });
+    if (numeric(old) === numeric(next)) return true;
+  }
+  if (before.size > 1_000_000) return false;
+  for (let index = 0; index < before.size; index++) if (after.indexOf(before.at(index)) < 0) return false;
+  return true;
+}
+
+function difference(key: string, was: string, now: string): string {
+  const short = (text: string): string => (text.length > 300 ? `${text.slice(0, 297)}...` : text);
+  return `  ${key}\n    was: ${short(was)}\n    now: ${short(now)}`;
+}
+
+function spaceChanges(old: Plan, next: Plan): string[] {
+  const byName = ({ space }: Plan): Map<string, Dimension> => new Map(space.map((each) => [each.names.join(), each]));
+  const [before, after] = [byName(old), byName(next)];
+  return [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
+    const [was, now] = [before.get(name), after.get(name)];
+    return was && now && covers(now, was) ? [] : difference(`params.${name}`, describe(was), describe(now));
+  });
+}
+
+function configChange(old: Plan, next: Plan): string[] {
+  const [was = [], now = []] = [old, next].map(({ config }) => config?.text.split('\n'));
+  const line = [...was, ''].findIndex((text, i) => text !== (now[i] ?? ''));
+  const first = line < 0 && now.length > was.length ? was.length : line;
+  return first < 0
+    ? []
+    : [difference(`config.base, line ${first + 1}`, was[first] ?? 'not set', now[first] ?? 'not set')];
+}
+
+/** The changes that would make a new spec another study rather than more of the old one, ready to show. */
+export function refusedChanges(old: Plan, next: Plan): string[] {
+  const changed = Object.entries(FIXED).flatMap(([key, read]) => {
+    const [was, now] = [canonicalJson(read(old)), canonicalJson(read(next))];
+    return was === now ? [] : difference(key, was, now);
+  });
+  const [oldTrials = Infinity, newTrials = Infinity] = [old.search.trials, next.search.trials];
+  const fewer =
+    newTrials < oldTrials ? [difference('search.trials', canonicalJson(old.search.trials), String(newTrials))] : [];
+  return [...changed, ...fewer, ...spaceChanges(old, next), ...configChange(old, next)];
+}

@@ -1,0 +1,169 @@
+import { realpath, stat } from 'node:fs/promises';
+import { basename, dirname, extname, join, resolve } from 'node:path';
+import type { z } from 'zod';
+import { messageOf, StudyqError } from '../errors.ts';
+import type { Plan, Step } from '../study/plan.ts';
+import type { Resources } from '../study/resources.ts';
+import { howManyFit } from '../study/site-usage.ts';
+import { ifPresent } from '../system/files.ts';
+import type { Variables } from '../system/programs.ts';
+import { placeholdersIn } from '../template/placeholders.ts';
+import { isTable, type Table } from '../values/json.ts';
+import { checkRequests } from './check-requests.ts';
+import { mergeConfig } from './config-file.ts';
+import { readDocument } from './document/read.ts';
+import { expandHome, mergeEnvironments, resolveEnvironment, resolvePath } from './environment.ts';
+import { withOverrides } from './overrides.ts';
+import { type Declared, readParams } from './params.ts';
+import { Problems } from './problems.ts';
+import { SECTIONS, type Sections, TOP_LEVEL_KEYS } from './schema.ts';
+import { readObjective, readSearch } from './search.ts';
+import { resolveSite, siteNames } from './site.ts';
+import { readSitesFile } from './sites-file.ts';
+import { assembleSpace } from './space.ts';
+import { closestName, suggestName } from './spelling.ts';
+import { checkTemplates } from './templates.ts';
+
+export interface LoadedSpec {
+  plan: Plan;
+  /** A sample of what its trials and steps ask for. */
+  requests: Resources[];
+}
+
+/** Where a key that is unknown at the top probably belongs. */
+function homeOf(key: string, declared: Declared[]): string | undefined {
+  const parameter = declared.flatMap(({ names }) => names).find((name) => name === key || name.startsWith(`${key}.`));
+  if (parameter) return `params.${parameter}`;
+  if (/^(trials|parallel|algorithm|seed)$/.test(key)) return `search.${key}`;
+  if (/^(cpus|gpus|memory|time|queue|account|nodes)$/.test(key)) return `resources.${key}`;
+  return /^(minimize|maximize)$/.test(key) ? `objective.${key}` : undefined;
+}
+
+function readSections(data: Table, declared: Declared[], problems: Problems): Sections {
+  const sections: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(data)) {
+    if (!TOP_LEVEL_KEYS.includes(key)) {
+      const home = homeOf(key, declared);
+      problems.add([key], `unknown key; ${home ? `did you mean \`${home}\`?` : suggestName(key, TOP_LEVEL_KEYS)}`);
+    } else if (value !== null && Object.hasOwn(SECTIONS, key)) {
+      sections[key] = problems.read(SECTIONS[key as keyof Sections] as z.ZodType, [key]);
+    }
+  }
+  const misspelled = Object.keys(data).some(
+    (key) => closestName(key, TOP_LEVEL_KEYS) === 'command' && key !== 'command',
+  );
+  if ((data['command'] ?? null) === null && !misspelled) {
+    problems.add(['command'], 'is missing; say what to run, for example ["python", "train.py", "{flags}"]');
+  }
+  return sections;
+}
+
+async function readConfig({ config }: Sections, base: string, problems: Problems): Promise<Plan['config']> {
+  if (config?.base === undefined) return undefined;
+  try {
+    const { format, text, data, file } = await readDocument(resolvePath(base, config.base));
+    if (data !== null && !isTable(data)) throw new Error(`${file} must hold a table of keys and values.`);
+    mergeConfig({ format, text }, {});
+    return { format, text };
+  } catch (error) {
+    problems.add(['config', 'base'], messageOf(error));
+    return undefined;
+  }
+}
+
+/** Resolves links in as much of the path as exists, so that one study has one path. */
+export async function canonicalPath(path: string): Promise<string> {
+  return (await ifPresent(realpath(path))) ?? join(await canonicalPath(dirname(path)), basename(path));
+}
+
+async function checkWorkdir({ workdir, before, code }: Sections, base: string, problems: Problems): Promise<void> {
+  // A step or a checkout may yet make it.
+  if (workdir === undefined || before || code?.git || placeholdersIn(workdir).length > 0) return;
+  const path = resolvePath(base, workdir);
+  if (!(await ifPresent(stat(path)))?.isDirectory())
+    problems.add(['workdir'], `${path} is not a directory; create it or correct the path`);
+}
+
+async function openSpec(file: string, overrides: string[]): Promise<{ data: Table; problems: Problems; base: string }> {
+  const document = await readDocument(file);
+  const data = document.data ?? {};
+  if (!isTable(data))
+    throw new StudyqError('invalid_spec', `${file}:1: a spec is a table of keys such as \`command\` and \`params\`.`);
+  return {
+    data,
+    problems: new Problems(withOverrides(document, data, overrides)),
+    base: await realpath(dirname(resolve(file))),
+  };
+}
+
+async function placeOf(file: string, sections: Sections, base: string): Promise<Pick<Plan, 'name' | 'directory'>> {
+  const name = sections.name ?? basename(file, extname(file));
+  return { name, directory: await canonicalPath(resolvePath(base, sections.directory ?? join('studies', name))) };
+}
+
+/** The directory of the study that a spec file describes, whatever else may be wrong with the file. */
+export async function directoryOfSpec(file: string): Promise<string> {
+  const { data, problems, base } = await openSpec(file, []);
+  return (await placeOf(file, readSections(data, [], problems), base)).directory;
+}
+
+function stepOf(step: Sections['before']): Step | undefined {
+  return step?.command === undefined ? undefined : { command: step.command, resources: step.resources ?? {} };
+}
+
+/** Reads and checks a spec and its site. It changes nothing, and reports every problem at once. */
+export async function loadSpec(file: string, overrides: string[], variables: Variables): Promise<LoadedSpec> {
+  const { data, problems, base } = await openSpec(file, overrides);
+  const declared = readParams(data['params'], problems);
+  const space = assembleSpace(declared, problems);
+  const sections = readSections(data, declared, problems);
+  const objective = readObjective(sections, problems);
+  const { search, budget } = readSearch(sections, { space, declared, objective }, problems);
+  checkTemplates(sections, declared, problems);
+  await checkWorkdir(sections, base, problems);
+  const sites = await readSitesFile(variables);
+  const siteName = sections.site ?? 'auto';
+  if (!siteNames(sites).includes(siteName)) {
+    problems.add(
+      ['site'],
+      `found "${siteName}", but no site has that name; ${suggestName(siteName, siteNames(sites))}`,
+    );
+  }
+  if (typeof sections.keep === 'number' && sections.keep > 0 && objective.goals.length === 0) {
+    problems.add(['keep'], 'the best trials can be kept only with an `objective`; add one');
+  }
+  const { site, environment } = await resolveSite(problems.at('site') ? 'local' : siteName, sites, variables);
+  const { retry, code, keep } = sections;
+  const plan: Plan = {
+    ...(await placeOf(file, sections, base)),
+    specFile: join(base, basename(file)),
+    base,
+    command: sections.command ?? [],
+    flags: { style: sections.flags?.style ?? '--name value', booleans: sections.flags?.booleans ?? 'values' },
+    workdir: expandHome(sections.workdir ?? '.'),
+    space,
+    objective,
+    patterns: sections.metrics ?? {},
+    search,
+    budget,
+    site,
+    resources: sections.resources ?? {},
+    environment: mergeEnvironments(environment, resolveEnvironment(sections.environment ?? {}, base)),
+    retry: {
+      failures: retry?.failures ?? 0,
+      infrastructure: retry?.infrastructure ?? 5,
+      maxMemoryMb: retry?.max_memory,
+      maxTimeMs: retry?.max_time,
+    },
+    config: await readConfig(sections, base, problems),
+    codeRequest: code?.git ? { git: code.git } : code?.snapshot ? { snapshot: true } : undefined,
+    before: stepOf(sections.before),
+    after: stepOf(sections.after),
+    notify: sections.notify,
+    keep: keep === 'all' ? undefined : keep,
+  };
+  const requests = problems.at('params') ? [] : checkRequests(plan, problems);
+  problems.throwIfAny();
+  if (site.machine && requests[0]) plan.fit = howManyFit(site.machine, requests[0]);
+  return { plan, requests };
+}

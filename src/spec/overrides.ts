@@ -1,0 +1,63 @@
+import { StudyqError } from '../errors.ts';
+import { isTable, type Table, type Value } from '../values/json.ts';
+import { type Document, parseText } from './document/read.ts';
+import type { Path } from './document/tree.ts';
+
+const PARAMETER_KEYS = /^(value|values|ordered|low|high|type|log|step|points|when)$/;
+
+/** A value typed on the command line: YAML if it looks like a list, a table, a number or a keyword; else text. */
+export function parseTypedValue(argument: string, source: string): Value {
+  const isPlaceholderText = /^\{[^\s{}:,"']+(:-[^{}]*)?\}/.test(source);
+  const isYaml = /^([[{].*|".*"|'.*'|[-+.\d][\w.+-]*|true|false|null)$/is.test(source) && source !== '-';
+  return isYaml && !isPlaceholderText ? parseText(`"${argument}"`, 'yaml', source).data : source;
+}
+
+export function splitAssignment(argument: string): { key: string; value: Value } {
+  const [, key, source = ''] = /^([^=\s][^=]*)=(.*)$/s.exec(argument) ?? [];
+  if (key === undefined || key.split('.').some((part) => part === '' || part === '__proto__')) {
+    throw new StudyqError('usage', `"${argument}" is not of the form key=value.`, 'For example: search.trials=50');
+  }
+  return { key, value: parseTypedValue(argument, source) };
+}
+
+/** Names of parameters and metrics hold dots of their own, which must not be taken for nesting. */
+function pathOf(key: string, root: Table): string[] {
+  const [section = '', ...rest] = key.split('.');
+  if (rest.length === 0 || (section !== 'params' && section !== 'metrics')) return [section, ...rest];
+  const entries = root[section];
+  const isDeclared = (length: number): boolean =>
+    isTable(entries) && Object.hasOwn(entries, rest.slice(0, length).join('.'));
+  const declared = rest.map((_, i) => rest.length - i).find(isDeclared);
+  const endsInKey = section === 'params' && rest.length > 1 && PARAMETER_KEYS.test(rest.at(-1) ?? '');
+  const length = declared ?? rest.length - (endsInKey ? 1 : 0);
+  return [section, rest.slice(0, length).join('.'), ...rest.slice(length)];
+}
+
+function assign(root: Table, path: string[], value: Value): void {
+  const parent = path.slice(0, -1).reduce((table, key) => {
+    if (!Object.hasOwn(table, key) || !isTable(table[key])) table[key] = {};
+    return table[key] as Table;
+  }, root);
+  const last = path.at(-1) ?? '';
+  // For a parameter null is a value, and for a resource it takes back the site's default.
+  const removes = value === null && !(path.length === 2 && (path[0] === 'params' || path[0] === 'resources'));
+  if (removes) delete parent[last];
+  else parent[last] = value;
+}
+
+/** Applies `key=value` arguments to a spec; a problem with one is then reported against that argument. */
+export function withOverrides(document: Document, data: Table, overrides: string[]): Document {
+  const applied = overrides.map((argument) => {
+    const { key, value } = splitAssignment(argument);
+    const path = pathOf(key, data);
+    assign(data, path, value);
+    return { argument, path };
+  });
+  const where = (path: Path): string => {
+    const shares = (override: { path: string[] }): boolean =>
+      override.path.every((key, depth) => depth >= path.length || path[depth] === key);
+    const override = path.length > 0 ? applied.findLast(shares) : undefined;
+    return override ? `argument "${override.argument}"` : document.where(path);
+  };
+  return { ...document, data, where };
+}

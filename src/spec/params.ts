@@ -1,0 +1,152 @@
+import { z } from 'zod';
+import type { Choice, Condition, Dimension, Range } from '../search/space.ts';
+import { isTable, type Table, toJson, toPlain, type Value } from '../values/json.ts';
+import { Numeral } from '../values/numeral.ts';
+import type { Literal } from '../values/params.ts';
+import type { Path } from './document/tree.ts';
+import { mapOf, table, whole } from './fields.ts';
+import { type Problems, showValue } from './problems.ts';
+import { closestName } from './spelling.ts';
+
+const anyValue = z.custom<Value>();
+const finite = z.custom<Numeral>(
+  (value) => value instanceof Numeral && Number.isFinite(value.value) && !/e-\d{4}/.test(value.text),
+  'it must be a finite number',
+);
+
+const FORM = {
+  value: anyValue,
+  values: z.array(anyValue),
+  ordered: z.boolean(),
+  low: finite,
+  high: finite,
+  type: z.enum(['int', 'float']),
+  log: z.boolean(),
+  step: finite,
+  points: whole(1, 100_000),
+  when: mapOf(z.string(), anyValue),
+};
+const formSchema = table(FORM);
+type Form = z.output<typeof formSchema>;
+
+const KEYS_OF_FORM = { value: [], values: ['ordered'], low: ['high', 'type', 'log', 'step', 'points'] };
+
+/** One entry of `params`, with where to report what is wrong with it. */
+class Entry {
+  readonly names: string[];
+
+  constructor(
+    readonly path: Path,
+    private readonly problems: Problems,
+  ) {
+    this.names = String(path.at(-1))
+      .split(',')
+      .map((name) => name.trim());
+  }
+
+  read(value: Value): Dimension | undefined {
+    if (!isTable(value)) return this.choice(Array.isArray(value) ? value : [value], false);
+    if (this.looksNested(value)) return undefined;
+    const form = this.problems.read(formSchema, this.path);
+    if (!form || this.problems.at(...this.path) || !this.isOneForm(form)) return undefined;
+    const dimension = form.low
+      ? this.range(form, form.low)
+      : this.choice(form.values ?? [form.value ?? null], form.ordered ?? false);
+    return dimension && form.when ? { ...dimension, when: this.condition(form.when) } : dimension;
+  }
+
+  private fail(message: string, ...inner: Path): undefined {
+    this.problems.add([...this.path, ...inner], message);
+    return undefined;
+  }
+
+  private looksNested(value: Table): boolean {
+    const keys = Object.keys(value);
+    const isFormKey = (key: string): boolean =>
+      key in FORM ||
+      (!Array.isArray(value[key]) && !isTable(value[key]) && closestName(key, Object.keys(FORM)) !== undefined) ||
+      closestName(key, ['values', 'when']) !== undefined;
+    if (keys.length === 0 || keys.some(isFormKey)) return false;
+    const dotted = `${this.names.join()}.${keys[0]}`;
+    this.fail(
+      `this is no form of a parameter; to nest, write the key "${dotted}", or for a fixed table, {value: {...}}`,
+    );
+    return true;
+  }
+
+  private isOneForm(form: Form): boolean {
+    const lead = (['value', 'values', 'low'] as const).find((key) => form[key] !== undefined);
+    if (!lead) return this.fail('it needs `value`, `values`, or `low` and `high`') ?? false;
+    const stray = Object.keys(form).find((key) => ![lead, 'when', ...KEYS_OF_FORM[lead]].includes(key));
+    return stray === undefined || (this.fail(`it does not go with \`${lead}\`; remove one of them`, stray) ?? false);
+  }
+
+  private literal(value: Value): Literal {
+    toPlain(value, (numeral) => Number.isNaN(numeral.value) && this.fail('NaN cannot be passed in JSON; write "nan"'));
+    if (typeof value === 'string' && value.includes('\0')) this.fail('a value cannot hold a NUL character');
+    return toJson(value);
+  }
+
+  private choice(values: Value[], ordered: boolean): Choice | undefined {
+    const { names } = this;
+    if (values.length === 0) return this.fail('the list is empty; give at least one value, or write {value: []}');
+    const misfit =
+      names.length > 1 ? values.findIndex((row) => !Array.isArray(row) || row.length !== names.length) : -1;
+    if (misfit >= 0) {
+      return this.fail(
+        `found ${showValue(values[misfit] ?? null)}, but each entry must list ${names.length} values, one for each name`,
+      );
+    }
+    const rows = values.map((row) => (names.length > 1 ? (row as Value[]) : [row]).map((value) => this.literal(value)));
+    const seen = new Set<string>();
+    const repeated = rows.find((row) => seen.size === seen.add(row.join()).size);
+    if (repeated)
+      return this.fail(`${repeated.join(', ')} is listed twice; to repeat a point, vary a \`seed\` parameter`);
+    return { kind: 'choice', names, rows, ordered };
+  }
+
+  private range({ high, type, log = false, step, points }: Form, low: Numeral): Range | undefined {
+    const [name = '', ...others] = this.names;
+    const integer = type === 'int';
+    if (others.length > 0) return this.fail('parameters that vary together need a list of values, not a range');
+    if (!high) return this.fail('is missing; a range needs both ends', 'high');
+    if (low.value > high.value)
+      return this.fail(`found ${low.source}, which is above \`high\` (${high.source}); swap them`, 'low');
+    if (log && low.value <= 0)
+      return this.fail(`found ${low.source}, but a log scale needs a bound above 0, such as 1e-6`, 'low');
+    if (step && step.value <= 0) return this.fail(`found ${step.source}, but it must be above 0`, 'step');
+    if (step && (log || points))
+      return this.fail(`it does not go with \`${log ? 'log' : 'points'}\`; use \`points\` alone`, 'step');
+    for (const [key, numeral] of Object.entries({ low, high, step })) {
+      if (integer && numeral && !Number.isInteger(numeral.value)) {
+        return this.fail(`found ${numeral.source}, but \`type: int\` needs a whole number`, key);
+      }
+    }
+    return { kind: 'range', names: [name], low: low.text, high: high.text, integer, log, step: step?.text, points };
+  }
+
+  private condition(when: Record<string, Value>): Condition {
+    const allowed = (value: Value): Literal[] =>
+      (Array.isArray(value) ? value : [value]).map((one) => this.literal(one));
+    return Object.fromEntries(Object.entries(when).map(([name, value]) => [name, allowed(value)]));
+  }
+}
+
+/** A parameter as declared; `dimension` is absent if its form is wrong. */
+export interface Declared {
+  path: Path;
+  names: string[];
+  dimension: Dimension | undefined;
+}
+
+export function readParams(params: Value | undefined, problems: Problems): Declared[] {
+  if (params === undefined || params === null) return [];
+  if (!isTable(params)) {
+    problems.add(['params'], `found ${showValue(params)}, but it must be a table of names and values`);
+    return [];
+  }
+  return Object.entries(params).map(([key, value]) => {
+    const entry = new Entry(['params', key], problems);
+    return { path: entry.path, names: entry.names, dimension: entry.read(value) };
+  });
+}

@@ -1,0 +1,106 @@
+import type { z } from 'zod';
+import { StudyqError } from '../errors.ts';
+import { isTable, toJson, type Value } from '../values/json.ts';
+import type { Document } from './document/read.ts';
+import type { Path } from './document/tree.ts';
+import { suggestName } from './spelling.ts';
+
+const MOST_SHOWN = 50;
+
+const EXPECTED: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a table of keys and values',
+  record: 'a table of keys and values',
+};
+
+export function valueAt(root: Value | undefined, path: Path): Value | undefined {
+  return path.reduce<Value | undefined>((parent, key) => {
+    if (Array.isArray(parent)) return parent[Number(key)];
+    return isTable(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
+  }, root);
+}
+
+export function showValue(value: Value): string {
+  const text = toJson(value);
+  return text.length > 60 ? `${text.slice(0, 57)}...` : text;
+}
+
+function showPath(path: Path): string {
+  return path.map((key, depth) => (typeof key === 'number' ? `[${key}]` : `${depth > 0 ? '.' : ''}${key}`)).join('');
+}
+
+function explain(issue: z.core.$ZodIssue, found: Value | undefined): string {
+  const but = (rule: string): string => (found === undefined ? rule : `found ${showValue(found)}, but ${rule}`);
+  switch (issue.code) {
+    case 'invalid_type':
+      return found === undefined
+        ? 'is missing; add it'
+        : but(`it must be ${EXPECTED[issue.expected] ?? issue.expected}`);
+    case 'invalid_value':
+      return but(`that is unknown; ${suggestName(typeof found === 'string' ? found : '', issue.values.map(String))}`);
+    case 'too_small':
+      return but(issue.origin === 'number' ? `it must be at least ${issue.minimum}` : 'it must not be empty');
+    case 'too_big':
+      return but(`it must be at most ${issue.maximum.toLocaleString('en-US')}`);
+    case 'invalid_key':
+      return issue.issues[0]?.message ?? issue.message;
+    default:
+      return but(issue.message);
+  }
+}
+
+/** Gathers everything that is wrong with a file, so that one run shows it all. */
+export class Problems {
+  private readonly found: { path: Path; where: string; text: string }[] = [];
+
+  constructor(private readonly document: Pick<Document, 'file' | 'data' | 'where'>) {}
+
+  add(path: Path, message: string): void {
+    const text = path.length > 0 ? `${showPath(path)}: ${message}` : message;
+    if (!this.found.some((problem) => problem.text === text))
+      this.found.push({ path, where: this.document.where(path), text });
+  }
+
+  /** Whether anything at or under the path is wrong, in which case checks that build on it would only add noise. */
+  at(...path: Path): boolean {
+    return this.found.some((problem) => path.every((key, depth) => problem.path[depth] === key));
+  }
+
+  /** Checks the value at a path. Its faulty keys are reported and left out, so that the rest can be checked further. */
+  read<T>(schema: z.ZodType<T>, path: Path): T | undefined {
+    const value = valueAt(this.document.data, path);
+    const result = schema.safeParse(value);
+    if (result.success) return result.data;
+    const faulty = new Set<unknown>();
+    for (const issue of result.error.issues) {
+      const inner = issue.path as Path;
+      // An object's schema puts its keys in the message.
+      const unknownKeys = issue.code === 'unrecognized_keys' ? issue.keys : [];
+      for (const key of unknownKeys) {
+        this.add([...path, ...inner, key], `unknown key; ${suggestName(key, issue.message.split(','))}`);
+        faulty.add(inner[0] ?? key);
+      }
+      if (unknownKeys.length > 0) continue;
+      // A single value stands for a list of one.
+      const shown =
+        inner.at(-1) === 0 && !Array.isArray(valueAt(value, inner.slice(0, -1))) ? inner.slice(0, -1) : inner;
+      this.add([...path, ...shown], explain(issue, valueAt(value, shown)));
+      faulty.add(inner[0]);
+    }
+    if (!isTable(value) || faulty.has(undefined)) return undefined;
+    return schema.safeParse(Object.fromEntries(Object.entries(value).filter(([key]) => !faulty.has(key)))).data;
+  }
+
+  throwIfAny(): void {
+    if (this.found.length === 0) return;
+    const sorted = this.found.toSorted((a, b) => a.where.localeCompare(b.where, 'en', { numeric: true }));
+    const lines = sorted.slice(0, MOST_SHOWN).map(({ where, text }) => `${where}: ${text}`);
+    if (sorted.length > MOST_SHOWN) lines.push(`... and ${sorted.length - MOST_SHOWN} more`);
+    const heading = sorted.length > 1 ? [`${this.document.file} has ${sorted.length} problems:`] : [];
+    throw new StudyqError('invalid_spec', [...heading, ...lines].join('\n'));
+  }
+}

@@ -1,0 +1,131 @@
+import { z } from 'zod';
+import { messageOf } from '../errors.ts';
+import { compilePattern, isRunaway } from '../job/patterns.ts';
+import { SAMPLERS } from '../search/samplers.ts';
+import { checkResource, type ResourceRequest, SCALAR_RESOURCES, type ScalarResource } from '../study/resources.ts';
+import type { Command } from '../template/command.ts';
+import { placeholdersIn } from '../template/placeholders.ts';
+import { isTable, type Value } from '../values/json.ts';
+import {
+  anyText,
+  byShape,
+  deadline,
+  duration,
+  listOf,
+  mapOf,
+  numeric,
+  size,
+  table,
+  text,
+  whole,
+  words,
+} from './fields.ts';
+
+export const MOST_TRIALS = 10_000_000;
+
+/** A table, or a single value that stands for the table's main key. */
+function shorthand<T>(key: string, schema: z.ZodType<T>): z.ZodType<T> {
+  const expanded = z.preprocess((value) => ({ [key]: value }), schema);
+  return byShape((value) => (isTable(value as Value) ? schema : expanded));
+}
+
+const argumentList = z.array(anyText).refine((list) => list[0], 'it must start with a program');
+const command = byShape<Command>((value) => (Array.isArray(value) ? argumentList : text));
+
+function resourceField(key: ScalarResource): z.ZodType<string | null> {
+  const checked = anyText.superRefine((value, context) => {
+    const problem = placeholdersIn(value).length === 0 && checkResource(key, value.trim());
+    if (problem) context.addIssue({ code: 'custom', message: problem });
+  });
+  return checked.nullable();
+}
+
+export const resourcesSchema: z.ZodType<ResourceRequest> = table({
+  ...Object.fromEntries(SCALAR_RESOURCES.map((key) => [key, resourceField(key)])),
+  launcher: words,
+  extra: words,
+  omit: listOf(text),
+});
+
+const variableName = z.string().regex(/^[a-zA-Z_]\w*$/, 'a variable name has only letters, digits and _');
+
+export const environmentSchema = table({
+  modules: listOf(text),
+  purge: z.boolean(),
+  source: listOf(text),
+  conda: text,
+  venv: text,
+  variables: mapOf(variableName, anyText),
+  setup: listOf(text),
+  container: shorthand(
+    'image',
+    table({ image: text, binds: listOf(text), options: words }).refine(({ image }) => image, 'it needs an `image`'),
+  ),
+});
+
+const pattern = text.superRefine((value, context) => {
+  try {
+    compilePattern(value);
+    const message = 'it can take for ever on a long line; avoid a repeat inside a repeat, such as (a+)+';
+    if (isRunaway(value)) context.addIssue({ code: 'custom', message });
+  } catch (error) {
+    context.addIssue({
+      code: 'custom',
+      message: `it is no regular expression: ${messageOf(error).split(': ').at(-1)}`,
+    });
+  }
+});
+
+const step = byShape((value) => {
+  const full = table({ command, resources: resourcesSchema }).refine((given) => given.command, 'it needs a `command`');
+  return isTable(value as Value) ? full : command.transform((given) => ({ command: given, resources: undefined }));
+});
+
+const code = table({
+  git: byShape((value) => (value === true ? z.unknown().transform(() => ({})) : table({ url: text, ref: text }))),
+  snapshot: z.boolean(),
+}).refine(({ git, snapshot }) => !(git && snapshot), 'it must choose between `git` and `snapshot`');
+
+/** Each top-level key but `params`, whose forms `params.ts` reads. */
+export const SECTIONS = {
+  name: text.refine(
+    (name) => !/[/\p{C}]|^[.-]/u.test(name) && Buffer.byteLength(name) <= 200,
+    'a name becomes a directory: at most 200 characters, no slash, and no dot or dash in front',
+  ),
+  command,
+  flags: shorthand(
+    'style',
+    table({ style: z.enum(['--name value', '--name=value', 'name=value']), booleans: z.enum(['values', 'switches']) }),
+  ),
+  config: shorthand(
+    'base',
+    table({ base: text }).refine(({ base }) => base, 'it needs a `base`'),
+  ),
+  workdir: text,
+  objective: table({ minimize: listOf(text), maximize: listOf(text), use: z.enum(['last', 'best']) }),
+  metrics: mapOf(z.string().min(1), pattern),
+  search: table({
+    algorithm: z.enum(['grid', ...Object.keys(SAMPLERS)]),
+    trials: whole(1, MOST_TRIALS),
+    parallel: whole(1, 100_000),
+    seed: whole(0, Number.MAX_SAFE_INTEGER),
+    deadline,
+    target: numeric(z.number()),
+    options: mapOf(z.string(), numeric(z.number())),
+  }),
+  site: text,
+  resources: resourcesSchema,
+  environment: environmentSchema,
+  code,
+  retry: table({ failures: whole(0, 1000), infrastructure: whole(0, 1000), max_memory: size, max_time: duration }),
+  before: step,
+  after: step,
+  notify: command,
+  keep: byShape<number | 'all'>((value) => (typeof value === 'string' ? z.enum(['all']) : whole(0, MOST_TRIALS))),
+  directory: text,
+};
+
+export type Sections = { [Key in keyof typeof SECTIONS]?: z.output<(typeof SECTIONS)[Key]> };
+
+/** `$schema` is there for editors. */
+export const TOP_LEVEL_KEYS = [...Object.keys(SECTIONS), 'params', '$schema'];

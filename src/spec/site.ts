@@ -1,0 +1,128 @@
+import { createHash } from 'node:crypto';
+import { hostname } from 'node:os';
+import { connect } from '../schedulers/connection.ts';
+import { withoutJobVariables } from '../schedulers/inherited.ts';
+import { schedulerOf, SCHEDULERS } from '../schedulers/registry.ts';
+import type { Environment, Site } from '../study/site.ts';
+import { readText } from '../system/files.ts';
+import { findProgram, type Variables } from '../system/programs.ts';
+import { resolveEnvironment, resolvePath } from './environment.ts';
+import type { SiteEntry, SitesFile } from './sites-file.ts';
+import { suggestName } from './spelling.ts';
+
+function matchesGlob(glob: string, text: string): boolean {
+  const source = glob
+    .replaceAll(/[.+^${}()|\\]/g, '\\$&')
+    .replaceAll('*', '.*')
+    .replaceAll('?', '.');
+  try {
+    return new RegExp(`^${source}$`, 'i').test(text);
+  } catch {
+    return glob === text;
+  }
+}
+
+/** Every test that the entry gives must hold. */
+async function isHere({ detect }: SiteEntry, base: string, variables: Variables): Promise<boolean> {
+  if (!detect) return false;
+  const hostNames = [hostname(), hostname().split('.')[0] ?? ''];
+  if (detect.hostname?.every((glob) => !hostNames.some((name) => matchesGlob(glob, name)))) return false;
+  if (detect.variable !== undefined) {
+    const [name = '', glob = '?*'] = detect.variable.split(/=(.*)/s);
+    if (!matchesGlob(glob, variables[name] ?? '')) return false;
+  }
+  if (detect.file === undefined) return true;
+  const content = await readText(resolvePath(base, detect.file)).catch(() => undefined);
+  return content?.includes(detect.contains ?? '') ?? false;
+}
+
+function siteKey(name: string, scheduler: string, entry: SiteEntry, variables: Variables): string {
+  const { machine, locatingVariables } = schedulerOf({ scheduler });
+  // However many names a machine has in the sites file, it has one set of GPUs.
+  const identity = machine ? [hostname()] : [name, entry.ssh, locatingVariables.map((variable) => variables[variable])];
+  return `${scheduler}-${createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 10)}`;
+}
+
+function withDefaults(name: string, scheduler: string, entry: SiteEntry, variables: Variables): Site {
+  const { defaults, options } = schedulerOf({ scheduler });
+  const defaultOptions = Object.entries(options).map(([option, { default: value }]) => [option, value] as const);
+  const trimmed = (path: string): string => path.replace(/\/+$/, '');
+  return {
+    name,
+    scheduler,
+    key: siteKey(name, scheduler, entry, variables),
+    maxJobs: entry.max_jobs ?? 1000,
+    maxArray: Math.max(1, entry.max_array ?? defaults?.maxArray ?? 1000),
+    pollIntervalMs: entry.poll_interval ?? defaults?.pollIntervalMs ?? 30_000,
+    commandTimeoutMs: entry.command_timeout ?? 60_000,
+    graceMs: entry.grace ?? defaults?.graceMs ?? 5 * 60_000,
+    resources: entry.resources ?? {},
+    queues: entry.queues ?? {},
+    pathMap: Object.fromEntries(
+      Object.entries(entry.path_map ?? {}).map((pair) => pair.map(trimmed) as [string, string]),
+    ),
+    options: { ...Object.fromEntries(defaultOptions), ...entry.options },
+    slots: entry.slots,
+    tokens: entry.tokens,
+    ssh: entry.ssh,
+  };
+}
+
+/** The first of the scheduler's programs that is not on the site's PATH. */
+export async function missingProgram(site: Site, variables: Variables): Promise<string | undefined> {
+  const { programs } = schedulerOf(site);
+  if (!site.ssh) return programs.find((program) => !findProgram(program, variables));
+  const script = 'for program; do command -v "$program" >/dev/null || echo "missing $program"; done';
+  const reply = await connect(site, variables).call({ argv: ['bash', '-c', script, 'studyq', ...programs] });
+  return reply.exitCode === 0 ? /^missing (.*)$/m.exec(reply.stdout)?.[1] : `ssh (${reply.stderr.trim()})`;
+}
+
+async function findScheduler(entry: SiteEntry, variables: Variables): Promise<string> {
+  for (const [name, scheduler] of Object.entries(SCHEDULERS)) {
+    const site = withDefaults(name, name, entry, variables);
+    if (scheduler.machine || (await missingProgram(site, variables))) continue;
+    if ((await scheduler.confirm?.(connect(site, withoutJobVariables(variables)))) ?? true) return name;
+  }
+  return 'local';
+}
+
+function checkEntry(site: Site, entry: SiteEntry, { problems }: SitesFile): void {
+  const { options, machine } = schedulerOf(site);
+  for (const [name, value] of Object.entries(entry.options ?? {})) {
+    const path = [site.name, 'options', name];
+    const choices = options[name]?.choices;
+    if (!Object.hasOwn(options, name)) {
+      problems.add(path, `${site.scheduler} has no such option; ${suggestName(name, Object.keys(options))}`);
+    } else if (choices && !choices.includes(value)) {
+      problems.add(path, `found "${value}", but ${suggestName(value, choices)}`);
+    }
+  }
+  for (const key of ['ssh', 'path_map'] as const) {
+    if (machine && entry[key]) problems.add([site.name, key], 'it needs a cluster; name the `scheduler`');
+  }
+  problems.throwIfAny();
+}
+
+export function siteNames({ entries }: SitesFile): string[] {
+  return [...new Set(['auto', ...Object.keys(SCHEDULERS), ...entries.keys()])];
+}
+
+async function detectSite(sites: SitesFile, variables: Variables): Promise<string> {
+  for (const [name, entry] of sites.entries) if (await isHere(entry, sites.base, variables)) return name;
+  return findScheduler({}, variables);
+}
+
+/** The site that a spec names, or that `auto` finds here. */
+export async function resolveSite(
+  wanted: string,
+  sites: SitesFile,
+  variables: Variables,
+): Promise<{ site: Site; environment: Environment }> {
+  const name = wanted === 'auto' ? await detectSite(sites, variables) : wanted;
+  const entry = sites.entries.get(name) ?? {};
+  const scheduler = entry.scheduler ?? (Object.hasOwn(SCHEDULERS, name) ? name : await findScheduler(entry, variables));
+  const site = withDefaults(name, scheduler, entry, variables);
+  checkEntry(site, entry, sites);
+  site.machine = await schedulerOf(site).machine?.describe(variables);
+  return { site, environment: resolveEnvironment(entry.environment ?? {}, sites.base) };
+}

@@ -1,0 +1,77 @@
+import { toAxis } from '../search/axis.ts';
+import type { Dimension, Space } from '../search/space.ts';
+import { BUILT_IN_NAMES, NAME } from '../template/placeholders.ts';
+import { type Literal, literalKey } from '../values/params.ts';
+import type { Declared } from './params.ts';
+import type { Problems } from './problems.ts';
+import { suggestName } from './spelling.ts';
+
+const MOST_PARAMETERS = 1000;
+const WHOLE_NAME = new RegExp(`^${NAME}$`, 'u');
+
+function nameProblem(name: string, earlier: string[]): string | undefined {
+  if (!WHOLE_NAME.test(name) || name.split('.').some((part) => part === '' || part === '__proto__')) {
+    return `"${name}" cannot be a name; start with a letter, and use letters, digits, _ and -, with dots to nest`;
+  }
+  if (name !== 'seed' && BUILT_IN_NAMES.includes(name))
+    return `{${name}} is a built-in placeholder; choose another name`;
+  if (earlier.includes(name)) return `${name} is defined twice; keep one`;
+  const rival = earlier.find((other) => other.startsWith(`${name}.`) || name.startsWith(`${other}.`));
+  return rival && `dots nest, so ${name} and ${rival} cannot both have a value; rename one`;
+}
+
+function canTake(dimension: Dimension, name: string, literal: Literal): boolean {
+  if (dimension.kind === 'range') return toAxis(dimension).indexOf([literal]) >= 0;
+  const column = dimension.names.indexOf(name);
+  return dimension.rows.some((row) => literalKey(row[column] ?? '') === literalKey(literal));
+}
+
+function checkCondition({ path, dimension }: Declared, declared: Declared[], problems: Problems): void {
+  for (const [name, allowed] of Object.entries(dimension?.when ?? {})) {
+    const parent = declared.find(({ names }) => names.includes(name));
+    const known = declared.flatMap(({ names }) => names);
+    const never = allowed.find((literal) => parent?.dimension && !canTake(parent.dimension, name, literal));
+    const where = [...path, 'when', name];
+    if (!parent) problems.add(where, `no parameter has this name; ${suggestName(name, known)}`);
+    else if (allowed.length === 0)
+      problems.add(where, 'the list is empty; name the values that switch this parameter on');
+    else if (never) problems.add(where, `${name} is never ${never}; name one of its listed or stepped values`);
+  }
+}
+
+/** Keeps the order of the file, except that a conditional parameter follows those that it depends on. */
+function parentsFirst(declared: Declared[], problems: Problems): Space {
+  const ordered = new Set<Declared>();
+  const place = (entry: Declared, trail: Declared[]): void => {
+    if (ordered.has(entry)) return;
+    if (trail.includes(entry)) return problems.add([...entry.path, 'when'], 'it depends on itself; break the circle');
+    const parents = Object.keys(entry.dimension?.when ?? {});
+    for (const other of parents.length > 0 ? declared : []) {
+      if (other.names.some((name) => parents.includes(name))) place(other, [...trail, entry]);
+    }
+    ordered.add(entry);
+  };
+  for (const entry of declared) place(entry, []);
+  return [...ordered].flatMap(({ dimension }) => dimension ?? []);
+}
+
+/** Checks the parameters against each other. */
+export function assembleSpace(declared: Declared[], problems: Problems): Space {
+  if (declared.length > MOST_PARAMETERS) {
+    problems.add(
+      ['params'],
+      `there are ${declared.length}, and the limit is ${MOST_PARAMETERS}; move fixed ones to \`config\``,
+    );
+    return [];
+  }
+  const seen: string[] = [];
+  for (const entry of declared) {
+    for (const name of entry.names) {
+      const problem = nameProblem(name, seen);
+      if (problem) problems.add(entry.path, problem);
+      seen.push(name);
+    }
+    checkCondition(entry, declared, problems);
+  }
+  return parentsFirst(declared, problems);
+}

@@ -1,0 +1,129 @@
+import { randomBytes } from 'node:crypto';
+import { link, open, readdir, readFile, rename, rm, stat, unlink } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { hasCode } from '../errors.ts';
+
+/** How many file operations one pass keeps under way, which hides the round trips of NFS. */
+export const FILE_CONCURRENCY = { concurrency: 16 };
+
+/** The result, or undefined when the file is not there. */
+export async function ifPresent<T>(operation: Promise<T>): Promise<T | undefined> {
+  try {
+    return await operation;
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'ESTALE')) return undefined;
+    throw error;
+  }
+}
+
+export function readText(path: string): Promise<string | undefined> {
+  return ifPresent(readFile(path, 'utf8'));
+}
+
+export async function listDirectory(path: string): Promise<string[]> {
+  return (await ifPresent(readdir(path))) ?? [];
+}
+
+export async function exists(path: string): Promise<boolean> {
+  return (await ifPresent(stat(path))) !== undefined;
+}
+
+export function removeFile(path: string): Promise<void> {
+  return ifPresent(unlink(path));
+}
+
+export function remove(path: string): Promise<void> {
+  return rm(path, { recursive: true, force: true, maxRetries: 3 });
+}
+
+/** Opening a directory makes NFS ask the server again, and forget that a name in it was absent. */
+export async function revalidate(directory: string): Promise<void> {
+  await (await ifPresent(open(directory, 'r')))?.close();
+}
+
+/** The last `bytes` of a file, or undefined when it is not there. */
+export async function readTail(path: string, bytes: number): Promise<string | undefined> {
+  const file = await ifPresent(open(path, 'r'));
+  if (!file) return undefined;
+  try {
+    const { size } = await file.stat();
+    const buffer = Buffer.alloc(Math.min(size, bytes));
+    const { bytesRead } = await file.read(buffer, 0, buffer.length, size - buffer.length);
+    return buffer.toString('utf8', 0, bytesRead);
+  } finally {
+    await file.close();
+  }
+}
+
+export function isInside(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+}
+
+export function temporaryName(path: string): string {
+  return join(dirname(path), `.${basename(path)}.${randomBytes(6).toString('hex')}.tmp`);
+}
+
+interface WriteOptions {
+  mode?: number;
+  /** Survive a power cut. Files that can be derived again do without. */
+  durable?: boolean;
+}
+
+export async function syncDirectory(path: string): Promise<void> {
+  const directory = await open(path, 'r');
+  try {
+    await directory.sync();
+  } catch (error) {
+    // Some network filesystems cannot sync a directory, and commit each change to it anyway.
+    if (!hasCode(error, 'EINVAL', 'ENOTSUP')) throw error;
+  } finally {
+    await directory.close();
+  }
+}
+
+/** Writes a temporary file beside `path`, and lets `place` give it its name. */
+async function viaTemporary<T>(
+  path: string,
+  content: string | Iterable<string>,
+  { mode, durable }: WriteOptions,
+  place: (temporary: string) => Promise<T>,
+): Promise<T> {
+  const temporary = temporaryName(path);
+  try {
+    const file = await open(temporary, 'wx', mode);
+    try {
+      for (const part of typeof content === 'string' ? [content] : content) await file.writeFile(part);
+      if (durable) await file.sync();
+    } finally {
+      await file.close();
+    }
+    const result = await place(temporary);
+    if (durable) await syncDirectory(dirname(path));
+    return result;
+  } finally {
+    await removeFile(temporary);
+  }
+}
+
+/** Readers see the old file or the new one, never a part. */
+export function replaceFile(
+  path: string,
+  content: string | Iterable<string>,
+  options: WriteOptions = {},
+): Promise<void> {
+  return viaTemporary(path, content, options, (temporary) => rename(temporary, path));
+}
+
+/** Creates a file, whole, unless its name is taken; of any number of racers on any hosts, one gets true. */
+export function publishFile(path: string, content: string, options: WriteOptions = {}): Promise<boolean> {
+  return viaTemporary(path, content, { durable: true, ...options }, async (temporary) => {
+    try {
+      await link(temporary, path);
+      return true;
+    } catch (error) {
+      if (!hasCode(error, 'EEXIST')) throw error;
+      // When a reply is lost, NFS repeats the link and tells the winner that the name is taken.
+      return (await stat(temporary)).nlink > 1;
+    }
+  });
+}
