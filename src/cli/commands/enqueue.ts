@@ -1,0 +1,96 @@
+import { readIdentity } from '../../directory/identity.ts';
+import { Ledger } from '../../directory/ledger.ts';
+import { StudyqError } from '../../errors.ts';
+import { dryRun, type DryRun } from '../../operations/dry-run.ts';
+import type { Enqueued } from '../../operations/enqueue.ts';
+import { findStudy } from '../../operations/find.ts';
+import { freshPlan, revise } from '../../operations/revise.ts';
+import { loadSpec } from '../../spec/load.ts';
+import { countTrials } from '../../study/state.ts';
+import { quote, quoteAll } from '../../template/quote.ts';
+import { plural, sum } from '../../values/collections.ts';
+import { showParams } from '../describe.ts';
+import { answer, type JsonOption, say, showPath } from '../output.ts';
+import { followStudy } from './wait.ts';
+
+const POINTS_SHOWN = 10;
+
+interface Options extends JsonOption {
+  wait?: boolean;
+  dryRun?: boolean;
+  fresh?: boolean;
+  after?: string;
+}
+
+function dryRunLines(run: DryRun): string[] {
+  const shown = run.params
+    .slice(0, POINTS_SHOWN)
+    .map((params, trial) => `  ${trial}: ${showParams(params) || 'no parameters'}`);
+  // The rest of the script is the same for every job.
+  const [head = ''] = run.script.split(/^# Sets sq_ms/m);
+  return [
+    `${run.study} would run ${plural(run.trials, 'trial')} on ${run.site}, in ${showPath(run.directory)}:`,
+    ...shown,
+    ...(run.trials > shown.length ? [`  ... and ${(run.trials - shown.length).toLocaleString('en-US')} more`] : []),
+    `\nThe first command:\n  ${run.command}`,
+    `\nThe first submission:\n  ${quoteAll(run.submit)}`,
+    ...(run.submit_input?.trimEnd().split('\n') ?? []).map((line) => `    ${line}`),
+    '\nIts job script begins as follows; --json has all of it.',
+    ...head
+      .replace(/^ {2}2\)\n[^]*?(?=^ {2}\*\))/m, '  ...\n')
+      .trimEnd()
+      .split('\n')
+      .map((line) => `  ${line}`),
+  ];
+}
+
+function headline({ ledger: { state, identity, layout }, how }: Enqueued, trials: number): string {
+  const { name } = identity;
+  const what = `${plural(trials, 'trial')} (${state.plan.search.algorithm}) on ${state.plan.site.name}, in ${showPath(layout.root)}`;
+  if (how === 'created') return `Enqueued ${name}: ${what}`;
+  if (how === 'grown') return `Grew ${name} to ${what}`;
+  const note = how === 'changed' ? '; the new settings hold for future attempts' : '';
+  return `Attached to ${name}, which is ${state.status}${note}: ${what}`;
+}
+
+function nextStep({ state, identity }: Ledger): string {
+  const name = quote(identity.name);
+  if (state.status === 'running') return `Follow it with: studyq wait ${name}`;
+  if (state.status === 'paused') return `Carry on with: studyq resume ${name}`;
+  return `See it with \`studyq status ${name}\`, or add --fresh to run it all again.`;
+}
+
+export async function enqueueCommand(file: string, overrides: string[], options: Options): Promise<void> {
+  const spec = await loadSpec(file, overrides, process.env);
+  if (options.fresh) spec.plan = await freshPlan(spec.plan);
+  if (options.after !== undefined) spec.plan.follows = await findStudy(options.after);
+  if (spec.plan.follows === spec.plan.directory) throw new StudyqError('usage', 'A study cannot start after itself.');
+  if (options.dryRun) {
+    const run = dryRun(spec.plan);
+    try {
+      if (await readIdentity(run.directory))
+        say(`This study exists, and would be ${revise((await Ledger.open(run.directory)).state, spec.plan).how}.`);
+    } catch (error) {
+      if (!(error instanceof StudyqError)) throw error;
+      say(`Without --fresh this would be refused. ${error.message}`);
+    }
+    return answer(options, run, () => dryRunLines(run));
+  }
+  const { enqueue } = await import('../../operations/enqueue.ts');
+  const enqueued = await enqueue(spec, say);
+  const { ledger, how } = enqueued;
+  const trials = sum(Object.values(countTrials(ledger.state)));
+  if (!options.wait) {
+    const value = {
+      study: ledger.identity.name,
+      directory: ledger.layout.root,
+      action: how,
+      state: ledger.state.status,
+      trials,
+    };
+    return answer(options, value, () => [headline(enqueued, trials), nextStep(ledger)]);
+  }
+  const following = followStudy(ledger, options);
+  say(headline(enqueued, trials));
+  await following;
+}

@@ -1,0 +1,33 @@
+import { text } from 'node:stream/consumers';
+import { reviveEngine } from '../../engine/revive.ts';
+import { StudyqError } from '../../errors.ts';
+import { openHistory } from '../../operations/find.ts';
+import { followLog, likeliestTrial, locateLog, readFrom } from '../../operations/logs.ts';
+import { STEP_NUMBERS, trialLabel } from '../../study/trial.ts';
+import { type JsonOption, printJson, say, write } from '../output.ts';
+
+interface Options extends JsonOption {
+  follow?: boolean;
+  attempt?: number;
+  rank?: number;
+}
+
+function trialNumber(given: string): number {
+  if (given === 'before' || given === 'after') return STEP_NUMBERS[given];
+  if (!/^\d{1,9}$/.test(given))
+    throw new StudyqError('usage', `"${given}" is not a trial number, \`before\` or \`after\`.`);
+  return Number(given);
+}
+
+export async function logsCommand(study: string, given: string | undefined, options: Options): Promise<void> {
+  const history = await openHistory(study);
+  await reviveEngine(say);
+  const trial = given === undefined ? likeliestTrial(history) : trialNumber(given);
+  const { path, ...found } = await locateLog(history, { ...options, trial }, options.follow ?? false);
+  if (given === undefined) say(`Showing ${trialLabel(trial)}.`);
+  const onNext =
+    options.attempt === undefined && !options.json ? (attempt: number): void => say(`Attempt ${attempt}:`) : undefined;
+  const chunks = options.follow ? followLog(history, found, onNext) : readFrom(path, 0);
+  if (options.json) return printJson({ ...found, log: path, text: await text(chunks) });
+  for await (const chunk of chunks) await write(chunk);
+}

@@ -1,0 +1,53 @@
+import { StudyqError } from '../../errors.ts';
+import { addTrial, extend } from '../../operations/extend.ts';
+import { openHistory, openStudy } from '../../operations/find.ts';
+import { retry } from '../../operations/retry.ts';
+import { parallelLimit } from '../../study/plan.ts';
+import { plural } from '../../values/collections.ts';
+import { trialNumbers } from '../arguments.ts';
+import { type JsonOption, say } from '../output.ts';
+import { confirm } from './steer.ts';
+
+export async function retryCommand(
+  study: string,
+  chosen: string[],
+  options: JsonOption & { cancelled?: boolean; refresh?: boolean },
+): Promise<void> {
+  const request = { ...options, trials: chosen.length > 0 ? trialNumbers(chosen) : undefined };
+  const history = await openHistory(study);
+  const { ledger } = history;
+  const { status } = ledger.state;
+  const trials = await retry(history, request, say);
+  const { name } = ledger.identity;
+  const otherwise = ledger.state.status === status ? `${name} has no failed trials.` : `${name} is running again.`;
+  await confirm(
+    ledger,
+    options,
+    trials.length > 0 ? `Running ${plural(trials.length, 'trial')} of ${name} again.` : otherwise,
+    { trials },
+  );
+}
+
+export async function extendCommand(
+  study: string,
+  options: JsonOption & { trials?: number; parallel?: number },
+): Promise<void> {
+  if (options.trials === undefined && options.parallel === undefined) {
+    throw new StudyqError(
+      'usage',
+      'Say what to change.',
+      'Give --trials with the number to add, or --parallel, or both.',
+    );
+  }
+  const ledger = await openStudy(study);
+  await extend(ledger, { more: options.trials, parallel: options.parallel }, say);
+  const { plan, added } = ledger.state;
+  const pace = options.parallel === undefined ? '' : `, ${parallelLimit(plan)} at a time`;
+  await confirm(ledger, options, `${ledger.identity.name} now has ${plural(plan.budget + added, 'trial')}${pace}.`);
+}
+
+export async function addCommand(study: string, assignments: string[], options: JsonOption): Promise<void> {
+  const ledger = await openStudy(study);
+  const trial = await addTrial(ledger, assignments, say);
+  await confirm(ledger, options, `Added trial ${trial} to ${ledger.identity.name}.`, { trial });
+}

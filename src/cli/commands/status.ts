@@ -1,0 +1,40 @@
+import { Ledger } from '../../directory/ledger.ts';
+import { reviveEngine } from '../../engine/revive.ts';
+import { messageOf } from '../../errors.ts';
+import { knownStudies, openStudy } from '../../operations/find.ts';
+import { type StatusView, statusView } from '../../results/status.ts';
+import { showCounts, showScore, statusLines } from '../describe.ts';
+import { answer, type JsonOption, say, showPath, table } from '../output.ts';
+
+function listLines(views: StatusView[]): string[] {
+  if (views.length === 0) return ['No studies yet. Start one with: enqueue-study SPEC'];
+  const row = (view: StatusView): string[] => [
+    view.study,
+    view.state,
+    showCounts(view),
+    view.best ? showScore(view.objective, view.best) : '',
+    view.site,
+    showPath(view.directory),
+  ];
+  return table([['STUDY', 'STATE', 'TRIALS', 'BEST', 'SITE', 'DIRECTORY'], ...views.map(row)]);
+}
+
+export async function listCommand(options: JsonOption): Promise<void> {
+  const views: StatusView[] = [];
+  for (const { directory } of await knownStudies()) {
+    try {
+      views.push(await statusView(await Ledger.open(directory)));
+    } catch (error) {
+      say(`Leaving out ${directory}: ${messageOf(error)}`);
+    }
+  }
+  await reviveEngine(say);
+  answer(options, views, () => listLines(views));
+}
+
+export async function statusCommand(study: string | undefined, options: JsonOption): Promise<void> {
+  if (study === undefined) return listCommand(options);
+  const view = await statusView(await openStudy(study));
+  await reviveEngine(say);
+  answer(options, view, () => statusLines(view));
+}

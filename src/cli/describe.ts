@@ -1,0 +1,115 @@
+import { dirname } from 'node:path';
+import type { FailureView, StatusView } from '../results/status.ts';
+import type { TrialView } from '../results/views.ts';
+import type { Goal, Metric } from '../study/objective.ts';
+import { stepOf, TRIAL_STATES, trialLabel } from '../study/trial.ts';
+import { quote } from '../template/quote.ts';
+import { groupBy, plural } from '../values/collections.ts';
+import type { Verbatim } from '../values/json.ts';
+import { literalText } from '../values/params.ts';
+import { showPath } from './output.ts';
+
+const LONGEST_CELL = 40;
+
+export function showMetric(value: Metric | undefined): string {
+  return typeof value === 'number' && !Number.isInteger(value)
+    ? String(Number(value.toPrecision(5)))
+    : String(value ?? '');
+}
+
+/** Short enough for a table; `--json` and `best` have every digit. */
+export function showParam(value: Verbatim | undefined): string {
+  const text = value ? literalText(value.text) : '';
+  if (/^-?\d*\.\d{6,}(e[+-]\d+)?$/.test(value?.text ?? '')) return showMetric(Number(text));
+  return text.length > LONGEST_CELL ? `${text.slice(0, LONGEST_CELL - 3)}...` : text;
+}
+
+export function showParams(params: TrialView['params']): string {
+  return Object.entries(params)
+    .map(([name, value]) => `${name}=${showParam(value)}`)
+    .join(' ');
+}
+
+export function showScore(goals: Goal[], { metrics }: TrialView): string {
+  return goals.map(({ metric }) => `${metric} ${showMetric(metrics[metric])}`).join(', ');
+}
+
+export function showCounts({ counts }: StatusView): string {
+  const order = [...TRIAL_STATES.slice(3), ...TRIAL_STATES.slice(0, 3).reverse()];
+  return (
+    order
+      .filter((state) => counts[state] > 0)
+      .map((state) => `${counts[state].toLocaleString('en-US')} ${state}`)
+      .join(', ') || 'no trials'
+  );
+}
+
+export function failureLines(failure: FailureView): string[] {
+  const attempt = failure.attempts.at(-1);
+  const cause = attempt?.cause ?? 'no cause is known';
+  const code = attempt?.exit_code ?? null;
+  const facts = [
+    code !== null && !cause.includes('exit code') && `exit code ${code}`,
+    attempt?.host && `on ${attempt.host}`,
+    attempt?.job && `job ${attempt.job}`,
+    failure.attempts.length > 1 &&
+      `attempts: ${failure.attempts
+        .map(({ outcome }) => outcome)
+        .slice(-8)
+        .join(', ')}`,
+    attempt?.scheduler && `scheduler: ${attempt.scheduler}`,
+  ];
+  const label = trialLabel(failure.trial);
+  return [
+    `${label[0]?.toUpperCase()}${label.slice(1)} failed: ${cause}`,
+    `  ${facts.filter(Boolean).join('; ')}`,
+    ...(Object.keys(failure.params).length > 0 ? [`  ${showParams(failure.params)}`] : []),
+    ...failure.log_tail.map((line) => `  | ${line.slice(0, 300)}`),
+    `  directory: ${showPath(dirname(failure.directory))}`,
+  ];
+}
+
+/** Failures that end the same way are shown once. */
+function distinctFailures({ failures, counts, study }: StatusView): string[] {
+  const likeness = ({ attempts, log_tail }: FailureView): string =>
+    `${attempts.at(-1)?.cause} ${log_tail.at(-1)?.replaceAll(/[\d.]+/g, '')}`;
+  const shown = [...groupBy(failures, likeness).values()].map(([first]) => first).slice(-3);
+  const hidden = counts.failed - shown.filter(({ trial }) => !stepOf(trial)).length;
+  const more =
+    hidden > 0 ? ['', `${plural(hidden, 'more trial')} failed: studyq trials ${quote(study)} --state failed`] : [];
+  return [...shown.flatMap((failure) => ['', ...failureLines(failure)]), ...more];
+}
+
+export function statusLines(view: StatusView): string[] {
+  const { study, best, code } = view;
+  const row = (label: string, text: string): string =>
+    `${label.padEnd(11)}${text.replaceAll('\n', `\n${' '.repeat(11)}`)}`;
+  const steps = Object.entries(view.steps).map(([name, step]) => row(name, step.state));
+  return [
+    row('study', `${study} (${view.algorithm} on ${view.site})`),
+    row('state', view.reason ? `${view.state}: ${view.reason}` : view.state),
+    row('trials', `${view.total.toLocaleString('en-US')}: ${showCounts(view)}`),
+    ...steps,
+    ...view.waits.map(({ reason, trials }) => row('scheduler', `${plural(trials, 'job')}: ${reason}`)),
+    ...(best
+      ? [row('best', `trial ${best.trial}: ${showScore(view.objective, best)}\n${showParams(best.params)}`.trimEnd())]
+      : []),
+    ...(code?.commit
+      ? [
+          row(
+            'code',
+            `${code.commit.slice(0, 12)}${code.dirty ? ' with changes' : ''}, ${code.frozen ? 'frozen' : 'run in place'}`,
+          ),
+        ]
+      : []),
+    row('directory', showPath(view.directory)),
+    ...view.warnings.map((warning) => row('warning', warning)),
+    ...distinctFailures(view),
+    ...(view.state === 'paused'
+      ? [
+          '',
+          `To carry on: studyq resume ${quote(study)}${view.counts.failed > 0 ? ', or `studyq retry` to run the failed trials again too' : ''}`,
+        ]
+      : []),
+  ];
+}

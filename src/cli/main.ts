@@ -1,0 +1,36 @@
+import { CommanderError } from 'commander';
+import { type ErrorCode, hasCode, messageOf, StudyqError } from '../errors.ts';
+import { clean, printJson, wasJsonPrinted } from './output.ts';
+import { buildProgram } from './program.ts';
+
+const USERS_FAULT: ErrorCode[] = ['usage', 'invalid_spec', 'not_found'];
+
+/** Says what went wrong, and returns the exit code. */
+function report(error: unknown, json: boolean): number {
+  if (error instanceof CommanderError && error.exitCode === 0) return 0;
+  const known = error instanceof StudyqError ? error : undefined;
+  const code = error instanceof CommanderError ? 'usage' : (known?.code ?? 'failed');
+  if (!(error instanceof CommanderError)) {
+    // A failed system call explains itself; anything else is our bug, and its stack helps to find it.
+    const detail = !known && error instanceof Error && !('syscall' in error) ? error.stack : messageOf(error);
+    process.stderr.write(`${clean([`error: ${detail}`, known?.hint].filter(Boolean).join('\n'))}\n`);
+  }
+  if (json && !wasJsonPrinted()) printJson({ error: { code, message: messageOf(error), hint: known?.hint ?? null } });
+  return USERS_FAULT.includes(code as ErrorCode) ? 2 : 1;
+}
+
+function flushed(stream: NodeJS.WriteStream): Promise<unknown> {
+  return new Promise((resolve) => stream.write('', resolve));
+}
+
+export async function main(argv: string[]): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
+  try {
+    await buildProgram().parseAsync(argv, { from: 'user' });
+  } catch (error) {
+    process.exitCode = report(error, argv.includes('--json'));
+  }
+  await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+  process.exit();
+}

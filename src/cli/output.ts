@@ -1,0 +1,65 @@
+import { once } from 'node:events';
+import { relative } from 'node:path';
+import { toJson } from '../values/json.ts';
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+let jsonPrinted = false;
+let lastSaid = '';
+
+/** Users' text must not be able to steer the terminal. */
+export function clean(text: string): string {
+  // oxlint-disable-next-line no-control-regex
+  return text.replaceAll(/\x1b\[[0-9;]*m/g, '').replaceAll(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+}
+
+export function print(...lines: string[]): void {
+  process.stdout.write(`${clean(lines.join('\n'))}\n`);
+}
+
+/** Notes go to standard error, so that standard output holds only the answer. */
+export function say(message: string): void {
+  if (message !== lastSaid) process.stderr.write(`${process.stderr.isTTY ? '\r\x1b[J' : ''}${clean(message)}\n`);
+  lastSaid = message;
+}
+
+export function printJson(value: unknown): void {
+  jsonPrinted = true;
+  process.stdout.write(`${toJson(value)}\n`);
+}
+
+export function wasJsonPrinted(): boolean {
+  return jsonPrinted;
+}
+
+/** Prints the value with `--json`, and else the lines. */
+export function answer({ json }: JsonOption, value: unknown, lines: () => string[]): void {
+  if (json) printJson(value);
+  else print(...lines());
+}
+
+/** Waits for a slow reader rather than buffering without end. */
+export async function write(data: string | Buffer): Promise<void> {
+  if (!process.stdout.write(data)) await once(process.stdout, 'drain');
+}
+
+/** Relative to here when the path lies below. */
+export function showPath(path: string): string {
+  const short = relative('.', path);
+  return short.startsWith('..') ? path : short || '.';
+}
+
+export function table(rows: string[][]): string[] {
+  const cells = rows.map((row) => row.map((cell) => cell.replaceAll(/\s+/g, ' ')));
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,161 @@
+import { Argument, Command, Option } from 'commander';
+import { TRIAL_STATES } from '../study/trial.ts';
+import { wholeNumber } from './arguments.ts';
+
+/** Loads a command's code only when it runs, which keeps every other command quick to start. */
+function lazily<Name extends string>(
+  load: () => Promise<Record<Name, (...args: never[]) => Promise<void>>>,
+  name: Name,
+): (...args: unknown[]) => Promise<void> {
+  return async (...args) => (await load())[name](...(args as never[]));
+}
+
+function define(parent: Command, name: string, description: string, ...examples: string[]): Command {
+  return parent
+    .command(name)
+    .description(description)
+    .option('--json', 'print exactly one JSON value')
+    .addHelpText(
+      'after',
+      `\nExample${examples.length > 1 ? 's' : ''}:\n${examples.map((line) => `  ${line}`).join('\n')}`,
+    );
+}
+
+function onStudy(program: Command, name: string, description: string, ...examples: string[]): Command {
+  return define(program, name, description, ...examples).argument(
+    '<study>',
+    'its name, its directory or its spec file',
+  );
+}
+
+function addStarting(program: Command): void {
+  define(
+    program,
+    'enqueue',
+    'start a study, or attach to it and grow it',
+    'enqueue-study study.yaml --wait',
+    'enqueue-study study.yaml site=slurm search.trials=200',
+  )
+    .argument('<spec>', 'a JSON, YAML or TOML file')
+    .argument('[key=value...]', 'changes to the spec, such as resources.memory=32G')
+    .option('--wait', 'follow the study until it ends')
+    .option('--dry-run', 'show the trials, the submit command and the job script; start and write nothing')
+    .option('--fresh', 'start a timestamped study beside an existing one')
+    .option('--after <study>', 'start only when another study has finished')
+    .action(lazily(() => import('./commands/enqueue.ts'), 'enqueueCommand'));
+}
+
+function addLooking(program: Command): void {
+  const status = (): Promise<typeof import('./commands/status.ts')> => import('./commands/status.ts');
+  const trials = (): Promise<typeof import('./commands/trials.ts')> => import('./commands/trials.ts');
+  define(program, 'list', 'show your studies', 'studyq list').action(lazily(status, 'listCommand'));
+  define(program, 'status', 'show how a study is doing', 'studyq status resnet')
+    .argument('[study]', 'its name, its directory or its spec file; without one, all are listed')
+    .action(lazily(status, 'statusCommand'));
+  onStudy(
+    program,
+    'wait',
+    'follow a study until it ends; exit 3 if some trials failed',
+    'studyq wait resnet && studyq best resnet',
+  ).action(lazily(() => import('./commands/wait.ts'), 'waitCommand'));
+  onStudy(program, 'trials', 'show every trial', 'studyq trials resnet --state failed')
+    .addOption(new Option('--state <state...>', 'only trials in these states').choices(TRIAL_STATES))
+    .action(lazily(trials, 'trialsCommand'));
+  onStudy(program, 'best', 'show the best trial and its command', 'studyq best resnet --json').action(
+    lazily(trials, 'bestCommand'),
+  );
+  onStudy(program, 'logs', "show a trial's output", 'studyq logs resnet 7 --follow', 'studyq logs resnet before')
+    .argument(
+      '[trial]',
+      'a number, `before` or `after`; by default the last to fail, else one that runs, else the best',
+    )
+    .option('-f, --follow', 'keep printing until the trial ends')
+    .option('--attempt <number>', 'an earlier attempt', wholeNumber(1))
+    .option('--rank <number>', 'one task of a trial that has several', wholeNumber(0))
+    .action(lazily(() => import('./commands/logs.ts'), 'logsCommand'));
+}
+
+function addSteering(program: Command): void {
+  const steer = (): Promise<typeof import('./commands/steer.ts')> => import('./commands/steer.ts');
+  const more = (): Promise<typeof import('./commands/more.ts')> => import('./commands/more.ts');
+  onStudy(program, 'pause', 'submit nothing new until `resume`', 'studyq pause resnet').action(
+    lazily(steer, 'pauseCommand'),
+  );
+  onStudy(program, 'resume', 'carry on with a paused study', 'studyq resume resnet').action(
+    lazily(steer, 'resumeCommand'),
+  );
+  onStudy(program, 'stop', 'let running trials end, start no more, and finish', 'studyq stop resnet').action(
+    lazily(steer, 'stopCommand'),
+  );
+  onStudy(
+    program,
+    'cancel',
+    'kill a study, or some of its trials',
+    'studyq cancel resnet',
+    'studyq cancel resnet 3 10-19',
+  )
+    .argument('[trials...]', 'numbers or ranges; without any, the whole study')
+    .action(lazily(steer, 'cancelCommand'));
+  onStudy(
+    program,
+    'retry',
+    'run failed or chosen trials again',
+    'studyq retry resnet --refresh',
+    'studyq retry resnet 3 7',
+  )
+    .argument('[trials...]', 'numbers or ranges; without any, all that failed')
+    .option('--cancelled', 'also run what a cancel or a stop cut off')
+    .option('--refresh', "use the code as it is now, and this shell's environment")
+    .action(lazily(more, 'retryCommand'));
+  onStudy(
+    program,
+    'extend',
+    'give a study more trials, or another `parallel`',
+    'studyq extend resnet --trials 50 --parallel 32',
+  )
+    .option('--trials <number>', 'how many more trials', wholeNumber(1))
+    .option('--parallel <number>', 'how many trials may be in flight', wholeNumber(1))
+    .action(lazily(more, 'extendCommand'));
+  onStudy(program, 'add', 'try a hand-picked point', 'studyq add resnet lr=0.003 optimizer=adam')
+    .argument('[name=value...]', 'a value for each parameter that is not fixed')
+    .action(lazily(more, 'addCommand'));
+  onStudy(program, 'delete', "remove a study's directory with all its results", 'studyq delete resnet --yes')
+    .option('-y, --yes', 'do not ask')
+    .action(lazily(steer, 'deleteCommand'));
+}
+
+function addRunning(program: Command): void {
+  const load = (): Promise<typeof import('./commands/engine.ts')> => import('./commands/engine.ts');
+  const engine = program.command('engine').description('start, stop or inspect Redis and the workers');
+  define(engine, 'start', 'start the engine; other commands do so when they need it', 'studyq engine start').action(
+    lazily(load, 'startCommand'),
+  );
+  define(
+    engine,
+    'stop',
+    'stop the engine; jobs run on, and are collected when it is back',
+    'studyq engine stop',
+  ).action(lazily(load, 'stopCommand'));
+  define(engine, 'status', "list the engine's processes, without starting any", 'studyq engine status --json').action(
+    lazily(load, 'statusCommand'),
+  );
+  program
+    .command('worker')
+    .description('run a worker in the foreground, logging JSON lines')
+    .addArgument(new Argument('<role...>', 'one or more roles').choices(['submitter', 'poller', 'optimizer']))
+    .addHelpText('after', '\nExample:\n  STUDYQ_REDIS_URL=redis://:password@localhost:6379 studyq worker submitter')
+    .action(lazily(() => import('./commands/worker.ts'), 'workerCommand'));
+}
+
+export function buildProgram(): Command {
+  const program = new Command('studyq')
+    .description('Parameter sweeps and hyperparameter searches that finish whatever happens to the login node.')
+    .version(STUDYQ_VERSION)
+    .showHelpAfterError('Add --help to see how it is used.')
+    .exitOverride();
+  addStarting(program.commandsGroup('Starting:'));
+  addLooking(program.commandsGroup('Looking:'));
+  addSteering(program.commandsGroup('Steering:'));
+  addRunning(program.commandsGroup('The engine:'));
+  return program;
+}

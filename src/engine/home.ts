@@ -1,0 +1,78 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { parseStored } from '../directory/format.ts';
+import type { Ledger } from '../directory/ledger.ts';
+import { exists, listDirectory, readText, remove, replaceFile } from '../system/files.ts';
+
+/** The version of every file under STUDYQ_HOME. */
+export const HOME_FORMAT = 1;
+
+/** Where a study is. The study itself is all in that directory. */
+export interface Pointer {
+  format: number;
+  key: string;
+  name: string;
+  directory: string;
+  specFile: string;
+  createdAt: number;
+}
+
+export function homePath(...parts: string[]): string {
+  const state = process.env['XDG_STATE_HOME'] || join(homedir(), '.local', 'state');
+  return resolve(process.env['STUDYQ_HOME'] || join(state, 'studyq'), ...parts);
+}
+
+export async function makePrivateFolder(path: string): Promise<string> {
+  await mkdir(path, { recursive: true, mode: 0o700 });
+  return path;
+}
+
+export async function readHomeFile<T extends { format: number }>(path: string): Promise<T | undefined> {
+  const text = await readText(path);
+  return text === undefined ? undefined : parseStored<T>(path, text, HOME_FORMAT);
+}
+
+export function writeHomeFile(path: string, content: object): Promise<void> {
+  return replaceFile(path, `${JSON.stringify({ format: HOME_FORMAT, ...content })}\n`, { mode: 0o600, durable: true });
+}
+
+const pointerFile = (key: string): string => homePath('studies', `${key}.json`);
+
+export function readPointer(key: string): Promise<Pointer | undefined> {
+  return readHomeFile<Pointer>(pointerFile(key));
+}
+
+export async function allPointers(): Promise<Pointer[]> {
+  const keys = (await listDirectory(homePath('studies'))).flatMap((name) => /^(\w+)\.json$/.exec(name)?.[1] ?? []);
+  const pointers = await Promise.all(keys.map(readPointer));
+  return pointers.filter((pointer) => pointer !== undefined).sort((a, b) => a.createdAt - b.createdAt);
+}
+
+/** The studies that may need an engine. A new engine, or one whose Redis was lost, starts from these. */
+export function activeKeys(): Promise<string[]> {
+  return listDirectory(homePath('active'));
+}
+
+export async function markActive({ key, identity, layout, state }: Ledger): Promise<void> {
+  if (await exists(homePath('active', key))) return;
+  await makePrivateFolder(homePath('studies'));
+  const { specFile } = state.plan;
+  await writeHomeFile(pointerFile(key), {
+    key,
+    name: identity.name,
+    directory: layout.root,
+    specFile,
+    createdAt: state.createdAt,
+  });
+  await writeFile(join(await makePrivateFolder(homePath('active')), key), '', { mode: 0o600, flush: true });
+}
+
+export function markIdle(key: string): Promise<void> {
+  return remove(homePath('active', key));
+}
+
+export async function forgetStudy(key: string): Promise<void> {
+  await markIdle(key);
+  await remove(pointerFile(key));
+}

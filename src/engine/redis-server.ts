@@ -1,0 +1,57 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
+import { readTail, remove, replaceFile } from '../system/files.ts';
+import { makePrivateFolder, readHomeFile, writeHomeFile } from './home.ts';
+import { enginePath, type RedisAccess, redisAccessFile } from './record.ts';
+
+/** The wanted port if it is free, else any that is. */
+async function freePort(wanted: number): Promise<number> {
+  const server = createServer((socket) => socket.destroy()).listen(wanted, '127.0.0.1');
+  try {
+    await once(server, 'listening');
+    const { port } = server.address() as AddressInfo;
+    await once(server.close(), 'close');
+    return port;
+  } catch (error) {
+    if (wanted === 0) throw error;
+    return freePort(0);
+  }
+}
+
+/** Writes the embedded server's configuration. The password is in private files, and never on a command line. */
+export async function configureRedis(): Promise<{ file: string; folder: string; port: number }> {
+  const previous = await readHomeFile<RedisAccess>(redisAccessFile());
+  const port = await freePort(previous?.port ?? 0);
+  // Whoever took the old port may have been sent the old password.
+  const password = previous?.port === port ? previous.password : randomBytes(24).toString('hex');
+  if (previous?.port !== port) await writeHomeFile(redisAccessFile(), { port, password });
+  const settings = [
+    'bind 127.0.0.1',
+    `port ${port}`,
+    `requirepass ${password}`,
+    'dir .',
+    'save ""',
+    'appendonly yes',
+    'appendfsync always',
+    'auto-aof-rewrite-min-size 16mb',
+    'maxmemory-policy noeviction',
+  ];
+  const file = enginePath('redis.conf');
+  await replaceFile(file, `${settings.join('\n')}\n`, { mode: 0o600 });
+  return { file, folder: await makePrivateFolder(enginePath('data')), port };
+}
+
+/** Starts afresh if the server has just refused its own log. The study directories hold all that it needs. */
+export async function discardDamagedData(): Promise<boolean> {
+  const lastWords = ((await readTail(enginePath('redis.log'), 2000)) ?? '').trim().split('\n').slice(-4).join('\n');
+  if (
+    !/Bad file format|Unexpected end of file|manifest|append only file|Error reading the RDB|Wrong signature|Can't handle RDB/i.test(
+      lastWords,
+    )
+  ) {
+    return false;
+  }
+  await remove(enginePath('data'));
+  return true;
+}

@@ -1,0 +1,30 @@
+import { rename } from 'node:fs/promises';
+import type { Ledger } from '../directory/ledger.ts';
+import { withRunningRedis } from '../engine/control.ts';
+import { forgetStudy } from '../engine/home.ts';
+import { StudyqError } from '../errors.ts';
+import { trialsInFlight } from '../study/state.ts';
+import { remove, temporaryName } from '../system/files.ts';
+import { quote } from '../template/quote.ts';
+
+export function refuseIfRunning({ state, identity, isAtHome }: Ledger): void {
+  if (!isAtHome || (state.status !== 'running' && trialsInFlight(state).length === 0)) return;
+  const problem = state.status === 'running' ? 'is running' : 'still has jobs';
+  throw new StudyqError(
+    'refused',
+    `The study ${identity.name} ${problem}.`,
+    `End it first: studyq cancel ${quote(identity.name)}`,
+  );
+}
+
+/** Removes a study's directory with everything in it. */
+export async function deleteStudy(ledger: Ledger): Promise<void> {
+  await ledger.refresh();
+  refuseIfRunning(ledger);
+  // The study is gone at one stroke, however long its files take.
+  const doomed = temporaryName(ledger.layout.root);
+  await rename(ledger.layout.root, doomed);
+  await forgetStudy(ledger.key);
+  await withRunningRedis((store) => store.unregister(ledger.key));
+  await remove(doomed);
+}

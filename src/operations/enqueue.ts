@@ -1,0 +1,96 @@
+import { access, constants, stat } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { freezeCode } from '../code/freeze.ts';
+import { createStudy } from '../directory/create.ts';
+import { keepReserve } from '../directory/disk-space.ts';
+import { writeEnvironment } from '../directory/environment-file.ts';
+import { readIdentity } from '../directory/identity.ts';
+import { Ledger } from '../directory/ledger.ts';
+import { withEngine } from '../engine/control.ts';
+import { type Say, StudyqError } from '../errors.ts';
+import { inheritedVariables } from '../schedulers/inherited.ts';
+import type { LoadedSpec } from '../spec/load.ts';
+import { missingProgram } from '../spec/site.ts';
+import { neverFits } from '../study/site-usage.ts';
+import { exists, ifPresent, listDirectory } from '../system/files.ts';
+import type { Variables } from '../system/programs.ts';
+import { handOver } from './hand-over.ts';
+import { revise, type Revision } from './revise.ts';
+
+export interface Enqueued {
+  ledger: Ledger;
+  how: 'created' | Revision['how'];
+}
+
+async function checkSite({ plan: { site }, requests }: LoadedSpec, variables: Variables): Promise<void> {
+  const missing = await missingProgram(site, variables);
+  if (missing) {
+    const hint =
+      'Enqueue on a login node of that cluster, or add site=local to run here. --dry-run needs no scheduler.';
+    throw new StudyqError(
+      'usage',
+      `The site ${site.name} needs ${missing}, which cannot be found or run from here.`,
+      hint,
+    );
+  }
+  const { machine } = site;
+  const misfit = machine && requests.map((resources) => neverFits(machine, resources)).find(Boolean);
+  if (misfit)
+    throw new StudyqError(
+      'usage',
+      `A trial cannot run on the site ${site.name}: ${misfit}.`,
+      'Change `resources`, or choose another `site`.',
+    );
+}
+
+async function checkPlace(directory: string): Promise<void> {
+  const hint = 'Set `directory` to a new or empty folder that you can write to.';
+  let nearest = directory;
+  while (!(await exists(nearest))) nearest = dirname(nearest);
+  if (!(await ifPresent(stat(nearest)))?.isDirectory())
+    throw new StudyqError('usage', `${nearest} is not a directory.`, hint);
+  if ((await listDirectory(directory)).length > 0)
+    throw new StudyqError('usage', `${directory} holds other files.`, hint);
+  await access(nearest === directory ? dirname(directory) : nearest, constants.W_OK).catch(() => {
+    throw new StudyqError('usage', `${directory} cannot be created: no permission to write there.`, hint);
+  });
+}
+
+async function enqueueAgain(spec: LoadedSpec, variables: Variables, say: Say): Promise<Enqueued> {
+  const ledger = await Ledger.open(spec.plan.directory);
+  let { how } = revise(ledger.state, spec.plan);
+  if (how !== 'attached') {
+    await checkSite(spec, variables);
+    await Promise.all([writeEnvironment(ledger.layout.environment, variables), keepReserve(ledger.layout)]);
+    await ledger.commit('enqueue', (state) => {
+      const revision = revise(state, spec.plan);
+      ({ how } = revision);
+      return revision.events;
+    });
+  }
+  await handOver(ledger, say);
+  return { ledger, how };
+}
+
+/** Starts the study that a spec describes, or attaches to it and applies what may change. */
+export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
+  const { plan } = spec;
+  const variables = inheritedVariables(process.env, plan.site);
+  if (await readIdentity(plan.directory)) return enqueueAgain(spec, variables, say);
+  await checkPlace(plan.directory).catch(async (error: unknown) => {
+    // The same command may be running in another terminal.
+    if (!(await readIdentity(plan.directory))) throw error;
+  });
+  await checkSite(spec, variables);
+  // The engine comes first: a study is accepted only when something can carry it out.
+  const ledger = await withEngine(say, async (store) => {
+    if (
+      !(await createStudy(plan, variables, async (folder) => ({ ...plan, code: await freezeCode(plan, folder, say) })))
+    )
+      return undefined;
+    const created = await Ledger.open(plan.directory);
+    await handOver(created, say, store);
+    return created;
+  });
+  return ledger ? { ledger, how: 'created' } : enqueueAgain(spec, variables, say);
+}

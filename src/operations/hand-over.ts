@@ -1,0 +1,30 @@
+import type { Ledger } from '../directory/ledger.ts';
+import { withEngine } from '../engine/control.ts';
+import { markActive } from '../engine/home.ts';
+import { messageOf, type Say } from '../errors.ts';
+import { StudyFlow } from '../queue/flow.ts';
+import { Queues } from '../queue/queues.ts';
+import type { Store } from '../store/store.ts';
+import { needsEngine } from '../study/state.ts';
+
+async function announce(store: Store, { key, layout, state }: Ledger): Promise<void> {
+  const queues = new Queues(store.redis);
+  await store.register(key, layout.root);
+  await new StudyFlow(queues, key).steer(state, false);
+  await queues.wake('optimize', { study: key });
+  if (state.halts > 0) await queues.wake('collect', { study: key });
+}
+
+/**
+ * Tells the engine that a study has work, starting one unless `store` is already connected to it. The change is in
+ * the study directory by now, so trouble with the engine only delays it.
+ */
+export async function handOver(ledger: Ledger, say: Say, store?: Store): Promise<void> {
+  if (!needsEngine(ledger.state)) return;
+  await markActive(ledger);
+  try {
+    await (store ? announce(store, ledger) : withEngine(say, (connected) => announce(connected, ledger)));
+  } catch (error) {
+    say(`The change is stored and takes effect once an engine runs. ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,114 @@
+import { open } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { History } from '../directory/history.ts';
+import { StudyqError } from '../errors.ts';
+import { stepTrial } from '../results/status.ts';
+import { isSettled, STEP_NUMBERS, stepOf, type Trial, trialLabel } from '../study/trial.ts';
+import { exists, ifPresent } from '../system/files.ts';
+import { refuseUnknownTrials } from './find.ts';
+
+const CHUNK_BYTES = 256 * 1024;
+const FOLLOW_MS = 250;
+
+export interface LogChoice {
+  trial: number;
+  attempt?: number;
+  rank?: number;
+}
+
+function trialOf(history: History, trial: number): Trial | undefined {
+  const step = stepOf(trial);
+  return step ? stepTrial(history.ledger.state, step) : history.trial(trial);
+}
+
+/** The log that a person most likely wants: of what failed last, else of what is running, else of the best. */
+export function likeliestTrial(history: History): number {
+  const { state } = history.ledger;
+  const steps = Object.values(STEP_NUMBERS).flatMap((step) => trialOf(history, step) ?? []);
+  const running = [...state.live.values()].find((trial) => trial.state === 'running');
+  return (
+    (steps.find((step) => step.state === 'failed') ?? state.recentFailures.at(-1) ?? running ?? state.best)?.trial ?? 0
+  );
+}
+
+function latestAttempt(trial: Trial | undefined): number {
+  return trial?.attempts.findLast(({ startedAt }) => startedAt !== undefined)?.attempt ?? trial?.attempts.length ?? 0;
+}
+
+function pathOf(history: History, { trial, attempt = 1, rank = 0 }: LogChoice): string {
+  const files = history.ledger.layout.attempt(trial, attempt);
+  return rank === 0 ? files.log : files.rankLog(rank);
+}
+
+/** Finds a log. One that does not exist yet is an error unless it will be followed. */
+export async function locateLog(
+  history: History,
+  choice: LogChoice,
+  follow: boolean,
+): Promise<Required<LogChoice> & { path: string }> {
+  const trial = trialOf(history, choice.trial);
+  const label = trialLabel(choice.trial);
+  const mayCome = follow && (trial ? !isSettled(trial.state) : history.ledger.state.stage !== 'closed');
+  if (!mayCome) refuseUnknownTrials(history.ledger.state, [choice.trial]);
+  const made = trial?.attempts.length ?? 0;
+  const found = {
+    trial: choice.trial,
+    attempt: choice.attempt ?? Math.max(1, latestAttempt(trial)),
+    rank: choice.rank ?? 0,
+  };
+  const path = pathOf(history, found);
+  if (mayCome || (await exists(path))) return { ...found, path };
+  if (made > 0 && found.attempt > made)
+    throw new StudyqError('not_found', `There is no attempt ${found.attempt} of ${label}; it has had ${made}.`);
+  if (found.rank > 0)
+    throw new StudyqError('not_found', `Attempt ${found.attempt} of ${label} has no log of rank ${found.rank}.`);
+  const why = trial?.attempts[found.attempt - 1]?.cause ?? `it is ${trial?.state ?? 'not there'}`;
+  throw new StudyqError(
+    'refused',
+    `Attempt ${found.attempt} of ${label} has no log: ${why}.`,
+    trial && !isSettled(trial.state) ? 'Add --follow to wait for it.' : undefined,
+  );
+}
+
+/** Opened afresh each time, which is what makes NFS show what another host has appended. */
+export async function* readFrom(path: string, start: number): AsyncGenerator<Buffer> {
+  const file = await ifPresent(open(path, 'r'));
+  try {
+    for (let position = start; file;) {
+      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, position);
+      if (bytesRead === 0) break;
+      position += bytesRead;
+      yield buffer.subarray(0, bytesRead);
+    }
+  } finally {
+    await file?.close();
+  }
+}
+
+/** A log as it grows, until its attempt ends; with `onNext`, on through the trial's later attempts. */
+export async function* followLog(
+  history: History,
+  first: Required<LogChoice>,
+  onNext?: (attempt: number) => void,
+): AsyncGenerator<Buffer> {
+  let { attempt } = first;
+  let position = 0;
+  for (;;) {
+    await history.ledger.refresh();
+    const trial = trialOf(history, first.trial);
+    const isOver = trial ? isSettled(trial.state) : history.ledger.state.stage === 'closed';
+    const hasEnded = isOver || trial?.attempts[attempt - 1]?.phase === 'ended';
+    const hasNext = (trial?.attempts.length ?? 0) > attempt;
+    for await (const chunk of readFrom(pathOf(history, { ...first, attempt }), position)) {
+      position += chunk.length;
+      yield chunk;
+    }
+    if (hasEnded && (!onNext || (isOver && !hasNext))) return;
+    if (hasEnded && hasNext) {
+      position = 0;
+      onNext?.(++attempt);
+    } else {
+      await sleep(FOLLOW_MS);
+    }
+  }
+}

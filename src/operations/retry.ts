@@ -1,0 +1,65 @@
+import { freezeCode } from '../code/freeze.ts';
+import { writeEnvironment } from '../directory/environment-file.ts';
+import type { History } from '../directory/history.ts';
+import { type Say, StudyqError } from '../errors.ts';
+import { inheritedVariables } from '../schedulers/inherited.ts';
+import type { StudyEvent } from '../study/events.ts';
+import { compareTrials } from '../study/objective.ts';
+import { reopenEvents } from '../study/progress.ts';
+import type { StudyState } from '../study/state.ts';
+import { isSettled, type Trial } from '../study/trial.ts';
+import { refuseUnknownTrials } from './find.ts';
+import { order } from './steer.ts';
+
+export interface RetryRequest {
+  /** By default, every failed trial. */
+  trials?: number[];
+  /** Also every cancelled one. */
+  cancelled?: boolean;
+  /** Freeze the code and capture the environment anew. */
+  refresh?: boolean;
+}
+
+function choose(history: History, { trials, cancelled }: RetryRequest): Trial[] {
+  const isWanted = ({ state }: Trial): boolean => state === 'failed' || (state === 'cancelled' && cancelled === true);
+  if (!trials) return history.trials().filter(isWanted);
+  refuseUnknownTrials(history.ledger.state, trials);
+  const chosen = trials.flatMap((number) => history.trial(number) ?? []);
+  const live = chosen.find(({ state }) => !isSettled(state));
+  if (live)
+    throw new StudyqError('refused', `Trial ${live.trial} is still ${live.state}.`, 'Wait for it, or cancel it first.');
+  return chosen;
+}
+
+function retryEvents(history: History, state: StudyState, request: RetryRequest): StudyEvent[] {
+  const trials = choose(history, request);
+  const reopensUnfinished = request.cancelled === true && state.stopping !== undefined;
+  if (trials.length === 0 && state.status !== 'failed' && !reopensUnfinished) return [];
+  const { objective } = state.plan;
+  const again = new Set(trials.map(({ trial }) => trial));
+  const standing = history.trials().filter((trial) => trial.state === 'succeeded' && !again.has(trial.trial));
+  const best = objective.goals.length > 0 ? standing.sort((a, b) => compareTrials(objective, a, b))[0] : undefined;
+  const searchesOn = state.status === 'failed' || request.cancelled === true;
+  return [
+    ...(state.needsPerson ? [{ type: 'resumed' } as const] : []),
+    ...reopenEvents(state, Date.now(), searchesOn),
+    { type: 'opened', trials, best: best ?? null },
+  ];
+}
+
+/** Runs trials again, in their own directories; the new results supersede the old. Returns their numbers. */
+export async function retry(history: History, request: RetryRequest, say: Say): Promise<number[]> {
+  const { ledger } = history;
+  const { plan } = ledger.state;
+  const refreshes =
+    request.refresh &&
+    ledger.isAtHome &&
+    (retryEvents(history, ledger.state, request).length > 0 || ledger.state.stage !== 'closed');
+  const code = refreshes ? await freezeCode(plan, ledger.layout.root, say) : undefined;
+  if (refreshes) await writeEnvironment(ledger.layout.environment, inheritedVariables(process.env, plan.site));
+  const events = await order(ledger, 'retry', say, (state) => [
+    ...(code ? [{ type: 'planned', plan: { ...state.plan, code } } as const] : []),
+    ...retryEvents(history, state, request),
+  ]);
+  return events.flatMap((event) => (event.type === 'opened' ? event.trials.map(({ trial }) => trial) : []));
+}

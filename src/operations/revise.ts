@@ -1,0 +1,59 @@
+import { basename, dirname, join } from 'node:path';
+import { readIdentity } from '../directory/identity.ts';
+import { StudyqError } from '../errors.ts';
+import { canonicalJson, refusedChanges } from '../spec/growth.ts';
+import type { StudyEvent } from '../study/events.ts';
+import type { Plan } from '../study/plan.ts';
+import { reopenEvents } from '../study/progress.ts';
+import { type StudyState, trialsInFlight } from '../study/state.ts';
+import { exists } from '../system/files.ts';
+
+export interface Revision {
+  /** `changed` means other settings for future attempts; `grown`, more trials as well. */
+  how: 'attached' | 'changed' | 'grown';
+  events: StudyEvent[];
+}
+
+/** What enqueueing a plan again does to its study. It throws if the plan is another study. */
+export function revise(state: StudyState, next: Plan): Revision {
+  const old = state.plan;
+  const changes = refusedChanges(old, next);
+  if (changes.length > 0) {
+    const hint = 'Undo the change to carry on with that study, or add --fresh to start a new one beside it.';
+    throw new StudyqError(
+      'invalid_spec',
+      `The study in ${next.directory} was enqueued with another spec:\n${changes.join('\n')}`,
+      hint,
+    );
+  }
+  if (old.directory !== next.directory && trialsInFlight(state).length > 0) {
+    throw new StudyqError(
+      'refused',
+      `This study was moved from ${old.directory} while it had jobs, which write there.`,
+      'Move it back.',
+    );
+  }
+  const sameSpace = canonicalJson(old.space) === canonicalJson(next.space);
+  const { name, specFile, code, follows } = old;
+  const plan: Plan = { ...next, name, specFile, code, follows, budget: Math.max(old.budget, next.budget) };
+  if (canonicalJson(plan) === canonicalJson(old)) return { how: 'attached', events: [] };
+  const grows = plan.budget > old.budget || (!sameSpace && state.spent);
+  // New settings are the person's answer to whatever made the study pause.
+  const resumed: StudyEvent[] = state.needsPerson ? [{ type: 'resumed' }] : [];
+  return {
+    how: grows ? 'grown' : 'changed',
+    events: [{ type: 'planned', plan }, ...resumed, ...(grows ? reopenEvents(state, Date.now(), true) : [])],
+  };
+}
+
+/** A timestamped study beside the one that the plan would attach to. */
+export async function freshPlan(plan: Plan): Promise<Plan> {
+  if (!(await readIdentity(plan.directory))) return plan;
+  const local = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString();
+  const stamp = local.slice(0, 19).replaceAll(/[-:]/g, '').replace('T', '-');
+  for (let copy = 1; ; copy++) {
+    const suffix = copy === 1 ? `-${stamp}` : `-${stamp}-${copy}`;
+    const directory = join(dirname(plan.directory), basename(plan.directory) + suffix);
+    if (!(await exists(directory))) return { ...plan, name: plan.name + suffix, directory };
+  }
+}

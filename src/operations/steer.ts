@@ -1,0 +1,86 @@
+import { hasRoom, keepReserve } from '../directory/disk-space.ts';
+import type { Ledger } from '../directory/ledger.ts';
+import { type Say, StudyqError } from '../errors.ts';
+import type { StudyEvent } from '../study/events.ts';
+import { abortEvents, stopEvents } from '../study/progress.ts';
+import type { StudyState } from '../study/state.ts';
+import { refuseUnknownTrials } from './find.ts';
+import { handOver } from './hand-over.ts';
+
+/** Stores a person's order in the study directory, which makes it durable, and then tells the engine. */
+export async function order(
+  ledger: Ledger,
+  by: string,
+  say: Say,
+  decide: (state: StudyState) => StudyEvent[],
+): Promise<StudyEvent[]> {
+  if (!ledger.isAtHome) {
+    const hint = 'Enqueue its spec here to carry on with it.';
+    throw new StudyqError(
+      'refused',
+      `This study was moved or copied from ${ledger.state.plan.directory}, and is only read.`,
+      hint,
+    );
+  }
+  const events = await ledger.commit(by, decide);
+  if (events.some(({ type }) => type === 'reopened')) await keepReserve(ledger.layout);
+  await handOver(ledger, say);
+  return events;
+}
+
+function hasEnded({ status }: StudyState): boolean {
+  return status !== 'running' && status !== 'paused';
+}
+
+function refuseIfEnded(state: StudyState): void {
+  if (!hasEnded(state)) return;
+  const hint = '`studyq retry` runs its failed trials again, and `studyq extend` adds more.';
+  throw new StudyqError('refused', `The study has ended (${state.status}).`, hint);
+}
+
+export async function pause(ledger: Ledger, say: Say): Promise<void> {
+  await order(ledger, 'pause', say, (state) => {
+    refuseIfEnded(state);
+    return state.status === 'paused' ? [] : [{ type: 'paused', reason: 'paused by request', by: 'person' }];
+  });
+}
+
+export async function resume(ledger: Ledger, say: Say): Promise<void> {
+  if (ledger.state.status === 'paused') {
+    if (!(await hasRoom(ledger.layout))) {
+      throw new StudyqError(
+        'refused',
+        `The disk or quota under ${ledger.layout.root} is still full.`,
+        'Free some space, then resume.',
+      );
+    }
+    await keepReserve(ledger.layout);
+  }
+  await order(ledger, 'resume', say, (state) => {
+    refuseIfEnded(state);
+    return state.status === 'paused' ? [{ type: 'resumed' }] : [];
+  });
+}
+
+export async function stop(ledger: Ledger, say: Say): Promise<void> {
+  await order(ledger, 'stop', say, (state) => {
+    const isDone = hasEnded(state) || (state.stopping !== undefined && state.status === 'running');
+    return isDone ? [] : stopEvents(state, 'stopped by request');
+  });
+}
+
+export async function cancelStudy(ledger: Ledger, say: Say): Promise<void> {
+  await order(ledger, 'cancel', say, (state) =>
+    hasEnded(state) ? [] : abortEvents('cancelled by request', 'cancelled'),
+  );
+}
+
+/** Returns the trials that had not ended. */
+export async function cancelTrials(ledger: Ledger, chosen: number[], say: Say): Promise<number[]> {
+  const [event] = await order(ledger, 'cancel', say, (state) => {
+    refuseUnknownTrials(state, chosen);
+    const trials = chosen.filter((trial) => state.live.has(trial));
+    return trials.length > 0 ? [{ type: 'halted', how: 'cancel', trials }] : [];
+  });
+  return event?.type === 'halted' ? (event.trials ?? []) : [];
+}

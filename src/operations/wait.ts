@@ -1,0 +1,57 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { readIdentity } from '../directory/identity.ts';
+import type { Ledger } from '../directory/ledger.ts';
+import { reviveEngine } from '../engine/revive.ts';
+import { type Say, StudyqError } from '../errors.ts';
+import { needsEngine, type StudyState } from '../study/state.ts';
+import { adopt } from './find.ts';
+
+const CHECK_ENGINE_MS = 3000;
+
+export interface WaitOptions {
+  say: Say;
+  signal?: AbortSignal;
+  /** Called at the start, and then after every look. */
+  onLook?: () => Promise<void>;
+}
+
+/** A study needs no more waiting for once it has ended, or has paused itself and withdrawn its jobs. */
+export function hasComeToRest(state: StudyState): boolean {
+  const isWithdrawing = [...state.live.values()].some(({ halt }) => halt === 'withdraw');
+  return state.alerts.length === 0 && (state.stage === 'closed' || (state.needsPerson && !isWithdrawing));
+}
+
+/** Follows a study until a condition holds, keeping an engine running meanwhile. False if `signal` came first. */
+export async function waitUntil(
+  ledger: Ledger,
+  isDone: (state: StudyState) => boolean,
+  options: WaitOptions,
+): Promise<boolean> {
+  const { say, signal, onLook } = options;
+  let checkedAt = Date.now();
+  let changedAt = Date.now();
+  while (!isDone(ledger.state)) {
+    await onLook?.();
+    if (!ledger.isAtHome)
+      throw new StudyqError('refused', 'This is a moved or copied study, so no engine is carrying it out.');
+    // Quick while things are happening, and gentle on the filesystem while they are not.
+    const pauseMs = Math.min(1000, 50 + (Date.now() - changedAt) / 10);
+    if (!(await sleep(pauseMs, true, { signal }).catch(() => false))) return false;
+    const { version } = ledger;
+    await ledger.refresh();
+    if (ledger.version !== version) changedAt = Date.now();
+    if (Date.now() - checkedAt < CHECK_ENGINE_MS) continue;
+    checkedAt = Date.now();
+    if ((await readIdentity(ledger.layout.root))?.uid !== ledger.identity.uid)
+      throw new StudyqError('refused', 'The study has been deleted.');
+    await adopt(ledger).catch(() => {});
+    if (needsEngine(ledger.state)) await reviveEngine(say);
+  }
+  return true;
+}
+
+/** 0 if all went well, 3 if it finished with failed trials, and else 1. */
+export function exitCodeOf({ status, settled }: StudyState): number {
+  if (status !== 'finished') return 1;
+  return settled.failed > 0 ? 3 : 0;
+}

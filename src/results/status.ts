@@ -1,0 +1,127 @@
+import type { Ledger } from '../directory/ledger.ts';
+import type { Goal } from '../study/objective.ts';
+import { countTrials, type StudyState, type StudyStatus } from '../study/state.ts';
+import { avoidedHosts } from '../study/track-record.ts';
+import { attemptInFlight, STEP_NUMBERS, type StepName, type Trial, type TrialState } from '../study/trial.ts';
+import { readTail } from '../system/files.ts';
+import { groupBy, sum } from '../values/collections.ts';
+import { isoTime, trialView, type TrialView } from './views.ts';
+
+const LOG_LINES = 8;
+
+export interface FailureView extends TrialView {
+  log_tail: string[];
+}
+
+export interface WaitView {
+  reason: string;
+  trials: number;
+  /** Waiting will not clear it. */
+  stuck: boolean;
+}
+
+export interface StatusView {
+  study: string;
+  state: StudyStatus;
+  reason: string | null;
+  counts: Record<TrialState, number>;
+  best: TrialView | null;
+  total: number;
+  directory: string;
+  site: string;
+  algorithm: string;
+  objective: Goal[];
+  /** The commit that the code was at, where it is in a git repository. */
+  code: { commit: string | null; dirty: boolean; frozen: boolean } | null;
+  steps: Partial<Record<StepName, TrialView>>;
+  waits: WaitView[];
+  /** The latest failed trials and steps. */
+  failures: FailureView[];
+  warnings: string[];
+  created_at: string | null;
+  ended_at: string | null;
+}
+
+function waitsOf({ live }: StudyState): WaitView[] {
+  const watches = [...live.values()].flatMap((trial) => attemptInFlight(trial)?.watch ?? []);
+  const explained = watches.filter(({ note, missingSince }) => note !== undefined && missingSince === undefined);
+  const groups = [...groupBy(explained, ({ note = '' }) => note)];
+  return groups.map(([reason, group]) => ({ reason, trials: group.length, stuck: group.some(({ stuck }) => stuck) }));
+}
+
+function warningsOf({ state, isAtHome }: Ledger, waits: WaitView[]): string[] {
+  const { throttle, plan, notifyFailure } = state;
+  const isOpen = state.stage !== 'closed';
+  const avoided = isOpen ? avoidedHosts(state, Date.now()) : [];
+  const heldBack = {
+    limit: 'is at a limit, so trials wait their turn',
+    passing: 'is not taking jobs for now',
+    unknown: 'did not answer a submission',
+  };
+  const all = [
+    ...waits
+      .filter(({ stuck }) => stuck)
+      .map(({ reason }) => `jobs cannot start, and waiting will not help: ${reason}`),
+    ...Object.entries(state.notices).map(([key, message]) => `${state.sites[key]?.name}: ${message}`),
+    state.status === 'running' && throttle && `${plan.site.name} ${heldBack[throttle.kind]}: ${throttle.message}`,
+    avoided.length > 0 && `avoiding ${avoided.join(', ')} for a while, where jobs keep failing at once`,
+    isOpen &&
+      !isAtHome &&
+      `this directory was moved or copied from ${plan.directory} before the study ended, and is only read`,
+    notifyFailure && `the notify command failed: ${notifyFailure}`,
+  ];
+  return all.filter((warning) => typeof warning === 'string');
+}
+
+function reasonOf({ reason, status, startedAt, plan }: StudyState, waits: WaitView[]): string | null {
+  if (reason !== null || status !== 'running') return reason;
+  if (startedAt === undefined) return `waiting for ${plan.follows} to finish`;
+  const stuck = waits.find((wait) => wait.stuck);
+  return stuck ? `jobs cannot start: ${stuck.reason}` : null;
+}
+
+export async function failureView({ layout }: Ledger, trial: Trial): Promise<FailureView> {
+  const view = trialView(layout, trial);
+  const text = (await readTail(view.attempts.at(-1)?.log ?? '', 4096).catch(() => undefined)) ?? '';
+  // A progress bar redraws its line with carriage returns; only its last state counts.
+  const lines = text.split('\n').map((line) => line.trimEnd().split('\r').at(-1) ?? '');
+  return { ...view, log_tail: lines.filter(Boolean).slice(-LOG_LINES) };
+}
+
+export function stepTrial({ live, steps }: StudyState, step: StepName): Trial | undefined {
+  return live.get(STEP_NUMBERS[step]) ?? steps[step];
+}
+
+/** Takes no longer for a million trials than for a hundred. */
+export async function statusView(ledger: Ledger): Promise<StatusView> {
+  const { state, layout, identity } = ledger;
+  const { plan } = state;
+  const counts = countTrials(state);
+  const waits = waitsOf(state);
+  const steps = (['before', 'after'] as const).flatMap((name) => {
+    const step = stepTrial(state, name);
+    return step ? [[name, step] as const] : [];
+  });
+  const failed = [...state.recentFailures, ...steps.map(([, step]) => step).filter((step) => step.state === 'failed')];
+  return {
+    study: identity.name,
+    state: state.status,
+    reason: reasonOf(state, waits),
+    counts,
+    best: state.best ? trialView(layout, state.best) : null,
+    total: sum(Object.values(counts)),
+    directory: layout.root,
+    site: plan.site.name,
+    algorithm: plan.search.algorithm,
+    objective: plan.objective.goals,
+    code: plan.code
+      ? { commit: plan.code.commit ?? null, dirty: plan.code.dirty ?? false, frozen: plan.code.folder !== undefined }
+      : null,
+    steps: Object.fromEntries(steps.map(([name, step]) => [name, trialView(layout, step)])),
+    waits,
+    failures: await Promise.all(failed.map((trial) => failureView(ledger, trial))),
+    warnings: warningsOf(ledger, waits),
+    created_at: isoTime(state.createdAt),
+    ended_at: isoTime(state.closedAt),
+  };
+}

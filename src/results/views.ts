@@ -1,0 +1,79 @@
+import type { Layout } from '../directory/layout.ts';
+import type { Metrics } from '../study/objective.ts';
+import type { Attempt, Outcome, Trial, TrialState } from '../study/trial.ts';
+import { sum } from '../values/collections.ts';
+import type { Verbatim } from '../values/json.ts';
+import { flatParams } from '../values/params.ts';
+
+/** These shapes are what `--json` prints, so their keys are public. */
+export interface AttemptView {
+  attempt: number;
+  outcome: Outcome | null;
+  job: string | null;
+  host: string | null;
+  exit_code: number | null;
+  log: string;
+  cause: string | null;
+  /** The scheduler's words: why the job waits, or how it ended. */
+  scheduler: string | null;
+  memory_mb: number | null;
+  time_limit_seconds: number | null;
+  submitted_at: string | null;
+  started_at: string | null;
+  ended_at: string | null;
+}
+
+export interface TrialView {
+  trial: number;
+  state: TrialState;
+  params: Record<string, Verbatim>;
+  metrics: Metrics;
+  attempts: AttemptView[];
+  /** The trial's own directory, `STUDYQ_DIR`. */
+  directory: string;
+  seconds: number | null;
+}
+
+export function isoTime(milliseconds: number | undefined): string | null {
+  return milliseconds === undefined ? null : new Date(milliseconds).toISOString();
+}
+
+/** How long the attempts that have ended ran in all. */
+export function runSeconds({ attempts }: Trial): number | null {
+  const spans = attempts.flatMap(({ startedAt, endedAt }) =>
+    startedAt && endedAt ? Math.max(0, endedAt - startedAt) : [],
+  );
+  return spans.length > 0 ? sum(spans) / 1000 : null;
+}
+
+function attemptView(layout: Layout, trial: number, attempt: Attempt): AttemptView {
+  const { memoryMb, timeMs } = attempt.grant;
+  return {
+    attempt: attempt.attempt,
+    outcome: attempt.outcome ?? null,
+    job: attempt.job ?? null,
+    host: attempt.host ?? null,
+    exit_code: attempt.exitCode ?? null,
+    log: layout.attempt(trial, attempt.attempt).log,
+    cause: attempt.cause ?? null,
+    scheduler: attempt.schedulerSaid ?? attempt.watch?.note ?? null,
+    memory_mb: memoryMb ?? null,
+    time_limit_seconds: timeMs === undefined ? null : timeMs / 1000,
+    submitted_at: isoTime(attempt.submittedAt),
+    started_at: isoTime(attempt.startedAt),
+    ended_at: isoTime(attempt.endedAt),
+  };
+}
+
+export function trialView(layout: Layout, trial: Trial): TrialView {
+  const sent = trial.attempts.filter(({ phase }) => phase !== 'unsent');
+  return {
+    trial: trial.trial,
+    state: trial.state,
+    params: flatParams(trial.params),
+    metrics: trial.metrics,
+    attempts: sent.map((attempt) => attemptView(layout, trial.trial, attempt)),
+    directory: layout.work(trial.trial),
+    seconds: runSeconds(trial),
+  };
+}

@@ -1,0 +1,44 @@
+import { Redis, type RedisOptions } from 'ioredis';
+import { messageOf, StudyqError } from '../errors.ts';
+
+const CONNECT_MS = 5000;
+
+/** The address without its password, fit for messages. */
+export function showUrl(url: string): string {
+  return url.replace(/\/\/.*@/, '//').replace(/\?.*/, '');
+}
+
+function create(url: string, options: RedisOptions): Redis {
+  if (!/^(rediss?:\/\/|unix:\/\/|\/)/.test(url)) {
+    throw new StudyqError(
+      'usage',
+      'STUDYQ_REDIS_URL is not a Redis address.',
+      'Write it as redis://:password@host:6379.',
+    );
+  }
+  const redis = new Redis(url.replace(/^unix:\/\//, ''), options);
+  // Whoever makes a call hears of its failure.
+  redis.on('error', () => {});
+  return redis;
+}
+
+/** For commands, which must fail rather than hang while Redis is away. */
+export async function connectBriefly(url: string): Promise<Redis> {
+  const timeouts = { connectTimeout: CONNECT_MS, commandTimeout: 2 * CONNECT_MS };
+  const redis = create(url, { lazyConnect: true, retryStrategy: () => null, maxRetriesPerRequest: 0, ...timeouts });
+  let cause: unknown;
+  redis.on('error', (error) => (cause ??= error));
+  try {
+    await redis.connect();
+    await redis.ping();
+    return redis;
+  } catch (error) {
+    redis.disconnect();
+    throw new StudyqError('engine', `Cannot use the Redis at ${showUrl(url)}: ${messageOf(cause ?? error)}`);
+  }
+}
+
+/** For workers, which wait out any outage and are back soon after it. */
+export function connectPatiently(url: string): Redis {
+  return create(url, { maxRetriesPerRequest: null, retryStrategy: () => 250 });
+}

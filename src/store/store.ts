@@ -1,0 +1,112 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Redis } from 'ioredis';
+import { StudyqError } from '../errors.ts';
+import type { ProcessId } from '../study/state.ts';
+import { isAlive, userName } from '../system/processes.ts';
+
+/** The version of our keys and of what queue jobs carry. */
+const STORE_FORMAT = 1;
+export const HEARTBEAT_MS = 10_000;
+
+export const ROLES = ['submitter', 'poller', 'optimizer'] as const;
+export type Role = (typeof ROLES)[number];
+
+export interface WorkerRecord {
+  roles: Role[];
+  process: ProcessId;
+  at: number;
+}
+
+/** A command whose reply is lost runs twice, so a lease accepts its own holder again. */
+const TAKE_LEASE = `
+local holder = redis.call('GET', KEYS[1])
+if holder and holder ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
+return 1`;
+
+const RETURN_LEASE = `if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end`;
+
+/** Keys and queues are named after the Unix user, since a worker can serve only its own user's studies. */
+export function namespace(): string {
+  return `studyq-${userName().replaceAll(/[^\w.-]/g, '_')}`;
+}
+
+/**
+ * What workers share through Redis: which studies are active, who is serving, and whose turn it is. Nothing here
+ * decides what runs, so losing it or rolling it back costs only time.
+ */
+export class Store {
+  private readonly prefix = namespace();
+
+  constructor(readonly redis: Redis) {}
+
+  async checkFormat(): Promise<void> {
+    await this.redis.set(this.key('format'), STORE_FORMAT, 'NX');
+    const format = Number(await this.redis.get(this.key('format')));
+    if (format > STORE_FORMAT) {
+      throw new StudyqError(
+        'newer_format',
+        `A newer studyq uses this Redis (format ${format}).`,
+        'Upgrade studyq here too.',
+      );
+    }
+  }
+
+  /** Directories by study key. */
+  studies(): Promise<Record<string, string>> {
+    return this.redis.hgetall(this.key('studies'));
+  }
+
+  async register(study: string, directory: string): Promise<void> {
+    await this.redis.hset(this.key('studies'), study, directory);
+  }
+
+  async unregister(study: string): Promise<void> {
+    await this.redis.hdel(this.key('studies'), study);
+  }
+
+  /** True for one caller in each period. Redis keeps the time, so the clocks of login nodes do not matter. */
+  async takeTurn(name: string, periodMs: number, holder: string = randomUUID()): Promise<boolean> {
+    return (await this.redis.eval(TAKE_LEASE, 1, this.key(`lease:${name}`), holder, Math.ceil(periodMs))) === 1;
+  }
+
+  async isTaken(name: string): Promise<boolean> {
+    return (await this.redis.exists(this.key(`lease:${name}`))) === 1;
+  }
+
+  /** Keeps others out for up to `longestMs`. It does not fence: a frozen holder carries on when it wakes. */
+  async exclusively<T>(name: string, longestMs: number, work: () => Promise<T>): Promise<T> {
+    const holder = randomUUID();
+    while (!(await this.takeTurn(name, longestMs, holder))) await sleep(10 + 20 * Math.random());
+    try {
+      return await work();
+    } finally {
+      await this.redis.eval(RETURN_LEASE, 1, this.key(`lease:${name}`), holder);
+    }
+  }
+
+  async heartbeat(record: WorkerRecord): Promise<void> {
+    await this.redis.hset(this.key('workers'), workerField(record.process), JSON.stringify(record));
+  }
+
+  async leave(process: ProcessId): Promise<void> {
+    await this.redis.hdel(this.key('workers'), workerField(process));
+  }
+
+  /** The workers that are alive: on this host by looking, elsewhere by their last sign of life. */
+  async workers(): Promise<WorkerRecord[]> {
+    const records = (await this.redis.hvals(this.key('workers'))).map((text) => JSON.parse(text) as WorkerRecord);
+    const live = records.filter(({ process, at }) => isAlive(process) ?? Date.now() - at < 3 * HEARTBEAT_MS);
+    for (const gone of records.filter((record) => !live.includes(record))) await this.leave(gone.process);
+    return live;
+  }
+
+  private key(name: string): string {
+    return `${this.prefix}:${name}`;
+  }
+}
+
+function workerField({ host, pid, started }: ProcessId): string {
+  return `${host}/${pid}/${started}`;
+}

@@ -1,0 +1,93 @@
+import { readIdentity, studyKey } from '../src/directory/identity.ts';
+import { Ledger } from '../src/directory/ledger.ts';
+import { activeKeys, markActive, markIdle, readPointer } from '../src/engine/home.ts';
+import type { Store } from '../src/store/store.ts';
+import { needsEngine } from '../src/study/state.ts';
+
+/** After a reboot a study's filesystem may be mounted well after the engine has started. */
+const GIVE_UP_ON_MISSING_MS = 10 * 60_000;
+
+/** The active studies, as one worker process sees them. */
+export class Catalog {
+  private readonly ledgers = new Map<string, Promise<Ledger>>();
+  private readonly missingSince = new Map<string, number>();
+  private directories: Record<string, string> = {};
+
+  constructor(
+    private readonly store: Store,
+    private readonly onTrouble: (error: unknown, study: string) => void,
+  ) {}
+
+  /** The keys of all active studies. It also refills a Redis that has lost them. */
+  async sync(): Promise<string[]> {
+    this.directories = await this.store.studies();
+    for (const key of await activeKeys()) {
+      const pointer = key in this.directories ? undefined : await readPointer(key);
+      if (!pointer) continue;
+      await this.store.register(key, pointer.directory);
+      this.directories[key] = pointer.directory;
+    }
+    for (const key of this.ledgers.keys()) if (!(key in this.directories)) this.ledgers.delete(key);
+    return Object.keys(this.directories);
+  }
+
+  /** A study with its latest state; undefined if it is not active, or cannot be seen from here. */
+  async find(key: string): Promise<Ledger | undefined> {
+    if (!(key in this.directories)) this.directories = await this.store.studies();
+    const directory = this.directories[key];
+    if (directory === undefined) return undefined;
+    try {
+      const identity = await readIdentity(directory);
+      if (!identity || studyKey(directory, identity) !== key)
+        return await this.noteMissing(key, identity !== undefined);
+      this.missingSince.delete(key);
+      const opening = this.ledgers.get(key) ?? Ledger.open(directory);
+      this.ledgers.set(key, opening);
+      const ledger = await opening;
+      await ledger.refresh();
+      return ledger.isAtHome ? ledger : await this.noteMissing(key, true);
+    } catch (error) {
+      this.ledgers.delete(key);
+      throw error;
+    }
+  }
+
+  /** Every active study that can be read; one that cannot must not stop the others. */
+  async all(): Promise<Ledger[]> {
+    const found = (await this.sync()).map((key) =>
+      this.find(key).catch((error: unknown) => this.onTrouble(error, key)),
+    );
+    return (await Promise.all(found)).filter((ledger) => ledger !== undefined);
+  }
+
+  /** Whether an active study's directory is out of sight, so that some other host may have to serve it. */
+  isHidden(key: string): boolean {
+    return key in this.directories && this.missingSince.has(key);
+  }
+
+  /** Takes a study out of the engine. It looks again afterwards, since a command may have just given it work. */
+  async retire(ledger: Ledger): Promise<void> {
+    await this.drop(ledger.key);
+    await ledger.refresh();
+    if (!needsEngine(ledger.state)) return;
+    await markActive(ledger);
+    await this.store.register(ledger.key, ledger.layout.root);
+  }
+
+  private async drop(key: string): Promise<void> {
+    await markIdle(key);
+    await this.store.unregister(key);
+    delete this.directories[key];
+    this.ledgers.delete(key);
+    this.missingSince.delete(key);
+  }
+
+  private async noteMissing(key: string, isReplaced: boolean): Promise<undefined> {
+    const since = this.missingSince.get(key) ?? Date.now();
+    this.missingSince.set(key, since);
+    this.ledgers.delete(key);
+    // Only a worker that shares the enqueuer's home can be sure that it ought to see the directory.
+    if (isReplaced || (Date.now() - since > GIVE_UP_ON_MISSING_MS && (await readPointer(key)))) await this.drop(key);
+    return undefined;
+  }
+}

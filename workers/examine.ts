@@ -1,0 +1,85 @@
+import pMap from 'p-map';
+import { pauseForDisk } from '../src/directory/disk-space.ts';
+import type { Ledger } from '../src/directory/ledger.ts';
+import { required } from '../src/errors.ts';
+import { gatherEvidence, type Gathered, tidyAfter } from '../src/job/evidence.ts';
+import { assess, type Case } from '../src/study/assess.ts';
+import type { StudyEvent } from '../src/study/events.ts';
+import type { StudyState } from '../src/study/state.ts';
+import { type Attempt, openAttempt } from '../src/study/trial.ts';
+import type { PollAnswer } from '../src/study/witnesses.ts';
+import { FILE_CONCURRENCY } from '../src/system/files.ts';
+import type { Context } from './context.ts';
+
+const BY = 'poller';
+
+/** An open attempt to look at, as it stood when that was decided. */
+export interface Question extends Pick<Attempt, 'attempt' | 'token'> {
+  trial: number;
+  poll?: PollAnswer;
+}
+
+export type Finding = Question & Gathered;
+
+/** Undefined if the attempt has ended or been sent again meanwhile, so that the evidence is stale. */
+function subjectOf(state: StudyState, question: Question): Omit<Case, 'evidence'> | undefined {
+  const trial = state.live.get(question.trial);
+  const attempt = trial && openAttempt(trial);
+  if (!trial || attempt?.attempt !== question.attempt || attempt.token !== question.token) return undefined;
+  return { trial, attempt, plan: state.plan, site: required(state.sites[attempt.site], 'a site'), now: Date.now() };
+}
+
+/** Reads the files of some attempts. One that cannot be read is left for later, and holds up no other. */
+export async function investigate(context: Context, ledger: Ledger, questions: Question[]): Promise<Finding[]> {
+  const gather = async (question: Question): Promise<Finding[]> => {
+    const subject = subjectOf(ledger.state, question);
+    if (!subject) return [];
+    try {
+      const frozen = {
+        ...subject,
+        trial: { ...subject.trial, attempts: [...subject.trial.attempts] },
+        attempt: { ...subject.attempt },
+      };
+      return [{ ...question, ...(await gatherEvidence(ledger.layout, ledger.state, frozen, question.poll)) }];
+    } catch (error) {
+      await context.onTrouble(error, ledger.key);
+      return [];
+    }
+  };
+  return (await pMap(questions, gather, FILE_CONCURRENCY)).flat();
+}
+
+/** Stores what the findings mean, together with any events that `more` derives from that. */
+export async function conclude(
+  context: Context,
+  ledger: Ledger,
+  findings: Finding[],
+  more: (state: StudyState, events: StudyEvent[]) => StudyEvent[] = () => [],
+): Promise<void> {
+  const trouble = findings.find(({ diskTrouble }) => diskTrouble)?.diskTrouble;
+  if (trouble) await pauseForDisk(ledger, BY, trouble.detail);
+  const subjects = new Map<number, Omit<Case, 'evidence'>>();
+  const events = await ledger.commit(BY, (state) => {
+    const found = findings.flatMap((finding) => {
+      const subject = subjectOf(state, finding);
+      if (!subject) return [];
+      subjects.set(finding.trial, subject);
+      const { evidence } = finding;
+      const { events: assessed } = assess({ ...subject, evidence });
+      // Time has moved on since the files were read, and no attempt that ran may end without its reports.
+      const isPremature = evidence.claim?.by === 'job' && !evidence.reports;
+      return assessed.filter((event) => event.type !== 'ended' || !isPremature);
+    });
+    return [...found, ...more(state, found)];
+  });
+  if (events.some((event) => event.type !== 'sighted' && event.type !== 'started')) {
+    await context.queues.wake('optimize', { study: ledger.key });
+  }
+  const ended = events.filter((event) => event.type === 'ended');
+  for (const { trial, verdict } of ended) {
+    const level = verdict.outcome === 'succeeded' ? 'debug' : 'info';
+    context.log[level]({ study: ledger.identity.name, trial, outcome: verdict.outcome }, 'an attempt ended');
+  }
+  const done = ended.map(({ trial }) => required(subjects.get(trial), 'an ended attempt'));
+  await pMap(done, (subject) => tidyAfter(ledger.layout, subject, subject.attempt), FILE_CONCURRENCY);
+}

@@ -1,0 +1,111 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DelayedError, type Job, WaitingChildrenError, Worker } from 'bullmq';
+import type { Redis } from 'ioredis';
+import { pauseForDisk } from '../src/directory/disk-space.ts';
+import type { Logger } from '../src/engine/log.ts';
+import { isDiskFull, messageOf } from '../src/errors.ts';
+import { type JobData, queueName, Queues } from '../src/queue/queues.ts';
+import { connectPatiently } from '../src/store/connect.ts';
+import { HEARTBEAT_MS, type Role, Store } from '../src/store/store.ts';
+import { identify } from '../src/system/processes.ts';
+import { Catalog } from './catalog.ts';
+import type { Context, RoleWorker } from './context.ts';
+import { Optimizer } from './optimizer.ts';
+import { Poller } from './poller.ts';
+import { Submitter } from './submitter.ts';
+
+const TICK_MS = 1000;
+const REPEAT_LOG_MS = 60_000;
+const DRAIN_MS = 5000;
+
+const WORKERS: Record<Role, new (context: Context) => RoleWorker> = {
+  submitter: Submitter,
+  poller: Poller,
+  optimizer: Optimizer,
+};
+
+/** A crashed worker's job comes back within seconds, as often as it takes. */
+const QUEUE_SETTINGS = {
+  concurrency: 4,
+  lockDuration: 6000,
+  stalledInterval: 4000,
+  maxStalledCount: 1e9,
+  drainDelay: 30,
+};
+
+function createContext(redis: Redis, log: Logger): Context {
+  const loggedAt = new Map<string, number>();
+  const report = (error: unknown, study?: string): void => {
+    // Temporary files have random names, which would make every message a new one.
+    const kind = `${study} ${messageOf(error).slice(0, 40)}`;
+    if (Date.now() - (loggedAt.get(kind) ?? 0) < REPEAT_LOG_MS) return;
+    if (loggedAt.size > 1000) loggedAt.clear();
+    loggedAt.set(kind, Date.now());
+    log.error({ study, error: error instanceof Error ? error.stack : error }, 'a pass failed, and will be made again');
+  };
+  const store = new Store(redis);
+  const catalog = new Catalog(store, report);
+  const onTrouble = async (error: unknown, study?: string): Promise<void> => {
+    report(error, study);
+    try {
+      const ledger = study !== undefined && isDiskFull(error) && (await catalog.find(study));
+      if (ledger) await pauseForDisk(ledger, 'engine');
+    } catch (further) {
+      report(further, study);
+    }
+  };
+  return { catalog, store, queues: new Queues(redis), log, onTrouble };
+}
+
+function serve(role: Role, worker: RoleWorker, context: Context): Worker<JobData> {
+  const process = async (job: Job<JobData>, token = ''): Promise<void> => {
+    let isForLater: boolean;
+    try {
+      // A wake-up that no host takes is made again when it is still needed, but a flow's node must not be dropped.
+      const hasTime = job.data.stage !== undefined || Date.now() - job.timestamp < 10 * TICK_MS;
+      isForLater = (await worker.handle(job, token)) === 'elsewhere' && hasTime;
+    } catch (error) {
+      if (error instanceof WaitingChildrenError) throw error;
+      await context.onTrouble(error, job.data.study);
+      isForLater = job.data.stage !== undefined;
+    }
+    if (!isForLater) return;
+    await job.moveToDelayed(Date.now() + TICK_MS * (0.5 + Math.random()), token);
+    throw new DelayedError();
+  };
+  const options = { ...QUEUE_SETTINGS, connection: context.store.redis, skipVersionCheck: true };
+  return new Worker<JobData>(queueName(role), process, options).on('error', (error) => void context.onTrouble(error));
+}
+
+/** Runs some roles in this process until `signal` aborts, then lets the passes under way finish. */
+export async function runWorkers(roles: Role[], url: string, log: Logger, signal: AbortSignal): Promise<void> {
+  const context = createContext(connectPatiently(url), log);
+  const { store, catalog } = context;
+  const workers = roles.map((role) => ({ role, worker: new WORKERS[role](context) }));
+  const stopped = once(signal, 'abort');
+  const queues: Worker<JobData>[] = [];
+  const loop = async (): Promise<void> => {
+    await store.checkFormat();
+    queues.push(...workers.map(({ role, worker }) => serve(role, worker, context)));
+    log.info({ roles }, 'serving');
+    let beatAt = 0;
+    store.redis.on('ready', () => (beatAt = 0));
+    while (!signal.aborted) {
+      try {
+        if (Date.now() - beatAt >= HEARTBEAT_MS)
+          await store.heartbeat({ roles, process: identify(), at: (beatAt = Date.now()) });
+        const studies = await catalog.all();
+        for (const { worker } of workers)
+          await worker.tick(studies).catch((error: unknown) => context.onTrouble(error));
+      } catch (error) {
+        await context.onTrouble(error);
+      }
+      await sleep(TICK_MS);
+    }
+  };
+  await Promise.race([loop(), stopped]);
+  // Closing hangs while Redis is away.
+  const closing = Promise.allSettled([...queues.map((queue) => queue.close()), store.leave(identify())]);
+  await Promise.race([closing, sleep(store.redis.status === 'ready' ? DRAIN_MS : 0)]);
+}

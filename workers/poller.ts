@@ -1,0 +1,131 @@
+import { existsSync, type FSWatcher, watch } from 'node:fs';
+import { join } from 'node:path';
+import type { Job } from 'bullmq';
+import pMap from 'p-map';
+import type { Ledger } from '../src/directory/ledger.ts';
+import { type Bell, listBells } from '../src/job/inbox.ts';
+import type { JobData } from '../src/queue/queues.ts';
+import type { Site } from '../src/study/site.ts';
+import type { StudyState } from '../src/study/state.ts';
+import { openAttempt } from '../src/study/trial.ts';
+import { FILE_CONCURRENCY, removeFile } from '../src/system/files.ts';
+import { groupBy } from '../src/values/collections.ts';
+import { type Context, reach, type RoleWorker } from './context.ts';
+import { conclude, investigate } from './examine.ts';
+import { sitesToPoll, surveyOnce } from './survey.ts';
+
+/** Bells that ring together are answered together. */
+const GATHER_MS = 5;
+
+/** A bell stays until what it announces has been stored, since on NFS that may show later than the bell. */
+function isAnswered({ live }: StudyState, bell: Bell): boolean {
+  const trial = live.get(bell.trial);
+  const attempt = trial && openAttempt(trial);
+  return attempt?.attempt !== bell.attempt || (bell.kind === 'start' && attempt.phase === 'running');
+}
+
+/** What the poller remembers of a study between ticks. */
+interface Following {
+  watcher: FSWatcher | undefined;
+  /** How many orders to halt have been passed on, to the files and to the scheduler. */
+  haltsCollected: number;
+  haltsPolled: number;
+}
+
+/** Listens to both witnesses: each study's files often, and each site's scheduler rarely. */
+export class Poller implements RoleWorker {
+  private readonly following = new Map<string, Following>();
+
+  constructor(private readonly context: Context) {}
+
+  async handle({ name, data: { study = '', site = '' } }: Job<JobData>): Promise<'elsewhere' | void> {
+    if (name === 'survey') return surveyOnce(this.context, site);
+    const ledger = await this.context.catalog.find(study);
+    return ledger && this.collectOnce(ledger);
+  }
+
+  /** Reads the claims of the attempts that rang, and passes on orders to halt. */
+  async collectOnce(ledger: Ledger): Promise<void> {
+    const bells = await listBells(ledger.layout);
+    // Read after the listing, the state knows of every attempt that could have rung.
+    await ledger.refresh();
+    const { state } = ledger;
+    const following = this.follow(ledger);
+    const haltsAreNew = following.haltsCollected !== state.halts;
+    following.haltsCollected = state.halts;
+    const rung = new Set(bells.filter((bell) => !isAnswered(state, bell)).map(({ trial }) => trial));
+    const questions = [...state.live.values()].flatMap((trial) => {
+      const attempt = openAttempt(trial);
+      const isDue = rung.has(trial.trial) || (trial.halt && (haltsAreNew || attempt?.phase === 'unsent'));
+      return attempt && isDue ? { trial: trial.trial, attempt: attempt.attempt, token: attempt.token } : [];
+    });
+    if (questions.length > 0) await conclude(this.context, ledger, await investigate(this.context, ledger, questions));
+    const answered = bells.filter((bell) => isAnswered(ledger.state, bell));
+    await pMap(answered, ({ path }) => removeFile(path), FILE_CONCURRENCY);
+  }
+
+  async tick(studies: Ledger[]): Promise<void> {
+    for (const [key, { watcher }] of this.following) {
+      if (studies.some((ledger) => ledger.key === key)) continue;
+      watcher?.close();
+      this.following.delete(key);
+    }
+    for (const ledger of studies) {
+      const { halts, live } = ledger.state;
+      const hasUnsentHalts = [...live.values()].some((trial) => trial.halt && openAttempt(trial)?.phase === 'unsent');
+      const hasNews = this.follow(ledger).haltsCollected !== halts || hasUnsentHalts;
+      const bells = await listBells(ledger.layout).catch(() => []);
+      if (hasNews || bells.length > 0) await this.context.queues.wake('collect', { study: ledger.key });
+    }
+    const waits = studies.flatMap((ledger) => sitesToPoll(ledger.state).map((site) => ({ ledger, site })));
+    for (const sharers of groupBy(waits, ({ site }) => site.key).values()) await this.pollIfDue(sharers);
+  }
+
+  /** However many studies and pollers there are, a site is polled once an interval, and at once after a halt. */
+  private async pollIfDue(sharers: { ledger: Ledger; site: Site }[]): Promise<void> {
+    const [{ ledger, site }] = sharers.toSorted((a, b) => a.site.pollIntervalMs - b.site.pollIntervalMs) as [
+      (typeof sharers)[0],
+    ];
+    let isUrgent = false;
+    for (const { ledger: sharer } of sharers) {
+      const following = this.follow(sharer);
+      isUrgent ||=
+        following.haltsPolled !== sharer.state.halts && [...sharer.state.live.values()].some(({ halt }) => halt);
+      following.haltsPolled = sharer.state.halts;
+    }
+    const { store, queues } = this.context;
+    const turn = `poll:${site.key}`;
+    if (!isUrgent && (await store.isTaken(turn))) return;
+    if (!(await reach(this.context, ledger, site))) return;
+    if ((await store.takeTurn(turn, site.pollIntervalMs)) || isUrgent) await queues.wake('survey', { site: site.key });
+  }
+
+  private follow(ledger: Ledger): Following {
+    const following = this.following.get(ledger.key) ?? {
+      watcher: this.watchInbox(ledger),
+      haltsCollected: 0,
+      haltsPolled: 0,
+    };
+    this.following.set(ledger.key, following);
+    return following;
+  }
+
+  /** Hears at once of jobs on this host. Those on other hosts are found by the next tick. */
+  private watchInbox({ key, layout }: Ledger): FSWatcher | undefined {
+    let timer: NodeJS.Timeout | undefined;
+    const wake = (): void => {
+      timer = undefined;
+      this.context.queues.wake('collect', { study: key }).catch((error: unknown) => this.context.onTrouble(error));
+    };
+    try {
+      const onChange = (_event: string, name: string | null): void => {
+        // Removing a bell is a change too, and a start can wait for the tick.
+        if (name?.endsWith('.end') && existsSync(join(layout.inbox, name))) timer ??= setTimeout(wake, GATHER_MS);
+      };
+      return watch(layout.inbox, { persistent: false }, onChange).on('error', () => {});
+    } catch {
+      // A shared machine may have no watches left.
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,142 @@
+import { E_TIMEOUT, Mutex, withTimeout } from 'async-mutex';
+import { pauseForDisk } from '../src/directory/disk-space.ts';
+import type { Ledger } from '../src/directory/ledger.ts';
+import { isDiskFull, messageOf, required } from '../src/errors.ts';
+import { prepareFiles } from '../src/job/prepare.ts';
+import { newToken, requestOf } from '../src/job/request.ts';
+import { buildScript, type Submission } from '../src/job/script.ts';
+import { callArguments } from '../src/schedulers/connection.ts';
+import type { Connection } from '../src/schedulers/port.ts';
+import { schedulerOf } from '../src/schedulers/registry.ts';
+import { admit } from '../src/study/admission.ts';
+import type { StudyEvent } from '../src/study/events.ts';
+import { SiteUsage } from '../src/study/site-usage.ts';
+import { type StudyState, trialsInFlight } from '../src/study/state.ts';
+import { afterAnswer, type SubmitAnswer } from '../src/study/submission.ts';
+import { avoidedHosts } from '../src/study/track-record.ts';
+import { identify } from '../src/system/processes.ts';
+import { quoteAll } from '../src/template/quote.ts';
+import { type Context, reach, type RoleWorker } from './context.ts';
+
+const BY = 'submitter';
+const SITE_LOCK_MS = 3000;
+const TURN_PATIENCE_MS = 2000;
+const GPU_LOOK_MS = 3000;
+
+/** Leaves room for studies that have less of the site, so that a long study cannot starve a later one. */
+function usageAfterOthers(
+  state: StudyState,
+  others: Ledger[],
+  busyGpus: string[],
+): { usage: SiteUsage; owed: Ledger[] } {
+  const { key } = state.plan.site;
+  const usage = new SiteUsage(key, [state, ...others.map((other) => other.state)], busyGpus);
+  const ours = trialsInFlight(state).length;
+  const owed = others.filter(({ state: other }) => {
+    const lead = ours - trialsInFlight(other).length;
+    return other.plan.site.key === key && lead > 0 && admit(other, usage, Date.now(), Math.ceil(lead / 2));
+  });
+  return { usage, owed };
+}
+
+export class Submitter implements RoleWorker {
+  /** One call to a site at a time from each submitter, which spares the scheduler; a stuck site holds up no other. */
+  private readonly turns = new Map<string, Mutex>();
+  private readonly gpuLooks = new Map<string, { busy: string[]; at: number }>();
+
+  constructor(private readonly context: Context) {}
+
+  async handle({ data: { study = '' } }: { data: { study?: string } }): Promise<'elsewhere' | void> {
+    const ledger = await this.context.catalog.find(study);
+    if (!ledger) return this.context.catalog.isHidden(study) ? 'elsewhere' : undefined;
+    if (ledger.state.status !== 'running') return;
+    const { site } = ledger.state.plan;
+    const connection = await reach(this.context, ledger, site);
+    if (!connection) return 'elsewhere';
+    const turn = this.turns.get(site.key) ?? new Mutex();
+    this.turns.set(site.key, turn);
+    try {
+      await withTimeout(turn, TURN_PATIENCE_MS).runExclusive(() => this.submitOnce(ledger, connection));
+    } catch (error) {
+      if (error !== E_TIMEOUT) throw error;
+    }
+  }
+
+  /** The optimizer adds this role's jobs, as children of each study's flow. */
+  tick(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** Stores the intent, makes the call, and stores the answer. */
+  async submitOnce(ledger: Ledger, connection: Connection): Promise<void> {
+    const submission = await this.offer(ledger, connection);
+    if (!submission) return;
+    const { token, plan, attempts } = submission;
+    const scheduler = schedulerOf(plan.site);
+    const request = requestOf(submission, avoidedHosts(ledger.state, Date.now()));
+    const answer = (await this.prepare(ledger, submission)) ?? (await scheduler.submit(connection, request));
+    const commandLine = quoteAll(callArguments(plan.site, scheduler.submitCall(request)));
+    const submitted = { token, size: attempts.length, answer, commandLine, jitter: Math.random() };
+    await ledger.commit(BY, (state) => afterAnswer(state, { ...submitted, now: Date.now() }));
+    const fields = { study: plan.name, token, trials: attempts.length };
+    if (answer.kind === 'accepted') this.context.log.info({ ...fields, job: answer.jobs[0] }, 'submitted');
+    else this.context.log.warn({ ...fields, answer: answer.kind, message: answer.message }, 'not accepted');
+    await this.context.queues.wake('optimize', { study: ledger.key });
+  }
+
+  /** Returns an answer only if the call must not be made. */
+  private async prepare(ledger: Ledger, submission: Submission): Promise<SubmitAnswer | undefined> {
+    try {
+      const scheduler = schedulerOf(submission.plan.site);
+      const objection = scheduler.objection?.(requestOf(submission));
+      if (objection) return { kind: 'permanent', message: objection };
+      await prepareFiles(ledger.layout, submission, buildScript(submission, scheduler.nodePart));
+      return undefined;
+    } catch (error) {
+      if (isDiskFull(error)) await pauseForDisk(ledger, BY);
+      return { kind: 'passing', message: `cannot write the job's files: ${messageOf(error)}` };
+    }
+  }
+
+  private async offer(ledger: Ledger, connection: Connection): Promise<Submission | undefined> {
+    const { catalog, store, queues } = this.context;
+    const { site } = connection;
+    const busyGpus = await this.busyGpus(ledger, connection);
+    const token = newToken(ledger.identity.name);
+    let submission: Submission | undefined;
+    let owed: Ledger[] = [];
+    await store.exclusively(`site:${site.key}`, SITE_LOCK_MS, async () => {
+      const others = (await catalog.all()).filter(({ key }) => key !== ledger.key);
+      await ledger.commit(BY, (state): StudyEvent[] => {
+        const shared = usageAfterOthers(state, others, busyGpus);
+        const admission = state.plan.site.key === site.key ? admit(state, shared.usage, Date.now()) : undefined;
+        ({ owed } = shared);
+        submission = undefined;
+        if (!admission) return [];
+        if ('impossible' in admission) return [{ type: 'paused', reason: admission.impossible, by: 'study' }];
+        const { resources, offers } = admission.batch;
+        const attempts = offers.map((offer) => ({
+          ...offer,
+          params: required(state.live.get(offer.trial), 'a trial').params,
+        }));
+        submission = { plan: state.plan, uid: ledger.identity.uid, token, resources, attempts };
+        const scope = schedulerOf(site).scopeOf?.(resources);
+        return [{ type: 'offered', token, site: site.key, scope, sender: identify(), offers }];
+      });
+    });
+    if (submission) this.gpuLooks.delete(ledger.key);
+    for (const { key } of owed) await queues.wake('optimize', { study: key });
+    return submission;
+  }
+
+  /** Asked afresh before each loan, but only now and then while no card is free. */
+  private async busyGpus({ key }: Ledger, connection: Connection): Promise<string[]> {
+    const { machine } = schedulerOf(connection.site);
+    if (!machine || !connection.site.machine?.gpus.length) return [];
+    const last = this.gpuLooks.get(key);
+    if (last && Date.now() - last.at < GPU_LOOK_MS) return last.busy;
+    const busy = await machine.busyGpus(connection);
+    this.gpuLooks.set(key, { busy, at: Date.now() });
+    return busy;
+  }
+}

@@ -1,0 +1,128 @@
+import type { Ledger } from '../src/directory/ledger.ts';
+import type { Connection, Sighting, Watched } from '../src/schedulers/port.ts';
+import { schedulerOf } from '../src/schedulers/registry.ts';
+import type { StudyEvent } from '../src/study/events.ts';
+import type { Site } from '../src/study/site.ts';
+import type { Call, StudyState } from '../src/study/state.ts';
+import { afterPoll, limitNeedsExplaining } from '../src/study/submission.ts';
+import { type Attempt, attemptInFlight, type Trial } from '../src/study/trial.ts';
+import { isAlive } from '../src/system/processes.ts';
+import { groupBy } from '../src/values/collections.ts';
+import { type Context, reach } from './context.ts';
+import { conclude, type Finding, investigate, type Question } from './examine.ts';
+
+/** The time that a live submitter may spend writing a batch's files before it calls. */
+const PREPARING_MS = 30_000;
+
+/** An attempt as it stood before the scheduler was asked. */
+interface Asked {
+  trial: number;
+  attempt: Attempt;
+  halt: Trial['halt'];
+  callOver: boolean;
+}
+
+/** The sites that a study is waiting for. */
+export function sitesToPoll(state: StudyState): Site[] {
+  const keys = new Set([...state.live.values()].map((trial) => attemptInFlight(trial)?.site));
+  if (limitNeedsExplaining(state)) keys.add(state.plan.site.key);
+  return Object.values(state.sites).filter(({ key }) => keys.has(key));
+}
+
+function isOver(call: Call | undefined, site: Site): boolean {
+  if (!call || call.over || isAlive(call.sender) === false) return true;
+  return Date.now() > call.at + site.commandTimeoutMs + PREPARING_MS;
+}
+
+function askedOf(state: StudyState, site: Site): Asked[] {
+  const over = new Map(Object.entries(state.calls).map(([token, call]) => [token, isOver(call, site)]));
+  return [...state.live.values()].flatMap((trial) => {
+    const attempt = attemptInFlight(trial);
+    if (attempt?.site !== site.key) return [];
+    return { trial: trial.trial, attempt: { ...attempt }, halt: trial.halt, callOver: over.get(attempt.token) ?? true };
+  });
+}
+
+/** The job that we know by id if it is listed; else one that is alive, since the queue outranks history. */
+function pickSighting(sightings: Sighting[] = [], { job, phase }: Attempt): Sighting | undefined {
+  const named = sightings.filter((sighting) => sighting.job === job);
+  const candidates = phase === 'running' && named.length > 0 ? named : sightings;
+  return candidates.find(({ state }) => state !== 'ended') ?? named.at(-1) ?? candidates.at(-1);
+}
+
+/** Most polls find most jobs as they were, and then no file needs reading. */
+function isAsExpected({ attempt, halt }: Asked, sighting: Sighting | undefined): boolean {
+  const expected = attempt.phase === 'running' ? 'running' : attempt.phase === 'queued' ? 'pending' : undefined;
+  const { note, stuck = false, missingSince } = attempt.watch ?? {};
+  if (!sighting || sighting.state !== expected || halt === 'cancel' || (halt && expected === 'pending')) return false;
+  return sighting.note === note && (sighting.stuck ?? false) === stuck && missingSince === undefined;
+}
+
+function shouldCancel(state: StudyState, { trial, evidence }: Finding): boolean {
+  const sighting = evidence.poll?.sighting;
+  if (!sighting || sighting.state === 'ended') return sighting?.discard ?? false;
+  return (
+    evidence.claim?.by === 'engine' ||
+    state.live.get(trial)?.halt === 'cancel' ||
+    (evidence.claim?.by === 'job' && evidence.claim.ended === 'requeued')
+  );
+}
+
+function notice(state: StudyState, { key }: Site, message: string | undefined): StudyEvent[] {
+  const isNews =
+    (state.notices[key] === undefined) !== (message === undefined) ||
+    state.notices[key]?.slice(0, 20) !== message?.slice(0, 20);
+  return isNews && state.stage !== 'closed' ? [{ type: 'noticed', site: key, message: message ?? null }] : [];
+}
+
+/** Asks a site's scheduler once about the attempts of all studies, and acts on the answer. */
+export async function surveyOnce(context: Context, siteKey: string): Promise<'elsewhere' | void> {
+  const studies = (await context.catalog.all()).flatMap((ledger) => {
+    const site = sitesToPoll(ledger.state).find(({ key }) => key === siteKey);
+    return site ? { ledger, site, asked: askedOf(ledger.state, site) } : [];
+  });
+  let connection: Connection | undefined;
+  for (const { ledger, site } of studies) connection ??= await reach(context, ledger, site);
+  if (!connection) return studies.length > 0 ? 'elsewhere' : undefined;
+  const scheduler = schedulerOf(connection.site);
+  const watched: Watched[] = studies.flatMap(({ asked }) => asked.map(({ attempt }) => attempt));
+  const survey = await scheduler.survey(connection, watched);
+  const trouble = survey.ok
+    ? survey.historyTrouble && `its history is not answering: ${survey.historyTrouble}`
+    : `not answering: ${survey.message}`;
+  if (trouble) context.log.warn({ site: connection.site.name, trouble }, 'a poll failed');
+  const seen = groupBy(survey.ok ? survey.sightings : [], ({ token, index }) => `${token}/${index}`);
+
+  const investigated = new Map<Ledger, Finding[]>();
+  for (const { ledger, asked } of studies) {
+    const questions = asked.flatMap((one): Question[] => {
+      const { token, index, attempt } = one.attempt;
+      const sighting = pickSighting(seen.get(`${token}/${index}`), one.attempt);
+      if (!survey.ok || isAsExpected(one, sighting) || (!sighting && !one.callOver)) return [];
+      return [
+        {
+          trial: one.trial,
+          attempt,
+          token,
+          poll: { sighting, complete: !survey.historyTrouble, callOver: one.callOver },
+        },
+      ];
+    });
+    investigated.set(ledger, await investigate(context, ledger, questions));
+  }
+
+  const doomed = new Set(
+    [...investigated].flatMap(([{ state }, findings]) => findings.filter((one) => shouldCancel(state, one))),
+  );
+  const jobs = [...doomed].flatMap(({ evidence }) => evidence.poll?.sighting ?? []);
+  const cancelled = jobs.length === 0 || (await scheduler.cancel(connection, jobs));
+
+  for (const { ledger, site } of studies) {
+    // An attempt stays open, and so is cancelled again, until the scheduler has taken the order.
+    const findings = (investigated.get(ledger) ?? []).filter((finding) => cancelled || !doomed.has(finding));
+    await conclude(context, ledger, findings, (state, found) => [
+      ...notice(state, site, trouble),
+      ...(survey.ok && state.plan.site.key === siteKey ? afterPoll(state, found, survey.userJobs, Date.now()) : []),
+    ]).catch((error: unknown) => context.onTrouble(error, ledger.key));
+  }
+}

@@ -1,0 +1,66 @@
+import { mkdir } from 'node:fs/promises';
+import pMap from 'p-map';
+import { readEnvironment } from '../src/directory/environment-file.ts';
+import { History } from '../src/directory/history.ts';
+import type { Ledger } from '../src/directory/ledger.ts';
+import { writeResults } from '../src/results/csv.ts';
+import { compareTrials } from '../src/study/objective.ts';
+import { isSettled } from '../src/study/trial.ts';
+import { FILE_CONCURRENCY, listDirectory, remove } from '../src/system/files.ts';
+import { run, wordsOf } from '../src/system/run.ts';
+import type { Context } from './context.ts';
+
+const NOTIFY_MS = 60_000;
+
+/** Until the study ends, only successes that can no longer be among the best go: a failed trial may be retried. */
+async function clearWorkingFiles(history: History, isFinal: boolean): Promise<void> {
+  const { layout, state } = history.ledger;
+  const { keep, objective, after } = state.plan;
+  if (keep === undefined) return;
+  const trials = history.trials();
+  const successes = trials
+    .filter((trial) => trial.state === 'succeeded')
+    .sort((a, b) => compareTrials(objective, a, b));
+  const kept = new Set(successes.slice(0, !isFinal && after ? Math.max(1, keep) : keep));
+  const losers = (isFinal ? trials : successes).filter((trial) => isSettled(trial.state) && !kept.has(trial));
+  const clear = async ({ trial }: { trial: number }): Promise<void> => {
+    if ((await listDirectory(layout.work(trial))).length === 0) return;
+    await history.ledger.refresh();
+    if (state.live.has(trial)) return;
+    await remove(layout.work(trial));
+    await mkdir(layout.work(trial));
+  };
+  await pMap(losers, clear, FILE_CONCURRENCY);
+}
+
+/** Rewrites results.csv and applies `keep`. */
+export async function publishResults(ledger: Ledger, isFinal: boolean): Promise<void> {
+  const history = await History.open(ledger.layout.root);
+  await writeResults(history);
+  await clearWorkingFiles(history, isFinal);
+}
+
+/** Runs the `notify` command for the oldest alert. After a crash it runs again, rather than not at all. */
+export async function sendAlert({ store, log }: Context, ledger: Ledger): Promise<void> {
+  const { identity, layout } = ledger;
+  await store.exclusively(`alert:${ledger.key}`, NOTIFY_MS + 5000, async () => {
+    await ledger.refresh();
+    const { alerts, plan } = ledger.state;
+    const [alert] = alerts;
+    if (!alert) return;
+    const variables = {
+      ...(await readEnvironment(layout.environment)),
+      STUDYQ_STUDY: identity.name,
+      STUDYQ_STUDY_DIR: layout.root,
+      STUDYQ_STATE: alert.status,
+      STUDYQ_REASON: alert.reason ?? '',
+    };
+    const { notify = [] } = plan;
+    const argv = typeof notify === 'string' ? ['bash', '-o', 'pipefail', '-c', notify] : notify;
+    const input = `Study ${identity.name} is ${alert.status}${alert.reason ? `: ${alert.reason}` : ''}\n${layout.root}\n`;
+    const reply = await run(argv, { variables, cwd: plan.base, input, timeoutMs: NOTIFY_MS });
+    const failure = reply.exitCode === 0 ? undefined : wordsOf(reply);
+    if (failure) log.warn({ study: identity.name }, 'the notify command failed');
+    await ledger.commit('optimizer', (state) => (state.alerts[0] === alert ? [{ type: 'alerted', failure }] : []));
+  });
+}
