@@ -1,0 +1,31 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { provideRedis } from '../../src/engine/redis-install.ts';
+import { quote } from '../../src/template/quote.ts';
+
+/** Puts a fresh build and a Redis server where any user can run them, since some sites run jobs as another user. */
+export default async function setup({ provide }) {
+  const tools = mkdtempSync(join(tmpdir(), 'studyq-tools-'));
+  chmodSync(tools, 0o755);
+  execFileSync(process.execPath, ['scripts/build.mjs', join(tools, 'dist')]);
+
+  const cache = resolve('node_modules/.cache/studyq');
+  process.env.STUDYQ_HOME = cache;
+  const redis = await provideRedis(console.error);
+  delete process.env.STUDYQ_HOME;
+  if (redis.path.startsWith(cache)) {
+    cpSync(cache, join(tools, 'redis'), { recursive: true, verbatimSymlinks: true });
+    chmodSync(join(tools, 'redis'), 0o755);
+  }
+  const moved = (path) => quote(path.replaceAll(cache, join(tools, 'redis')));
+  const libraries = redis.libraryPath ? `LD_LIBRARY_PATH=${moved(redis.libraryPath)} ` : '';
+  mkdirSync(join(tools, 'bin'));
+  writeFileSync(join(tools, 'bin/redis-server'), `#!/bin/sh\n${libraries}exec ${moved(redis.path)} "$@"\n`, {
+    mode: 0o755,
+  });
+
+  provide('tools', tools);
+  return () => rmSync(tools, { recursive: true, force: true });
+}
