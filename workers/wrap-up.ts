@@ -8,6 +8,7 @@ import { compareTrials } from '../src/study/objective.ts';
 import { isSettled } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY, listDirectory, remove } from '../src/system/files.ts';
 import { run, wordsOf } from '../src/system/run.ts';
+import { shellArguments } from '../src/template/command.ts';
 import type { Context } from './context.ts';
 
 const NOTIFY_MS = 60_000;
@@ -56,7 +57,7 @@ export async function sendAlert({ store, log }: Context, ledger: Ledger): Promis
       STUDYQ_REASON: alert.reason ?? '',
     };
     const { notify = [] } = plan;
-    const argv = typeof notify === 'string' ? ['bash', '-o', 'pipefail', '-c', notify] : notify;
+    const argv = typeof notify === 'string' ? shellArguments(notify) : notify;
     const input = `Study ${identity.name} is ${alert.status}${alert.reason ? `: ${alert.reason}` : ''}\n${layout.root}\n`;
     const reply = await run(argv, { variables, cwd: plan.base, input, timeoutMs: NOTIFY_MS });
     const failure = reply.exitCode === 0 ? undefined : wordsOf(reply);

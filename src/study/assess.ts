@@ -1,3 +1,4 @@
+import { objectiveOf } from './demand.ts';
 import type { StudyEvent } from './events.ts';
 import type { Plan } from './plan.ts';
 import { decideSequel } from './retry.ts';
@@ -29,7 +30,7 @@ export interface Assessment {
 const NOTHING: Assessment = { events: [] };
 
 function end({ trial, attempt, evidence, plan, now }: Case): Assessment {
-  const judged = judge(trial, attempt, evidence, plan.objective, now);
+  const judged = judge(trial, attempt, evidence, objectiveOf(plan, trial.trial), now);
   const { verdict, sequel } = decideSequel(trial, attempt, judged, plan, now);
   const metrics = evidence.reports?.metrics ?? trial.metrics;
   return { events: [{ type: 'ended', trial: trial.trial, verdict, metrics, sequel }] };

@@ -2,6 +2,7 @@ import { required } from '../errors.ts';
 import { trialSeed } from '../search/rng.ts';
 import type { Bindings } from '../template/placeholders.ts';
 import type { Literal } from '../values/params.ts';
+import type { Objective } from './objective.ts';
 import type { Plan, Step } from './plan.ts';
 import { resolveResources, type Resources } from './resources.ts';
 import type { StudyState } from './state.ts';
@@ -14,6 +15,11 @@ type TrialPoint = Pick<Trial, 'trial' | 'params'>;
 export function workOf(plan: Plan, trial: number): Step {
   const step = stepOf(trial);
   return step ? required(plan[step], `the ${step} step`) : plan;
+}
+
+/** A step succeeds by its exit code alone. */
+export function objectiveOf(plan: Plan, trial: number): Objective {
+  return stepOf(trial) ? { goals: [], use: 'last' } : plan.objective;
 }
 
 /** A parameter named `seed` wins over the study's own. */

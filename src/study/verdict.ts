@@ -85,7 +85,8 @@ export function judge(trial: Trial, attempt: Attempt, evidence: Evidence, object
   if (evidence.diskFull && (finding.outcome === 'failed' || finding.outcome === 'lost')) {
     finding = { outcome: 'lost', cause: 'the disk was full', excused: true };
   }
-  const said = (attempt.watch?.missingSince && attempt.watch.note) || (sighting?.state === 'ended' && sighting.note);
+  const said =
+    (attempt.watch?.missingSince !== undefined && attempt.watch.note) || (sighting?.state === 'ended' && sighting.note);
   return {
     ...finding,
     endedAt: exit?.at ?? attempt.watch?.missingSince ?? now,

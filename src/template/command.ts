@@ -86,8 +86,13 @@ function fillShellCommand(command: string, bindings: Bindings): string {
   return assignments.join('') + script;
 }
 
+/** Without `--norc`, a bash that believes it came in over ssh reads ~/.bashrc, and so changes the environment. */
+export function shellArguments(script: string): string[] {
+  return ['bash', '--norc', '-o', 'pipefail', '-c', script];
+}
+
 export function commandArguments(command: Command, bindings: Bindings): string[] {
-  if (typeof command === 'string') return ['bash', '-o', 'pipefail', '-c', fillShellCommand(command, bindings)];
+  if (typeof command === 'string') return shellArguments(fillShellCommand(command, bindings));
   return command.flatMap((word) => (word === '{flags}' ? flagWords(bindings) : fillTemplate(word, bindings)));
 }
 

@@ -65,7 +65,7 @@ export class Lab {
 
   /** Gives files to the user who runs studyq. */
   hand(path) {
-    if (this.site.user) execFileSync('chown', ['-R', `${this.site.user}:`, path]);
+    if (this.site.user) execFileSync('chown', ['-R', `${this.owner.uid}:${this.owner.gid}`, path]);
   }
 
   exec([file, ...args], { env = {}, ...options } = {}) {

@@ -1,0 +1,114 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import { gate, outcomes, ownLab, range, report, SIGN, useLab } from '../support/lab.ts';
+
+const lab = useLab();
+const states = (trials) => trials.map(({ state }) => state);
+const ONE_BY_ONE = { command: `${SIGN}; ${gate()}`, params: { x: range(3) }, search: { parallel: 1 } };
+const SEARCH = {
+  command: `${SIGN}; ${report('"loss": {x}')}`,
+  params: { x: { low: 0, high: 1 }, tag: 'fixed' },
+  objective: { minimize: 'loss' },
+};
+
+test.concurrent(
+  'a pause outlasts the engine, lets running trials end, and submits nothing until resume',
+  async (context) => {
+    const own = ownLab(context);
+    const study = own.study(ONE_BY_ONE);
+    await study.enqueue();
+    await study.untilStarts(1);
+    expect(await study.json('pause')).toMatchObject({ state: 'paused' });
+    await own.crash();
+    study.open();
+    await study.untilStatus({ state: 'paused', counts: { succeeded: 1, waiting: 2 } });
+    await eventually(() => study.read(`studies/${study.name}/results.csv`)).toContain('0,succeeded');
+    expect(study.starts()).toEqual(['0.1']);
+    await study.json('resume');
+    expect(states(await study.finish())).toEqual(['succeeded', 'succeeded', 'succeeded']);
+    expect((await study.json('resume', [], 1)).error.message).toContain('has ended');
+  },
+);
+
+test.concurrent('stop lets the running trial end and finishes; retry --cancelled takes up the rest', async () => {
+  const study = lab.study(ONE_BY_ONE);
+  await study.enqueue();
+  await study.untilStarts(1);
+  await study.json('stop');
+  study.open();
+  expect(states(await study.finish())).toEqual(['succeeded', 'cancelled', 'cancelled']);
+  expect(await study.status()).toMatchObject({ state: 'finished', reason: 'stopped by request' });
+  expect((await study.json('retry', ['--cancelled'])).trials).toEqual([1, 2]);
+  await study.finish();
+  expect(study.starts()).toEqual(['0.1', '1.1', '2.1']);
+});
+
+test.concurrent('cancelling chosen trials leaves the others, and extend changes `parallel`', async () => {
+  const study = lab.study({ ...ONE_BY_ONE, params: { x: range(5) } });
+  await study.enqueue();
+  await study.untilStarts(1);
+  expect(await study.json('cancel', ['0', '3-4'])).toMatchObject({ trials: [0, 3, 4], counts: { cancelled: 3 } });
+  await study.json('extend', ['--parallel', '2']);
+  await study.untilStatus({ counts: { running: 2 } });
+  study.open();
+  expect(states(await study.finish())).toEqual(['cancelled', 'succeeded', 'succeeded', 'cancelled', 'cancelled']);
+});
+
+test.concurrent('retry runs failed or chosen trials again, and the new result supersedes the old', async () => {
+  const command = `${SIGN}; [ {x} != 2 ] || [ -n "$FIXED" ] || exit 1; echo '{"loss": '$(( {x} * STUDYQ_ATTEMPT ** 3 ))'}' >> "$STUDYQ_METRICS"`;
+  const study = lab.study({ command, params: { x: [1, 2, 3] }, objective: { minimize: 'loss', use: 'best' } });
+  await study.runToEnd(3);
+  expect((await study.run(['retry', study.name, '--refresh'], { env: { FIXED: 'yes' } })).stdout).toContain('1 trial');
+  expect(outcomes((await study.finish())[1])).toEqual(['failed', 'succeeded']);
+  await study.json('retry', ['0']);
+  expect((await study.finish()).map(({ metrics }) => metrics.loss)).toEqual([8, 16, 3]);
+  expect(await study.status()).toMatchObject({ best: { trial: 2 }, counts: { succeeded: 3, failed: 0 }, failures: [] });
+  expect(study.starts()).toEqual(['0.1', '0.2', '1.1', '1.2', '2.1']);
+  expect(readFileSync(join(study.directory, 'results.csv'), 'utf8')).toContain('1,succeeded,2,16,2,');
+});
+
+test.concurrent('extend and add give a finished search more trials, and its spec still attaches', async () => {
+  const study = lab.study({ ...SEARCH, search: { trials: 3 } });
+  await study.runToEnd();
+  expect(await study.json('extend', ['--trials', '2'])).toMatchObject({ total: 5 });
+  await study.finish();
+  expect((await study.json('add', ['y=0'], 2)).error.message).toContain('y is not a parameter');
+  expect((await study.json('add', [], 2)).error.message).toContain('needs x=');
+  expect(await study.json('add', ['x=0'])).toMatchObject({ trial: 5 });
+  expect((await study.finish())[5]).toMatchObject({ params: { x: 0, tag: 'fixed' }, state: 'succeeded' });
+  expect(await study.enqueue()).toMatchObject({ action: 'attached', trials: 6 });
+  expect((await study.json('best')).trial).toBe(5);
+  expect(study.starts()).toEqual(range(6).map((trial) => `${trial}.1`));
+});
+
+test.concurrent('delete refuses a running study, and asks before removing files', async () => {
+  const study = lab.study(ONE_BY_ONE);
+  await study.enqueue();
+  expect((await study.json('delete', ['--yes'], 1)).error.message).toContain('is running');
+  await study.json('cancel');
+  await study.finish(1);
+  expect((await study.json('delete', [], 2)).error.hint).toContain('--yes');
+  expect(existsSync(study.directory)).toBe(true);
+  expect(await study.json('delete', ['--yes'])).toMatchObject({ deleted: true });
+  expect(existsSync(study.directory)).toBe(false);
+  study.open();
+  expect(states(await study.runToEnd())).toEqual(['succeeded', 'succeeded', 'succeeded']);
+});
+
+test.concurrent('logs follows a trial through its attempts, and picks one', async () => {
+  const study = lab.study({
+    command: `echo start $STUDYQ_ATTEMPT; ${gate()}; echo end; [ $STUDYQ_ATTEMPT = 2 ] || exit 75`,
+    search: { parallel: 1 },
+  });
+  await study.enqueue();
+  const following = study.run(['logs', study.name, '0', '--follow']);
+  let shown = '';
+  following.stdout.on('data', (chunk) => (shown += chunk));
+  await eventually(() => shown).toBe('start 1\n');
+  study.open();
+  expect(await following).toMatchObject({ exitCode: 0, stdout: 'start 1\nend\nstart 2\nend' });
+  expect((await study.json('logs', ['0', '--attempt', '1'])).text).toBe('start 1\nend\n');
+  expect((await study.json('logs', ['0', '--attempt', '3'], 2)).error.message).toContain('it has had 2');
+});

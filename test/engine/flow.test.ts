@@ -1,0 +1,119 @@
+import { readdirSync } from 'node:fs';
+import { FlowProducer, Queue } from 'bullmq';
+import { expect, test } from 'vitest';
+import { queueName } from '../../src/queue/queues.ts';
+import { eventually } from '../support/eventually.ts';
+import { gate, ownLab, range, SIGN } from '../support/lab.ts';
+import { outsideRedis } from '../support/outside-redis.ts';
+
+/** Starts each role as a process of its own, and returns what each has logged. */
+async function startWorkers(lab, { onTestFinished }, roles) {
+  const workers = roles.map((role) => {
+    const worker = { process: lab.studyq(['worker', role]), log: '' };
+    worker.process.stdout.on('data', (chunk) => (worker.log += chunk));
+    onTestFinished(() => void worker.process.kill('SIGKILL'));
+    return worker;
+  });
+  await eventually(async () => (await lab.engine()).processes.length).toBe(roles.length);
+  return workers;
+}
+
+test.concurrent('the flow carries the work, among separate workers on an outside Redis', async (context) => {
+  const lab = ownLab(context);
+  const connection = await outsideRedis(lab, context);
+  const workers = await startWorkers(lab, context, ['submitter', 'submitter', 'poller', 'optimizer']);
+  const [submit, optimize] = ['submitter', 'optimizer'].map((role) => new Queue(queueName(role), { connection }));
+  await submit.pause();
+
+  const study = lab.study(
+    { command: SIGN, params: { x: range(40) }, search: { parallel: 8 }, after: 'true' },
+    { settings: { max_array: 1 } },
+  );
+  await study.enqueue();
+  const shape = async () => {
+    const root = (await optimize.getWaitingChildren()).find(({ name }) => name === 'study');
+    const flow = await new FlowProducer({ connection }).getFlow({ id: root.id, queueName: optimize.name });
+    const draw = ({ job, children = [] }) =>
+      `${job.name}(${[...new Set(children.map(draw))].sort((a: string, b: string) => a.localeCompare(b)).join(' ')})`;
+    return draw(flow).replaceAll('()', '');
+  };
+  await eventually(shape).toBe('study(after(search(gate submit)))');
+
+  // The optimizer has by now offered the work several times over, and nothing was submitted.
+  await eventually(() => submit.getJobCountByTypes('waiting', 'paused')).toBe(16);
+  expect((await study.status()).counts).toMatchObject({ waiting: 40 });
+  expect(readdirSync(study.directory)).not.toContain('jobs');
+
+  await submit.resume();
+  await study.finish();
+  expect(study.starts()).toEqual(range(40).map((trial) => `${trial}.1`));
+  for (const submitter of workers.slice(0, 2)) expect(submitter.log).toContain('"msg":"submitted"');
+  expect((await lab.engine()).processes.map(({ role }) => role).sort()).toEqual([
+    'optimizer',
+    'poller',
+    'submitter',
+    'submitter',
+  ]);
+  await eventually(() => connection.keys('*:studies')).toEqual([]);
+  await eventually(() => optimize.getJobCountByTypes('waiting-children', 'delayed', 'failed')).toBe(0);
+
+  workers[0].process.kill('SIGTERM');
+  expect((await workers[0].process).exitCode).toBe(0);
+});
+
+test.concurrent(
+  'F38: a Redis that is emptied, or is full for a while, costs no trial and repeats none',
+  async (context) => {
+    const lab = ownLab(context);
+    const redis = await outsideRedis(lab, context);
+    const study = lab.study({
+      command: `${SIGN}; ${gate('go-{x}')}`,
+      params: { x: range(3) },
+      search: { parallel: 1 },
+    });
+    await study.enqueue();
+    await study.untilStarts(1);
+    await redis.flushall();
+    study.open('go-0');
+    await study.untilStarts(2);
+
+    await redis.config('SET', 'maxmemory', '1');
+    study.open('go-1');
+    await eventually(() => redis.info('errorstats')).toMatch(/errorstat_OOM/);
+    await redis.config('SET', 'maxmemory', '0');
+    study.open('go-2');
+    await study.finish();
+    expect(study.starts()).toEqual(['0.1', '1.1', '2.1']);
+    expect((await lab.engine()).processes.map(({ role }) => role)).toEqual(['supervisor', 'workers']);
+  },
+);
+
+test.concurrent('F38: an outside Redis is checked, and its password is never shown', async (context) => {
+  const lab = ownLab(context);
+  const redis = await outsideRedis(
+    lab,
+    context,
+    '--maxmemory',
+    '50mb',
+    '--maxmemory-policy',
+    'volatile-lru',
+    '--appendonly',
+    'no',
+  );
+  const study = lab.study({ command: 'true' });
+  const evicting = await study.run(['enqueue', 'spec.json']);
+  expect([evicting.exitCode, evicting.stderr]).toEqual([
+    1,
+    expect.stringContaining('Set `maxmemory-policy noeviction`'),
+  ]);
+  const locked = await study.run(['enqueue', 'spec.json'], {
+    env: { STUDYQ_REDIS_URL: lab.variables.STUDYQ_REDIS_URL.replace('hush', 'hush2') },
+  });
+  expect([locked.exitCode, locked.stderr]).toEqual([1, expect.stringContaining('WRONGPASS')]);
+  expect(readdirSync(study.folder)).not.toContain('studies');
+
+  await redis.config('SET', 'maxmemory-policy', 'noeviction');
+  const forgetful = await study.run(['enqueue', 'spec.json', '--wait']);
+  expect([forgetful.exitCode, forgetful.stderr]).toEqual([0, expect.stringContaining('Set `appendonly yes`')]);
+  expect(evicting.stderr + locked.stderr + forgetful.stderr + JSON.stringify(await lab.engine())).not.toContain('hush');
+});

@@ -1,0 +1,71 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { Layout } from '../../src/directory/layout.ts';
+import { parseClaim } from '../../src/job/claim.ts';
+import { readReports } from '../../src/job/reports.ts';
+import { range } from '../support/lab.ts';
+import { scratch } from '../support/plans.ts';
+
+/** Reads attempts that wrote these metrics files. */
+function read(attempts, { use = 'last', patterns = {}, log = '', ...span } = {}) {
+  const layout = new Layout(scratch());
+  mkdirSync(layout.trial(0), { recursive: true });
+  attempts.forEach((text, i) => writeFileSync(layout.attempt(0, i + 1).metrics, text));
+  writeFileSync(layout.attempt(0, 1).log, log);
+  const plan = { patterns, objective: { goals: [{ metric: 'loss', direction: 'minimize' }], use } };
+  return readReports({ layout, plan, trial: 0 }, { first: 1, last: attempts.length, ended: true, ...span });
+}
+
+const steps = (...pairs) => pairs.map(([step, loss]) => `{"step": ${step}, "loss": ${loss}}\n`).join('');
+
+test('the last value of each metric counts, or with `best` the values at the best report', async () => {
+  const text = `${steps([1, 3], [2, 1], [3, 2])}{"test": {"acc": 0.9}}`;
+  expect((await read([text])).metrics).toEqual({ step: 3, loss: 2, 'test.acc': 0.9 });
+  expect((await read([text], { use: 'best' })).metrics).toEqual({ step: 2, loss: 1, 'test.acc': 0.9 });
+});
+
+test('a later attempt supersedes the steps that it repeats, and no others', async () => {
+  expect((await read([steps([1, 5], [2, 4], [3, 0]), steps([3, 6])], { use: 'best' })).metrics).toEqual({
+    step: 2,
+    loss: 4,
+  });
+  expect((await read([steps([1, 5]), ''])).metrics).toEqual({ step: 1, loss: 5 });
+});
+
+test("F35: Python's, C's and bc's numbers are read", async () => {
+  const { metrics } = await read([
+    '\uFEFF{"a": NaN, "b": -Infinity, "c": inf, "d": .5, "e": "0.25", "note": "NaN here"}\r\n',
+  ]);
+  expect(metrics).toEqual({ a: 'NaN', b: '-Infinity', c: 'Infinity', d: 0.5, e: 0.25, note: 'NaN here' });
+});
+
+test('F28: bad lines are skipped and counted, and an unfinished one waits', async () => {
+  const text = `{"loss": 1}\n\n{"loss": 2}{"loss": 3}\n\0\0\0\n[4]\n{"loss": 5`;
+  expect(await read([text], { ended: false })).toMatchObject({ metrics: { loss: 1 }, badLines: 3 });
+});
+
+test('F27: a file that is shorter than the exit record says, or ends in zeros, is incomplete', async () => {
+  const complete = async (text) => (await read([text], { exit: { metricsBytes: 12, logBytes: 0 } })).complete;
+  expect(await Promise.all(['{"loss": 1}\n', '{"loss"', '{"loss"\0\0\0\0\0'].map(complete))).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});
+
+test('F27: no part of a claim reads as more than it is', () => {
+  const text =
+    'claim\tformat=1\tby=job\ttoken=t\tindex=2\tlead=0\tjob=7_2\thost=n\tat=5\nexit\tcode=137\tsignal=\tat=9\tmetrics=0\tlog=0\n';
+  const readings = range(text.length).flatMap((length) => [
+    text.slice(0, length),
+    text.slice(0, length).padEnd(text.length - 1, '\0') + '\n',
+  ]);
+  expect(readings.slice(0, -1).filter((part) => parseClaim(part).exit)).toEqual([]);
+  expect(parseClaim(text)).toMatchObject({ job: '7_2', index: 2, exit: { code: 137 } });
+});
+
+test('patterns read the output, through colours and progress bars', async () => {
+  const log = 'loss: 9\rloss: \x1b[32m1e-3\x1b[0m\nACC=91%\n';
+  const patterns = { loss: String.raw`loss: (?P<value>\S+)`, acc: String.raw`(?i)acc=(\d+)` };
+  expect((await read([''], { patterns, log })).metrics).toEqual({ loss: 0.001, acc: 91 });
+});

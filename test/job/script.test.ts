@@ -1,0 +1,123 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { createStudy } from '../../src/directory/create.ts';
+import { Ledger } from '../../src/directory/ledger.ts';
+import { askToStop, fence, readClaim } from '../../src/job/claim.ts';
+import { prepareFiles } from '../../src/job/prepare.ts';
+import { requestOf } from '../../src/job/request.ts';
+import { buildScript } from '../../src/job/script.ts';
+import { slurm } from '../../src/schedulers/slurm/index.ts';
+import { identify, isAlive } from '../../src/system/processes.ts';
+import { eventually } from '../support/eventually.ts';
+import { range, SIGN } from '../support/lab.ts';
+import { planOf } from '../support/plans.ts';
+
+/** A real job script, which the test starts as a scheduler would: with nothing but bash and the study directory. */
+async function job(command, { uid = undefined } = {}) {
+  const plan = await planOf({ command, site: 'slurm' });
+  await createStudy(plan, { PATH: '/usr/bin:/bin' }, async () => plan);
+  const { layout, identity } = await Ledger.open(plan.directory);
+  const attempts = [{ trial: 0, attempt: 1, grant: { cpus: 1 }, params: {} }];
+  const submission = { plan, uid: uid ?? identity.uid, token: 'token', resources: { extra: [], omit: [] }, attempts };
+  await prepareFiles(layout, submission, buildScript(submission, slurm.nodePart));
+  const read = (name) => (existsSync(join(plan.base, name)) ? readFileSync(join(plan.base, name), 'utf8') : '');
+  const start = (id = 1) =>
+    spawn('bash', [requestOf(submission).script], {
+      env: { SLURM_JOB_ID: String(id) },
+      stdio: 'ignore',
+      detached: true,
+    });
+  const started = async () => {
+    await eventually(() => read('pids'), { interval: 20 }).toMatch(/\n/);
+    return read('pids')
+      .split(' ')
+      .map((pid) => identify(Number(pid)));
+  };
+  return { layout, files: layout.attempt(0, 1), read, start, started };
+}
+
+const exitOf = async (child) => child.exitCode ?? (await once(child, 'exit'))[0];
+const LINGER = 'setsid sleep 600 & a=$!; sleep 600 & echo $$ $a $! > pids';
+
+test.concurrent('F01: of many twins that start at once, one runs the command', async () => {
+  const { files, read, start } = await job(SIGN);
+  await Promise.all(range(12).map((id) => exitOf(start(id))));
+  expect(read('ledger')).toBe('0.1\n');
+  expect(await readClaim(files)).toMatchObject({ by: 'job', exit: { code: 0 } });
+});
+
+test.concurrent('an attempt that the engine has claimed never starts, nor does a job of another study', async () => {
+  const fenced = await job(SIGN);
+  await fence(fenced.files);
+  const foreign = await job(SIGN, { uid: 'another' });
+  expect(await Promise.all([fenced, foreign].map(({ start }) => exitOf(start())))).toEqual([0, 1]);
+  expect(fenced.read('ledger') + foreign.read('ledger')).toBe('');
+  expect(await readClaim(foreign.files)).toBeUndefined();
+});
+
+test.concurrent(
+  'F25: a second run under the same job id runs nothing, and says that the job was requeued',
+  async () => {
+    const { files, read, start, started } = await job(`${SIGN}; echo $$ > pids; sleep 600`);
+    const first = start(7);
+    await started();
+    first.kill('SIGKILL');
+    await exitOf(start(7));
+    expect(read('ledger')).toBe('0.1\n');
+    expect(await readClaim(files)).toMatchObject({ job: '7', ended: 'requeued' });
+  },
+);
+
+test.concurrent("F24: passes on the command's status", async () => {
+  const { files, start } = await job(['bash', '-c', 'kill -SEGV $$']);
+  expect(await exitOf(start())).toBe(139);
+  expect((await readClaim(files)).exit).toMatchObject({ code: 139, signal: undefined });
+});
+
+test.concurrent('F31: forwards a signal, and records that it came', async () => {
+  const { files, start, started } = await job('trap "exit 0" TERM; echo $$ > pids; sleep 600 & wait');
+  const script = start();
+  await started();
+  script.kill('SIGTERM');
+  await exitOf(script);
+  expect((await readClaim(files)).exit).toMatchObject({ code: 0, signal: 'TERM' });
+});
+
+test.concurrent('leaves no process behind a command that exits', async () => {
+  const { start, started } = await job(LINGER);
+  const exited = exitOf(start());
+  const processes = await started();
+  expect(await exited).toBe(0);
+  await eventually(() => processes.map(isAlive)).toEqual([false, false, false]);
+});
+
+test.concurrent('leaves no process behind when its whole process group is killed', async () => {
+  const { start, started } = await job(`${LINGER}; wait`);
+  const script = start();
+  const processes = await started();
+  process.kill(-script.pid, 'SIGKILL');
+  await eventually(() => processes.map(isAlive)).toEqual([false, false, false]);
+});
+
+test.concurrent.each([
+  ['stop', ({ files }) => askToStop(files)],
+  ['superseded', ({ layout }) => writeFileSync(layout.attempt(0, 2).claim, '')],
+])('F17: ends the command by itself, for the reason %s', async (why, cause) => {
+  const running = await job(`${LINGER}; wait`);
+  const exited = exitOf(running.start());
+  const processes = await running.started();
+  await cause(running);
+  await exited;
+  expect(await readClaim(running.files)).toMatchObject({ ended: why, exit: { code: 143 } });
+  await eventually(() => processes.map(isAlive)).toEqual([false, false, false]);
+});
+
+test.concurrent('a program that clears its own directory harms none of our files', async () => {
+  const { files, start } = await job('echo said; rm -r "$STUDYQ_DIR"');
+  await exitOf(start());
+  expect(readFileSync(files.log, 'utf8')).toBe('said\n');
+  expect((await readClaim(files)).exit.code).toBe(0);
+});

@@ -1,0 +1,44 @@
+import { cpSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { loadSpec } from '../../src/spec/load.ts';
+import { findProgram } from '../../src/system/programs.ts';
+import { outcomes, useLab } from '../support/lab.ts';
+import { scratch } from '../support/plans.ts';
+
+const lab = useLab();
+const hasPython = process.env.CI || findProgram('python3', process.env);
+const files = readdirSync('examples', { recursive: true, encoding: 'utf8' }).filter(
+  (path) => !path.includes('studies/'),
+);
+
+async function runExample(name, spec, ...overrides) {
+  const cwd = join(lab.root, name);
+  cpSync(join('examples', name), cwd, { recursive: true, filter: (path) => !path.endsWith('/studies') });
+  const { exitCode, stderr } = await lab.studyq(['enqueue', spec, 'site=local', ...overrides, '--wait'], { cwd });
+  expect(exitCode, stderr).toBe(0);
+  const json = async (command) => JSON.parse((await lab.studyq([command, spec, '--json'], { cwd })).stdout);
+  return { best: await json('best'), trials: await json('trials') };
+}
+
+test.each(files.filter((path) => /\/study\.\w+$/.test(path)))('examples/%s loads', async (path) => {
+  const { plan } = await loadSpec(join('examples', path), ['site=slurm'], { XDG_CONFIG_HOME: scratch() });
+  expect(plan.budget).toBeGreaterThan(0);
+});
+
+test.concurrent('the quick start learns its spirals', async () => {
+  const { best } = await runExample('quickstart', 'study.yaml', 'search.trials=12');
+  expect(best.metrics.accuracy).toBeGreaterThan(0.95);
+});
+
+test.runIf(hasPython).concurrent('the Python example finds a degree that fits', async () => {
+  const { best } = await runExample('python', 'study.toml', 'params.penalty=0.01');
+  expect(best.params.degree).toBeGreaterThan(3);
+  expect(best.metrics.test_error).toBeLessThan(0.06);
+});
+
+test.runIf(hasPython).concurrent('the checkpointing example, cut into jobs, ends where one job would', async () => {
+  const { trials } = await runExample('checkpointing', 'study.yaml', 'params.lr=0.01');
+  expect(outcomes(trials[0]).join(' ')).toMatch(/^(checkpointed )+succeeded$/);
+  expect(trials[0].metrics.loss).toBeCloseTo(9 * 0.98 ** 200, 10);
+});

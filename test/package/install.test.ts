@@ -1,0 +1,62 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, rmSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { useLab } from '../support/lab.ts';
+
+// These install from the registry, and so run only where CI does.
+describe.runIf(process.env.CI)('installed outside the checkout', () => {
+  const lab = useLab();
+  const clone = () => join(lab.root, 'clone');
+
+  async function must(argv, cwd = clone()) {
+    const ofNpmTest = Object.keys(process.env).filter((name) => name.startsWith('npm_'));
+    const PATH = lab.variables.PATH.replaceAll(/[^:]*node_modules[^:]*:/g, '');
+    const env = { ...Object.fromEntries(ofNpmTest.map((name) => [name, undefined])), PATH, HOME: homedir() };
+    const result = await lab.exec(argv, { cwd, env });
+    expect(result.exitCode, `${argv.join(' ')}\n${result.stderr}`).toBe(0);
+    return result.stdout;
+  }
+
+  async function expectToRunAStudy(prefix) {
+    const study = lab.study({ command: 'echo {x} >> ledger', params: { x: [1, 2] } });
+    await must([join(prefix, 'bin/enqueue-study'), 'spec.json'], study.folder);
+    // The engine runs from its own copy, so even removing the package does not stop it.
+    rmSync(prefix, { recursive: true });
+    await study.finish();
+    expect(study.starts()).toEqual(['1', '2']);
+    await lab.studyq(['engine', 'stop']);
+  }
+
+  beforeAll(async () => {
+    mkdirSync(clone());
+    const files = execFileSync('git', ['ls-files', '--cached', '--others', '--exclude-standard'], { encoding: 'utf8' });
+    for (const file of files.split('\n').filter((path) => path && existsSync(path))) cpSync(file, join(clone(), file));
+    await must(['git', 'init', '--quiet']);
+    await must(['git', 'add', '.']);
+    await must(['git', '-c', 'user.name=test', '-c', 'user.email=test@example.org', 'commit', '--quiet', '-m', 'test']);
+  });
+
+  test('from a git URL', async () => {
+    const prefix = join(lab.root, 'from-git');
+    await must(
+      ['npm', 'install', '--global', '--prefer-offline', '--prefix', prefix, `git+file://${clone()}`],
+      lab.root,
+    );
+    await expectToRunAStudy(prefix);
+  });
+
+  test('`npm start` in a fresh clone reaches a best trial, and `npm pack` makes a package that runs', async () => {
+    expect(await must(['npm', 'start', '--', 'search.trials=3', 'site=local'])).toMatch(/^best +trial \d: val_loss/m);
+    await lab.studyq(['engine', 'stop']);
+    const [{ filename, files }] = JSON.parse(await must(['npm', 'pack', '--json']));
+    expect(files.map(({ path }) => path).filter((path) => path.includes('studies/'))).toEqual([]);
+    const prefix = join(lab.root, 'from-pack');
+    await must(
+      ['npm', 'install', '--global', '--prefer-offline', '--prefix', prefix, join(clone(), filename)],
+      lab.root,
+    );
+    await expectToRunAStudy(prefix);
+  });
+});

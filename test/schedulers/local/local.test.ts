@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { local } from '../../../src/schedulers/local/index.ts';
+import { bootId, identify, isAlive, variableOf, allPids } from '../../../src/system/processes.ts';
+import { eventually } from '../../support/eventually.ts';
+import { outcomes, SIGN, useLab } from '../../support/lab.ts';
+
+const lab = useLab();
+const watched = (scope) => [{ token: 'ours', index: 0, job: String(process.pid), scope, submittedAt: 0 }];
+
+test('F15: a pid that now belongs to another process is not our job, and is never signalled', async () => {
+  const { sightings } = await local.survey({}, watched(bootId()));
+  expect(sightings).toMatchObject([{ state: 'ended', discard: false }]);
+  await local.cancel({}, sightings);
+  expect(isAlive(identify())).toBe(true);
+});
+
+test('a job of an earlier boot has lost its node', async () => {
+  expect((await local.survey({}, watched('an earlier boot'))).sightings).toMatchObject([
+    { state: 'ended', ending: 'node_failed' },
+  ]);
+});
+
+test('a command that outlives both its script and its watchdog is ended before the trial runs again', async () => {
+  const command = `${SIGN}; [ $STUDYQ_ATTEMPT = 1 ] || { ! grep -qs . /proc/$(cat pid)/environ; exit; }; echo $$ > pid; exec sleep 600`;
+  const study = lab.study({ command });
+  await study.enqueue();
+  await eventually(() => study.read('pid')).toMatch(/\n/);
+  const ours = allPids().filter(
+    (pid) => variableOf(pid, 'STUDYQ_LOCAL_JOB')?.startsWith(study.name) && !variableOf(pid, 'STUDYQ_TRIAL'),
+  );
+  expect(ours).toHaveLength(2);
+  for (const signal of ['SIGSTOP', 'SIGKILL']) for (const pid of ours) process.kill(pid, signal);
+  expect((await study.finish()).map(outcomes)).toEqual([['lost', 'succeeded']]);
+});

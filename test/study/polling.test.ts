@@ -1,0 +1,120 @@
+import { expect, test } from 'vitest';
+import { GRACE, World } from './world.ts';
+
+async function running(spec = {}) {
+  const world = await World.create(spec);
+  world.submit();
+  const claim = world.claim();
+  world.see({ claim });
+  return { world, claim };
+}
+
+test('F14: a scheduler that cannot answer condemns no job, however long', async () => {
+  const { world, claim } = await running();
+  world.see({ claim, seen: 'absent' });
+  world.now += 100 * GRACE;
+  world.see({ claim });
+  world.see({ claim, seen: { state: 'running' } });
+  world.see({ claim, seen: 'absent' });
+  expect(world.trial().state).toBe('running');
+});
+
+test('F14: absence counts for less while the history is down, but does count in the end', async () => {
+  const { world, claim } = await running();
+  world.see({ claim, seen: 'absent', complete: false });
+  world.now += 2 * GRACE;
+  world.see({ claim, seen: 'absent', complete: false });
+  expect(world.trial().state).toBe('running');
+  world.now += 12 * GRACE;
+  world.see({ claim, seen: 'absent', complete: false });
+  expect(world.outcomes()).toEqual(['lost']);
+});
+
+test('F17, F34: a job that is missing from the queue lives while its heart beats, and its result counts', async () => {
+  const { world, claim } = await running();
+  for (const heartbeat of ['1', '2', '3']) {
+    world.see({ claim, seen: 'absent', heartbeat });
+    world.now += GRACE;
+  }
+  world.exit(0);
+  expect(world.outcomes()).toEqual(['succeeded']);
+});
+
+test('F26: a job that wrote no exit record ends after the grace, with the reason first given', async () => {
+  const { world, claim } = await running();
+  world.see({ claim, seen: { state: 'ended', ending: 'preempted', note: 'PREEMPTED' } });
+  expect(world.trial().state).toBe('running');
+  world.now += GRACE;
+  world.see({ claim, seen: 'absent' });
+  expect(world.trial().attempts).toMatchObject([{ outcome: 'preempted', schedulerSaid: 'PREEMPTED' }]);
+});
+
+test('F27: files that show late change no outcome', async () => {
+  const { world, claim } = await running({ objective: { minimize: 'loss' } });
+  world.see({ claim, seen: { state: 'ended' } });
+  world.now += GRACE / 2;
+  world.exit(0, { reports: { metrics: {}, complete: false } });
+  expect(world.trial().state).toBe('running');
+  world.exit(0, { metrics: { loss: 1 } });
+  expect(world.trial()).toMatchObject({ state: 'succeeded', metrics: { loss: 1 } });
+});
+
+test('F23: a suspended job is alive, and its state is shown', async () => {
+  const { world, claim } = await running();
+  world.now += 100 * GRACE;
+  world.see({ claim, seen: { state: 'running', note: 'SUSPENDED' } });
+  expect(world.trial()).toMatchObject({ state: 'running', attempts: [{ watch: { note: 'SUSPENDED' } }] });
+});
+
+test("F24: the command's own status counts, not the script's or the scheduler's", async () => {
+  const { world } = await running();
+  world.exit(138);
+  expect(world.trial().state).toBe('running');
+  world.exit(138, { seen: { state: 'ended', note: 'COMPLETED' } });
+  expect(world.trial().attempts).toMatchObject([{ outcome: 'failed', cause: 'killed by SIGUSR1 (exit code 138)' }]);
+});
+
+test('F25: a job that the scheduler runs again is a preemption, and gets a new attempt', async () => {
+  const { world, claim } = await running();
+  world.see({ claim: { ...claim, ended: 'requeued' } });
+  world.now += GRACE;
+  expect(world.outcomes()).toEqual(['preempted']);
+  expect(world.submit().offers).toMatchObject([{ trial: 0, attempt: 2 }]);
+});
+
+test('F30: a job that ends without starting is the fault of the cluster, and its log is shown', async () => {
+  const world = await World.create();
+  world.submit();
+  world.see({ seen: { state: 'ended', note: 'COMPLETED' }, schedulerLog: { tail: 'no such mount' } });
+  expect(world.trial()).toMatchObject({
+    state: 'waiting',
+    attempts: [{ outcome: 'lost', cause: expect.stringContaining('no such mount') }],
+  });
+});
+
+test('F31: a program that is told to end and exits 0 has not succeeded', async () => {
+  const { world } = await running();
+  world.exit(0, { signal: 'TERM', seen: { state: 'ended', ending: 'preempted' } });
+  expect(world.trial()).toMatchObject({ state: 'waiting', attempts: [{ outcome: 'preempted' }] });
+});
+
+test('F01: after a call with no answer, a job that carries its token is adopted', async () => {
+  const world = await World.create();
+  world.submit('unknown');
+  world.now += GRACE;
+  expect(world.submit()).toBeUndefined();
+  world.see({ seen: { state: 'pending', job: '5043' } });
+  expect(world.trial()).toMatchObject({ state: 'queued', attempts: [{ job: '5043' }] });
+});
+
+test('F01: if none does, the same attempt is sent again, and we follow whichever twin claims it', async () => {
+  const world = await World.create();
+  world.submit('unknown');
+  const lateTwin = world.claim(0, { job: '5043' });
+  world.see({ seen: 'absent' });
+  world.now += GRACE;
+  world.see({ seen: 'absent' });
+  expect(world.submit().offers).toMatchObject([{ attempt: 1 }]);
+  world.see({ claim: lateTwin, seen: { state: 'ended' } });
+  expect(world.trial()).toMatchObject({ state: 'running', attempts: [{ job: '5043', token: lateTwin.token }] });
+});

@@ -1,0 +1,151 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { gate, outcomes, range, report, SIGN, useLab } from '../support/lab.ts';
+
+const lab = useLab();
+const SCORED = {
+  command: `echo trial >> ledger; ${report('"loss": {x}')}`,
+  params: { x: [3, 1, 2] },
+  objective: { minimize: 'loss' },
+};
+const NOTIFY = 'echo "$STUDYQ_STATE $STUDYQ_REASON" >> told';
+
+test.concurrent('before runs once ahead of the trials, and after once with the best parameters', async () => {
+  const spec = {
+    ...SCORED,
+    before: `echo before >> ledger; ${gate()}`,
+    after: { command: 'echo after {x} >> ledger' },
+    notify: NOTIFY,
+    search: { parallel: 3 },
+  };
+  const study = lab.study(spec);
+  await study.enqueue();
+  await study.untilStatus({ steps: { before: { state: 'running' } }, counts: { waiting: 3 } });
+  study.open();
+  expect(await study.finish()).toHaveLength(3);
+  expect(study.lines()).toEqual(['before', 'trial', 'trial', 'trial', 'after 1']);
+  expect(study.lines('told')).toEqual(['finished ']);
+
+  study.setSpec({ ...spec, params: { x: [3, 1, 2, 0] } });
+  await study.runToEnd();
+  expect(study.lines().slice(5)).toEqual(['trial', 'after 0']);
+});
+
+test.concurrent('a failed before starts no trial and fails what follows; retry takes it up again', async () => {
+  const study = lab.study({ ...SCORED, before: 'ls data', notify: NOTIFY });
+  const status = await study.json('enqueue', ['--wait'], 1);
+  expect(status).toMatchObject({ state: 'failed', failures: [{ log_tail: [expect.stringContaining('data')] }] });
+  expect(study.lines()).toEqual([]);
+  expect(study.read('told')).toMatch(/^failed its before step did not succeed/);
+  expect((await study.json('logs', ['before'])).text).toContain('data');
+
+  const follower = lab.study({ command: SIGN });
+  expect((await follower.json('enqueue', ['--after', study.directory, '--wait'], 1)).reason).toContain(
+    'ended as failed',
+  );
+  expect(follower.lines()).toEqual([]);
+
+  study.open('data');
+  await study.json('retry');
+  expect(await study.finish()).toHaveLength(3);
+});
+
+test.concurrent('a failed after fails the study, and keeps its trials', async () => {
+  const study = lab.study({ ...SCORED, after: 'ls data' });
+  expect(await study.json('enqueue', ['--wait'], 1)).toMatchObject({ state: 'failed', counts: { succeeded: 3 } });
+  study.open('data');
+  await study.json('retry');
+  await study.finish();
+  expect(study.lines()).toHaveLength(3);
+});
+
+test.concurrent('--after starts a study when another has finished', async () => {
+  const leader = lab.study({ command: `${gate()}; touch done`, search: { parallel: 1 } });
+  const follower = lab.study({ command: ['test', '-e', leader.path('done')] });
+  await leader.enqueue();
+  await follower.enqueue('--after', leader.name);
+  await leader.untilStatus({ counts: { running: 1 } });
+  expect(await follower.status()).toMatchObject({
+    reason: expect.stringContaining('waiting for'),
+    counts: { waiting: 1 },
+  });
+  leader.open();
+  expect((await follower.finish()).map(outcomes)).toEqual([['succeeded']]);
+});
+
+test.concurrent('a target ends the search, and after still runs', async () => {
+  const study = lab.study({
+    ...SCORED,
+    params: { x: [3, 1, 2, 0] },
+    search: { target: 1, parallel: 1 },
+    after: 'echo after {x} >> ledger',
+  });
+  await study.runToEnd();
+  expect(study.lines()).toEqual(['trial', 'trial', 'after 1']);
+  expect(await study.status()).toMatchObject({ state: 'finished', reason: 'trial 1 reached the target of 1' });
+});
+
+test.concurrent('a deadline ends the search, and kills nothing', async () => {
+  const study = lab.study({ command: gate(), params: { x: range(50) }, search: { deadline: '3s', parallel: 1 } });
+  await study.enqueue();
+  await study.untilStatus({ reason: 'the deadline passed' });
+  study.open();
+  const started = (await study.finish()).filter(({ attempts }) => attempts[0]?.started_at);
+  expect(started.map(outcomes)).toEqual(started.length > 0 ? [['succeeded']] : []);
+  expect(await study.status()).toMatchObject({ state: 'finished', counts: { waiting: 0 } });
+});
+
+test.concurrent("keep clears the other trials' working files, never their logs or results", async () => {
+  const study = lab.study({ ...SCORED, command: `touch {trial_dir}/model; ${SCORED.command}`, keep: 2 });
+  const trials = await study.runToEnd();
+  expect(trials.map(({ directory }) => readdirSync(directory))).toEqual([[], ['model'], ['model']]);
+  expect(trials.map(({ attempts, metrics }) => [existsSync(attempts[0].log), metrics.loss])).toEqual([
+    [true, 3],
+    [true, 1],
+    [true, 2],
+  ]);
+});
+
+test.concurrent('ten failures at the start pause the study, show the error once, and call for a person', async () => {
+  const study = lab.study({
+    command: `${SIGN}; ls fixed`,
+    params: { x: range(14) },
+    search: { parallel: 1 },
+    notify: NOTIFY,
+  });
+  const { exitCode, stdout } = await study.run(['enqueue', 'spec.json', '--wait']);
+  expect(exitCode).toBe(1);
+  expect(stdout.match(/cannot access/g)).toHaveLength(1);
+  expect(study.lines('told')).toEqual(['paused its first 10 trials all failed (exit code 2)']);
+  expect(study.lines()).toHaveLength(10);
+  study.open('fixed');
+  await study.json('retry');
+  expect(await study.finish()).toHaveLength(14);
+});
+
+test.concurrent('a failure is retried `failures` times, in the same directory', async () => {
+  const study = lab.study({
+    command: 'echo >> {trial_dir}/tries; [ $(wc -l < {trial_dir}/tries) -ge {x} ]',
+    params: { x: [2, 3] },
+    retry: { failures: 1 },
+  });
+  expect((await study.runToEnd(3)).map(outcomes)).toEqual([
+    ['failed', 'succeeded'],
+    ['failed', 'failed'],
+  ]);
+});
+
+test.concurrent('the local site enforces `time`, and tries again with more', async () => {
+  const spec = {
+    command: '[ $STUDYQ_ATTEMPT$MORE = 2yes ] || sleep 600',
+    resources: { time: '2s' },
+    search: { parallel: 1 },
+  };
+  const [capped, uncapped] = [
+    lab.study({ ...spec, retry: { max_time: '1h' } }, { env: { MORE: 'yes' } }),
+    lab.study(spec),
+  ];
+  const [[trial], [failed]] = await Promise.all([capped.runToEnd(), uncapped.runToEnd(3)]);
+  expect(trial.attempts).toMatchObject([{ outcome: 'timed_out' }, { outcome: 'succeeded', time_limit_seconds: 4 }]);
+  expect(failed.attempts).toMatchObject([{ outcome: 'timed_out', cause: expect.stringContaining('retry.max_time') }]);
+});
