@@ -89,8 +89,8 @@ const code = table({
 /** Each top-level key but `params`, whose forms `params.ts` reads. */
 export const SECTIONS = {
   name: text.refine(
-    (name) => !/[/\p{C}]|^[.-]/u.test(name) && Buffer.byteLength(name) <= 200,
-    'a name becomes a directory: at most 200 characters, no slash, and no dot or dash in front',
+    (name) => !/[/\p{Cc}]|^[.-]/u.test(name) && Buffer.byteLength(name) <= 200,
+    'a name becomes a directory: at most 200 bytes, no slash or control character, and no dot or dash in front',
   ),
   command,
   flags: shorthand(

@@ -65,10 +65,11 @@ function keepWaiting(given: Case): Assessment {
 }
 
 function assessExited(given: Case, exit: ExitRecord, selfEnded: boolean): Assessment {
-  const { trial, evidence, site } = given;
+  const { trial, attempt, evidence, plan, site } = given;
   // On NFS the exit record can show before the reports that were written ahead of it.
   if (evidence.reports?.complete === false && !hasWaited(given, site.graceMs)) return keepWaiting(given);
-  if (speaksForItself(exit) || selfEnded || trial.halt === 'cancel' || site.machine) return end(given);
+  const memoryMatters = (attempt.grant.memoryMb ?? plan.retry.maxMemoryMb) !== undefined;
+  if (speaksForItself(exit, memoryMatters) || selfEnded || trial.halt === 'cancel' || site.machine) return end(given);
   const { poll } = evidence;
   return poll && (poll.sighting?.state ?? 'ended') === 'ended' ? end(given) : NOTHING;
 }
@@ -100,7 +101,8 @@ function assessGone(given: Case, poll: PollAnswer): Assessment {
 function assessKnown(given: Case): Assessment {
   const { trial, attempt, evidence } = given;
   const { claim, poll } = evidence;
-  if (claim?.by === 'job' && claim.exit) return assessExited(given, claim.exit, claim.ended !== undefined);
+  if (claim?.by === 'job' && claim.exit)
+    return assessExited(given, claim.exit, (claim.ended ?? claim.setupFailed) !== undefined);
   if (claim?.by === 'job' && claim.ended === 'requeued') return end(given);
   if (trial.halt && !claim) return { events: [], fence: true };
   if (attempt.phase === 'unsent') return claim?.by === 'engine' ? end(given) : NOTHING;

@@ -49,9 +49,13 @@ function fromEnding(ending: Ending, { grant }: Attempt): Finding {
   return { outcome: ending, cause: causes[ending] };
 }
 
-/** Whether the exit record alone says what happened. A signal may have come from the scheduler, for a reason. */
-export function speaksForItself({ code, signal }: ExitRecord): boolean {
-  return code === CHECKPOINT_EXIT_CODE || (signal === undefined && code < 128);
+/**
+ * Whether the exit record alone says what happened. A signal may have come from the scheduler, for a reason. And where
+ * memory is limited, a program whose child was killed for it may exit with any code.
+ */
+export function speaksForItself({ code, signal }: ExitRecord, memoryMatters: boolean): boolean {
+  if (code === CHECKPOINT_EXIT_CODE) return true;
+  return signal === undefined && (code === 0 || (code < 128 && !memoryMatters));
 }
 
 function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Objective): Finding {

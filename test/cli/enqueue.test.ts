@@ -141,7 +141,7 @@ test.concurrent('enqueueing again attaches, grows, changes settings, or is refus
   const spec = { command: `echo {x}{y} $NOTE >> ledger`, params: { x: [1, 2], y: ['a'] } };
   const study = lab.study(spec);
   const racers = await Promise.all(range(3).map(() => study.enqueue()));
-  expect(racers.map(({ action }) => action).sort()).toEqual(['attached', 'attached', 'created']);
+  expect(racers.map(({ action }) => String(action)).sort()).toEqual(['attached', 'attached', 'created']);
   await study.finish();
 
   study.setSpec({ ...spec, params: { x: [0, 1, 2], y: ['a', 'b'] }, environment: { variables: { NOTE: 'new' } } });

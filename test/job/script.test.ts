@@ -16,7 +16,7 @@ import { range, SIGN } from '../support/lab.ts';
 import { planOf } from '../support/plans.ts';
 
 /** A real job script, which the test starts as a scheduler would: with nothing but bash and the study directory. */
-async function job(command, { uid = undefined } = {}) {
+async function job(command, { uid } = {}) {
   const plan = await planOf({ command, site: 'slurm' });
   await createStudy(plan, { PATH: '/usr/bin:/bin' }, async () => plan);
   const { layout, identity } = await Ledger.open(plan.directory);
@@ -98,7 +98,7 @@ test.concurrent('leaves no process behind when its whole process group is killed
   const { start, started } = await job(`${LINGER}; wait`);
   const script = start();
   const processes = await started();
-  process.kill(-script.pid, 'SIGKILL');
+  process.kill(-Number(script.pid), 'SIGKILL');
   await eventually(() => processes.map(isAlive)).toEqual([false, false, false]);
 });
 

@@ -52,6 +52,14 @@ test("F32: memory and time double up to their caps, on the scheduler's word alon
   expect(world.trial().attempts[3].cause).toBe('it ran out of memory (8G); retry.max_memory is 8G');
 });
 
+test('F32: where memory is limited, even exit code 1 waits for the scheduler to say why', async () => {
+  const world = await World.create({ resources: { memory: '1G' }, retry: { max_memory: '2G' } });
+  world.submit();
+  world.exit(1);
+  world.exit(1, { seen: { state: 'ended', ending: 'out_of_memory' } });
+  expect(world.submit().resources.memoryMb).toBe(2048);
+});
+
 test('with no cap the trial fails, and the message names the key to set', async () => {
   const world = await World.create({ resources: { time: '1h' } });
   untilSettled(world, () => world.kill('timed_out'));

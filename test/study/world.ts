@@ -69,7 +69,7 @@ export class World {
   }
 
   /** Shows the poller some evidence. `seen` is what a good poll found: a sighting, or `absent`. */
-  see({ trial: number = 0, seen = undefined, complete = true, ...evidence }) {
+  see({ trial: number = 0, seen, complete = true, ...evidence }) {
     const trial = this.trial(number);
     const attempt = openAttempt(trial);
     const sighting =
@@ -89,7 +89,7 @@ export class World {
   }
 
   /** The job of a trial exits. */
-  exit(code, { trial = 0, signal = undefined, metrics = {}, step = undefined, host = 'node1', ...evidence } = {}) {
+  exit(code, { trial = 0, signal, metrics = {}, step, host = 'node1', ...evidence } = {}) {
     const claim = this.claim(trial, { host, exit: { code, signal, at: this.now } });
     this.see({ trial, claim, reports: { metrics, step, badLines: 0, complete: true }, ...evidence });
   }

@@ -18,7 +18,7 @@ const printed = ([file, ...args]) =>
     .slice(0, -1);
 
 const hostile = fc.oneof(
-  fc.string({ unit: fc.constantFrom(...`'"\\$\`(){}[]*?!#&|;<>~= \n\t\r%-aé🙂1`) }),
+  fc.string({ unit: fc.constantFrom('🙂', ...`'"\\$\`(){}[]*?!#&|;<>~= \n\t\r%-aé1`.split('')) }),
   fc.constantFrom('$(exit 9)', '2', 'b', 'x,y', 'if'),
 );
 
