@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
-const { name, dependencies, devDependencies } = readJson('package.json');
+const { name, devDependencies } = readJson('package.json');
 const { packages: locked } = readJson('package-lock.json');
 
 // To install from a git URL, npm first runs an inner `npm install` in a temporary clone, and then this script again.
@@ -28,7 +28,7 @@ function isInstalled(dependency) {
   return existsSync(`${folder}/package.json`) && readJson(`${folder}/package.json`).version === locked[folder].version;
 }
 
-if (!Object.keys({ ...dependencies, ...devDependencies }).every(isInstalled)) {
+if (!Object.keys(devDependencies).every(isInstalled)) {
   console.error('Installing dependencies with npm ci ...');
   // During `npm install --global` or `npm pack --dry-run`, npm hands its own mode down to us.
   const mode = ['--global=false', '--location=project', '--prefix=.', '--dry-run=false', '--include=dev'];
