@@ -135,7 +135,11 @@ export function parseSubmit(reply: Reply, size: number): SubmitAnswer {
     count: last === undefined ? Number(count) : Number(last) + 1,
   }));
   const [first] = found;
-  if (!first) return classifyRefusal(reply, reply.exitCode === 0 ? [] : REFUSALS);
+  if (!first) {
+    const refusal = classifyRefusal(reply, reply.exitCode === 0 ? [] : REFUSALS);
+    // The schedd counts everybody's jobs, and late, so a limit that meets an empty queue is no reason to pause.
+    return refusal.kind === 'limit' && size === 1 ? { ...refusal, kind: 'passing' } : refusal;
+  }
   const isClear = reply.exitCode === 0 && first.count === size && unique(found.map(({ id }) => id)).length === 1;
   if (!isClear) return classifyRefusal(reply, []);
   return { kind: 'accepted', jobs: Array.from({ length: size }, (_, index) => `${first.id}.${index}`) };
