@@ -14,7 +14,11 @@ const OF_THE_HOST =
 
 /** A shell's variables, less those that describe a job around it. */
 export function withoutJobVariables(variables: Variables): Variables {
-  const patterns = [OF_THE_SHELL, OF_A_JOB, ...Object.values(SCHEDULERS).flatMap((each) => each.ownVariables ?? [])];
+  const ofSchedulers = Object.values(SCHEDULERS).flatMap(({ ownVariables, setInJobs }) => [
+    ...(ownVariables ? [ownVariables] : []),
+    ...(setInJobs && setInJobs.marker in variables ? [setInJobs.variables] : []),
+  ]);
+  const patterns = [OF_THE_SHELL, OF_A_JOB, ...ofSchedulers];
   return Object.fromEntries(Object.entries(variables).filter(([name]) => !patterns.some((own) => own.test(name))));
 }
 

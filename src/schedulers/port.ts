@@ -79,6 +79,8 @@ export interface Scheduler {
   confirm?(connection: Connection): Promise<boolean>;
   /** Variables that describe an enclosing job of this scheduler or change what its commands do. Never inherited. */
   ownVariables?: RegExp;
+  /** Variables that people also set, and so are an enclosing job's only when `marker` shows that there is one. */
+  setInJobs?: { marker: string; variables: RegExp };
   /** Variables that select one installation among several. */
   locatingVariables: string[];
   options: Record<string, SchedulerOption>;

@@ -1,4 +1,5 @@
 import { required } from '../errors.ts';
+import { htcondor } from './htcondor/index.ts';
 import { local } from './local/index.ts';
 import type { Scheduler } from './port.ts';
 import { slurm } from './slurm/index.ts';
@@ -6,6 +7,7 @@ import { slurm } from './slurm/index.ts';
 /** In the order in which `site: auto` looks for them. */
 export const SCHEDULERS: Record<string, Scheduler> = {
   slurm,
+  htcondor,
   local,
 };
 

@@ -71,7 +71,11 @@ function assessExited(given: Case, exit: ExitRecord, selfEnded: boolean): Assess
   const memoryMatters = (attempt.grant.memoryMb ?? plan.retry.maxMemoryMb) !== undefined;
   if (speaksForItself(exit, memoryMatters) || selfEnded || trial.halt === 'cancel' || site.machine) return end(given);
   const { poll } = evidence;
-  return poll && (poll.sighting?.state ?? 'ended') === 'ended' ? end(given) : NOTHING;
+  if (!poll) return NOTHING;
+  const { sighting } = poll;
+  if (!sighting || sighting.state === 'ended') return end(given);
+  // A job that a person held while it ran stays in the queue, and the trial waits with it.
+  return sighting.stuck ? note(given, { note: sighting.note, stuck: true }) : NOTHING;
 }
 
 /** No answer came from the submit call, and no job carries its token. */
