@@ -3,7 +3,7 @@ import { pauseForDisk } from '../src/directory/disk-space.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import { required } from '../src/errors.ts';
 import { gatherEvidence, type Gathered, tidyAfter } from '../src/job/evidence.ts';
-import { assess, type Case } from '../src/study/assess.ts';
+import { assess, type Case, keepWaiting } from '../src/study/assess.ts';
 import type { StudyEvent } from '../src/study/events.ts';
 import type { StudyState } from '../src/study/state.ts';
 import { type Attempt, openAttempt } from '../src/study/trial.ts';
@@ -47,6 +47,18 @@ export async function investigate(context: Context, ledger: Ledger, questions: Q
     }
   };
   return (await pMap(questions, gather, FILE_CONCURRENCY)).flat();
+}
+
+/** A job that we remove reads as cancelled from then on, so why it really ended is stored before that. */
+export async function noteDiscards(ledger: Ledger, findings: Finding[]): Promise<void> {
+  const discards = findings.filter(({ evidence }) => evidence.poll?.sighting?.discard);
+  if (discards.length === 0) return;
+  await ledger.commit(BY, (state) =>
+    discards.flatMap(({ evidence, ...question }) => {
+      const subject = subjectOf(state, question);
+      return subject ? keepWaiting({ ...subject, evidence }).events : [];
+    }),
+  );
 }
 
 /** Stores what the findings mean, together with any events that `more` derives from that. */

@@ -1,5 +1,4 @@
-import type { Ledger } from '../src/directory/ledger.ts';
-import type { Connection, Sighting, Watched } from '../src/schedulers/port.ts';
+import type { Connection, Sighting, Survey, Watched } from '../src/schedulers/port.ts';
 import { schedulerOf } from '../src/schedulers/registry.ts';
 import type { StudyEvent } from '../src/study/events.ts';
 import type { Site } from '../src/study/site.ts';
@@ -9,7 +8,7 @@ import { type Attempt, attemptInFlight, type Trial } from '../src/study/trial.ts
 import { isAlive } from '../src/system/processes.ts';
 import { groupBy } from '../src/values/collections.ts';
 import { type Context, reach } from './context.ts';
-import { conclude, type Finding, investigate, type Question } from './examine.ts';
+import { conclude, type Finding, investigate, noteDiscards, type Question } from './examine.ts';
 
 /** The time that a live submitter may spend writing a batch's files before it calls. */
 const PREPARING_MS = 30_000;
@@ -68,60 +67,63 @@ function shouldCancel(state: StudyState, { trial, evidence }: Finding): boolean 
   );
 }
 
-function notice(state: StudyState, { key }: Site, message: string | undefined): StudyEvent[] {
-  const isNews =
-    (state.notices[key] === undefined) !== (message === undefined) ||
-    state.notices[key]?.slice(0, 20) !== message?.slice(0, 20);
-  return isNews && state.stage !== 'closed' ? [{ type: 'noticed', site: key, message: message ?? null }] : [];
+/** The scheduler's words change from poll to poll, so only a new kind of trouble is worth a record. */
+function notice(state: StudyState, { key }: Site, survey: Survey): StudyEvent[] {
+  const history = survey.ok && survey.historyTrouble && `its history is not answering: ${survey.historyTrouble}`;
+  const message = survey.ok ? history || null : `not answering: ${survey.message}`;
+  const isNews = state.notices[key]?.split(':')[0] !== message?.split(':')[0];
+  return isNews && state.stage !== 'closed' ? [{ type: 'noticed', site: key, message }] : [];
+}
+
+/** The attempts that a good poll gives reason to look at. */
+function questionsFrom(survey: Survey): (asked: Asked[]) => Question[] {
+  if (!survey.ok) return () => [];
+  const seen = groupBy(survey.sightings, ({ token, index }) => `${token}/${index}`);
+  return (asked) =>
+    asked.flatMap((one) => {
+      const { token, index, attempt } = one.attempt;
+      const sighting = pickSighting(seen.get(`${token}/${index}`), one.attempt);
+      if (isAsExpected(one, sighting) || (!sighting && !one.callOver)) return [];
+      const poll = { sighting, complete: !survey.historyTrouble, callOver: one.callOver };
+      return { trial: one.trial, attempt, token, poll };
+    });
 }
 
 /** Asks a site's scheduler once about the attempts of all studies, and acts on the answer. */
 export async function surveyOnce(context: Context, siteKey: string): Promise<'elsewhere' | void> {
   const studies = (await context.catalog.all()).flatMap((ledger) => {
     const site = sitesToPoll(ledger.state).find(({ key }) => key === siteKey);
-    return site ? { ledger, site, asked: askedOf(ledger.state, site) } : [];
+    return site ? { ledger, site, asked: askedOf(ledger.state, site), findings: [] as Finding[] } : [];
   });
   let connection: Connection | undefined;
-  for (const { ledger, site } of studies) connection ??= await reach(context, ledger, site);
+  for (const { ledger, site } of studies) connection ??= await reach(context, ledger, site).catch(() => undefined);
   if (!connection) return studies.length > 0 ? 'elsewhere' : undefined;
   const scheduler = schedulerOf(connection.site);
   const watched: Watched[] = studies.flatMap(({ asked }) => asked.map(({ attempt }) => attempt));
   const survey = await scheduler.survey(connection, watched);
-  const trouble = survey.ok
-    ? survey.historyTrouble && `its history is not answering: ${survey.historyTrouble}`
-    : `not answering: ${survey.message}`;
-  if (trouble) context.log.warn({ site: connection.site.name, trouble }, 'a poll failed');
-  const seen = groupBy(survey.ok ? survey.sightings : [], ({ token, index }) => `${token}/${index}`);
+  if (!survey.ok) context.log.warn({ site: connection.site.name, message: survey.message }, 'a poll failed');
 
-  const investigated = new Map<Ledger, Finding[]>();
-  for (const { ledger, asked } of studies) {
-    const questions = asked.flatMap((one): Question[] => {
-      const { token, index, attempt } = one.attempt;
-      const sighting = pickSighting(seen.get(`${token}/${index}`), one.attempt);
-      if (!survey.ok || isAsExpected(one, sighting) || (!sighting && !one.callOver)) return [];
-      return [
-        {
-          trial: one.trial,
-          attempt,
-          token,
-          poll: { sighting, complete: !survey.historyTrouble, callOver: one.callOver },
-        },
-      ];
-    });
-    investigated.set(ledger, await investigate(context, ledger, questions));
+  const questionsAbout = questionsFrom(survey);
+  const doomed = new Set<Finding>();
+  for (const study of studies) {
+    const { ledger, asked } = study;
+    try {
+      const findings = await investigate(context, ledger, questionsAbout(asked));
+      await noteDiscards(ledger, findings);
+      for (const finding of findings) if (shouldCancel(ledger.state, finding)) doomed.add(finding);
+      study.findings = findings;
+    } catch (error) {
+      await context.onTrouble(error, ledger.key);
+    }
   }
-
-  const doomed = new Set(
-    [...investigated].flatMap(([{ state }, findings]) => findings.filter((one) => shouldCancel(state, one))),
-  );
   const jobs = [...doomed].flatMap(({ evidence }) => evidence.poll?.sighting ?? []);
   const cancelled = jobs.length === 0 || (await scheduler.cancel(connection, jobs));
 
-  for (const { ledger, site } of studies) {
+  for (const { ledger, site, findings } of studies) {
     // An attempt stays open, and so is cancelled again, until the scheduler has taken the order.
-    const findings = (investigated.get(ledger) ?? []).filter((finding) => cancelled || !doomed.has(finding));
-    await conclude(context, ledger, findings, (state, found) => [
-      ...notice(state, site, trouble),
+    const settled = findings.filter((finding) => cancelled || !doomed.has(finding));
+    await conclude(context, ledger, settled, (state, found) => [
+      ...notice(state, site, survey),
       ...(survey.ok && state.plan.site.key === siteKey ? afterPoll(state, found, survey.userJobs, Date.now()) : []),
     ]).catch((error: unknown) => context.onTrouble(error, ledger.key));
   }

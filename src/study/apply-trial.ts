@@ -120,9 +120,10 @@ export function applySighted(state: StudyState, { trial: number, watch, job, sco
 export function applyStarted(state: StudyState, event: EventOf<'started'>): void {
   const { trial, attempt } = liveAttempt(state, event.trial);
   const { token, index, lead, job, host, startedAt } = event;
+  // Why it waited no longer matters; how this very job ended does.
+  if (token !== attempt.token || !attempt.watch?.ending) delete attempt.watch;
   Object.assign(attempt, { token, index, lead, job, host, startedAt });
   attempt.phase = trial.state = 'running';
-  delete attempt.watch;
   if (trial.halt === 'withdraw') delete trial.halt;
 }
 

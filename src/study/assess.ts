@@ -50,7 +50,7 @@ function hasWaited({ attempt, now }: Case, patienceMs: number): boolean {
 }
 
 /** Starts or keeps the clock on an attempt whose account is incomplete. */
-function keepWaiting(given: Case): Assessment {
+export function keepWaiting(given: Case): Assessment {
   const { attempt, evidence, now } = given;
   const sighting = evidence.poll?.sighting;
   const since = attempt.watch?.missingSince;
@@ -127,7 +127,8 @@ export function assess(given: Case): Assessment {
   const started: StudyEvent = { type: 'started', trial: trial.trial, token, index, lead, job, host, startedAt };
   // We follow the job that the claim names, and a poll about its twin says nothing about it.
   const poll = token === attempt.token ? evidence.poll : undefined;
-  const running: Attempt = { ...attempt, phase: 'running', token, index, job, host, startedAt, watch: undefined };
+  const watch = token === attempt.token && attempt.watch?.ending ? attempt.watch : undefined;
+  const running: Attempt = { ...attempt, phase: 'running', token, index, job, host, startedAt, watch };
   const current = { ...trial, halt: trial.halt === 'withdraw' ? undefined : trial.halt };
   const { events } = assessKnown({ ...given, trial: current, attempt: running, evidence: { ...evidence, poll } });
   return { events: [started, ...events] };

@@ -16,12 +16,18 @@ import { range, SIGN } from '../support/lab.ts';
 import { planOf } from '../support/plans.ts';
 
 /** A real job script, which the test starts as a scheduler would: with nothing but bash and the study directory. */
-async function job(command, { uid } = {}) {
+async function job(command, { uid, ...resources } = {}) {
   const plan = await planOf({ command, site: 'slurm' });
   await createStudy(plan, { PATH: '/usr/bin:/bin' }, async () => plan);
   const { layout, identity } = await Ledger.open(plan.directory);
   const attempts = [{ trial: 0, attempt: 1, grant: { cpus: 1 }, params: {} }];
-  const submission = { plan, uid: uid ?? identity.uid, token: 'token', resources: { extra: [], omit: [] }, attempts };
+  const submission = {
+    plan,
+    uid: uid ?? identity.uid,
+    token: 'token',
+    resources: { extra: [], omit: [], ...resources },
+    attempts,
+  };
   await prepareFiles(layout, submission, buildScript(submission, slurm.nodePart));
   const read = (name) => (existsSync(join(plan.base, name)) ? readFileSync(join(plan.base, name), 'utf8') : '');
   const start = (id = 1) =>
@@ -84,6 +90,13 @@ test.concurrent('F31: forwards a signal, and records that it came', async () => 
   script.kill('SIGTERM');
   await exitOf(script);
   expect((await readClaim(files)).exit).toMatchObject({ code: 0, signal: 'TERM' });
+});
+
+test.concurrent('F31: a warning that comes before the program can handle it waits, and kills nothing', async () => {
+  const command =
+    'until grep -q "nothing handles SIGUSR1" "$STUDYQ_DIR"/../*.log; do sleep 0.1; done; trap "exit 75" USR1; sleep 600 & wait';
+  const { start } = await job(command, { timeMs: 60_000, warnBeforeMs: 59_999 });
+  expect(await exitOf(start())).toBe(75);
 });
 
 test.concurrent('leaves no process behind a command that exits', async () => {

@@ -26,7 +26,7 @@ sq_warn() {
       fi
     done <"/proc/$pid/status"
   done 2>/dev/null
-  [[ -n $heard ]] || echo "studyq: the time limit is near, but no process handles SIG$1" >>"$sq_log"
+  [[ -n $heard ]]
 }
 
 # What the command left running gets a moment to finish writing, then TERM, then KILL.
@@ -57,7 +57,7 @@ sq_check_limits() {
 # command is killed too.
 sq_watchdog() {
   trap '' TERM INT HUP USR1 USR2 XCPU
-  local status last=$sq_ms beats=0 kill_at=0 sq_why='' sq_elapsed_ms=0
+  local status last=$sq_ms beats=0 kill_at=0 unheard='' sq_why='' sq_elapsed_ms=0
   read -r sq_child || exit
   while :; do
     read -r -t 0.5 _ && exit
@@ -71,8 +71,13 @@ sq_watchdog() {
       echo "$beats" >"$sq_files.alive"
     fi
     if ((sq_warn_ms > 0 && sq_elapsed_ms >= sq_warn_ms)); then
-      sq_warn_ms=0
-      sq_warn "$sq_warn_signal"
+      if sq_warn "$sq_warn_signal"; then
+        sq_warn_ms=0
+      else
+        # The program may still be starting up.
+        [[ -n $unheard ]] || echo "studyq: the time limit is near, but nothing handles SIG$sq_warn_signal" >>"$sq_log"
+        unheard=1 sq_warn_ms=$((sq_elapsed_ms + 2000))
+      fi
     fi
     if [[ -z $sq_why ]]; then
       sq_check_limits

@@ -99,6 +99,10 @@ export function parseSubmit(reply: Reply, size: number): SubmitAnswer {
     scope: cluster ?? longCluster,
   }));
   const [first] = found;
+  // A group's limit is used up by other people's jobs too, so having none of our own is no reason to pause.
+  if (size === 1 && /GrpSubmit|MaxSubmitJobsPerAccount/.test(reply.stderr)) {
+    return classifyRefusal(reply, [[/./, 'passing']]);
+  }
   if (!first?.id || reply.exitCode !== 0) return classifyRefusal(reply, reply.exitCode === 0 ? [] : REFUSALS);
   if (unique(found.map(({ id }) => id)).length > 1) return classifyRefusal(reply, []);
   const jobs = size > 1 ? Array.from({ length: size }, (_, index) => `${first.id}_${index}`) : [first.id];

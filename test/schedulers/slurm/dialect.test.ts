@@ -86,6 +86,11 @@ describe('the reply', () => {
     expect(parseSubmit(capture(name), 1).kind).toBe(kind);
   });
 
+  test("F04: a group's limit shrinks an array, and is waited out for a single job", () => {
+    const refusal = reply('', { stderr: 'sbatch: error: AssocGrpSubmitJobsLimit', exitCode: 1 });
+    expect([9, 1].map((size) => parseSubmit(refusal, size).kind)).toEqual(['limit', 'passing']);
+  });
+
   test('F02: only a whole line of a known form is an id', () => {
     expect(parseSubmit(reply('Welcome to Falcon3\nquota 0.00%\nSubmitted batch job 519'), 2)).toMatchObject({
       jobs: ['519_0', '519_1'],

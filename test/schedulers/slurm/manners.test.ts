@@ -99,6 +99,17 @@ describe.runIf(slurm.enabled)('on the real Slurm', () => {
     expect((await study.finish()).map(outcomes)).toEqual([['succeeded']]);
   });
 
+  test.concurrent(
+    'F22: a job whose launch failed is replaced, even if the order to remove it seems to fail',
+    async () => {
+      const squeue = '[ -e removed ] || { $real "$@" | sed s/JobHeldUser/launch_failed_requeued_held/; exit; }';
+      const sbatch = '[ -e removed ] || exec $real --hold "$@"';
+      const spy = spyOnSlurm(lab, 'launch', { squeue, sbatch, scancel: 'touch removed; $real "$@"; exit 8' });
+      const study = lab.study({ command: SIGN }, { env: spy.env });
+      expect((await study.runToEnd()).map(outcomes)).toEqual([['node_failed', 'succeeded']]);
+    },
+  );
+
   test.concurrent('a job that somebody cancels by hand stays cancelled', async () => {
     const study = lab.study({ command: gate() });
     await study.enqueue();
