@@ -51,7 +51,9 @@ export function parseDetails(stdout: string): Map<string, Details> {
 /** Why each job that not even an empty cluster could run cannot. `counted` is a resource that is no load value. */
 export function parseVerification(stdout: string, counted: string): Map<string, string> {
   const found = new Map<string, string>();
-  for (const [, report = '', verdict] of stdout.matchAll(/(.*?)^verification: ([^\n]*)/gms)) {
+  // Each job's lines end with a verdict, which does not name the job.
+  for (const report of stdout.split(/$(?<=^verification: .*)/m)) {
+    const verdict = /^verification: (.*)/m.exec(report)?.[1];
     const lines = [...report.matchAll(/^Job (\d+) (.*)$/gm)];
     const id = lines.at(-1)?.[1];
     // The dry run ignores load values, such as mem_free, and calls them unknown. That proves nothing.
