@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { eventually } from '../../support/eventually.ts';
 import { gate, outcomes, range, SIGN, useLab } from '../../support/lab.ts';
 import { privateSge } from '../../support/sites/sge.ts';
@@ -10,6 +10,8 @@ const site = privateSge(17_450);
 
 describe.runIf(site.enabled)('on a Grid Engine cell that the tests change and break', () => {
   const lab = useLab(site);
+  // The master can miss the end of a job while execd is down, and the testbed would wait a minute for it.
+  afterAll(() => lab.exec(['qdel', '-f', '-u', '*']));
 
   async function qconf(...args) {
     const { stdout, stderr, exitCode } = await lab.exec(['qconf', ...args]);
