@@ -23,7 +23,9 @@ test('F18 every task in a list of ranges is seen', () => {
 test('F17 a listing that is cut short is never believed', () => {
   const whole = capture('queue-full').stdout.trimEnd();
   const end = fc.oneof(fc.nat(whole.length - 1), fc.integer({ min: whole.length - 40, max: whole.length - 1 }));
-  holds(end, (length) => expect(parseQueue(whole.slice(0, length))).toBeUndefined());
+  holds(end, (length) => {
+    expect(parseQueue(whole.slice(0, length))).toBeUndefined();
+  });
 });
 
 test('the pattern for qacct fits every token, and stays short', () => {
