@@ -9,6 +9,7 @@ import type { Evidence, ExitRecord, PollAnswer, Sighting } from './witnesses.ts'
 
 /** How long a job may take to show up after a call that had no answer. */
 const SETTLE_MS = 5000;
+const HISTORY_LAG_MS = 60_000;
 /** Absence counts for less while the scheduler's history cannot be asked. */
 const PATIENCE_WITHOUT_HISTORY = 12;
 
@@ -73,7 +74,9 @@ function assessExited(given: Case, exit: ExitRecord, selfEnded: boolean): Assess
   const { poll } = evidence;
   if (!poll) return NOTHING;
   const { sighting } = poll;
-  if (!sighting || sighting.state === 'ended') return end(given);
+  // A job can leave the queue before the history says which limit killed it.
+  if (!sighting) return hasWaited(given, Math.min(site.graceMs, HISTORY_LAG_MS)) ? end(given) : keepWaiting(given);
+  if (sighting.state === 'ended') return end(given);
   // A job that a person held while it ran stays in the queue, and the trial waits with it.
   return sighting.stuck ? note(given, { note: sighting.note, stuck: true }) : NOTHING;
 }

@@ -74,6 +74,14 @@ test("F24: the command's own status counts, not the script's or the scheduler's"
   expect(world.trial().attempts).toMatchObject([{ outcome: 'failed', cause: 'killed by SIGUSR1 (exit code 138)' }]);
 });
 
+test('F14: a killed job that has left the queue waits for the history to say why', async () => {
+  const { world } = await running();
+  world.exit(137, { seen: 'absent' });
+  world.now += 15_000;
+  world.exit(137, { seen: { state: 'ended', ending: 'timed_out' } });
+  expect(world.outcomes()).toEqual(['timed_out']);
+});
+
 test('F25: a job that the scheduler runs again is a preemption, and gets a new attempt', async () => {
   const { world, claim } = await running();
   world.see({ claim: { ...claim, ended: 'requeued' } });
