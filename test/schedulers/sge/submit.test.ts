@@ -133,7 +133,11 @@ describe('the answer', () => {
 });
 
 test('F08 an enclosing job is not inherited, but the way to the cell is', () => {
-  const kept = { SGE_ROOT: '/r', SGE_CELL: 'c', SGE_QMASTER_PORT: '1', PERL5LIB: 'p', ENVIRONMENT: 'production' };
+  const kept = { SGE_ROOT: '/r', SGE_CELL: 'c', SGE_QMASTER_PORT: '1', PERL5LIB: 'p' };
   const job = { JOB_ID: '4', SGE_TASK_ID: '7', NSLOTS: '8', PE: 'smp', PE_HOSTFILE: '/f', SGE_HGR_gpu: '1' };
   expect(withoutJobVariables({ ...kept, ...job })).toEqual(kept);
+  expect(withoutJobVariables({ QUEUE: 'mine', ENVIRONMENT: 'production' })).toEqual({
+    QUEUE: 'mine',
+    ENVIRONMENT: 'production',
+  });
 });
