@@ -1,11 +1,11 @@
 import { constants } from 'node:fs';
 import { copyFile, lstat, mkdir, mkdtemp, readlink, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import pMap from 'p-map';
 import { StudyqError } from '../errors.ts';
 import type { Code } from '../study/plan.ts';
-import { FILE_CONCURRENCY, ifPresent, remove } from '../system/files.ts';
+import { exists, FILE_CONCURRENCY, ifPresent, remove } from '../system/files.ts';
 import { wordsOf } from '../system/run.ts';
 import { sum, unique } from '../values/collections.ts';
 import { describeTree, git, repositoryRoot } from './git.ts';
@@ -43,14 +43,20 @@ async function entriesOf(root: string): Promise<Entry[]> {
     const path = resolve(root, name);
     const stats = await ifPresent(lstat(path));
     // A submodule, or another repository inside this one.
-    if (stats?.isDirectory()) return entriesOf(path);
+    if (stats?.isDirectory()) return (await exists(join(path, '.git'))) ? entriesOf(path) : [];
     return stats?.isFile() || stats?.isSymbolicLink()
       ? [{ path, bytes: stats.size, isLink: stats.isSymbolicLink() }]
       : [];
   };
   const names = await listFiles(root);
-  if (names.length > MOST_FILES) throw tooLarge(root, `${names.length} files, and the limit is ${MOST_FILES}`);
-  return (await pMap(names, inspect, FILE_CONCURRENCY)).flat();
+  checkCount(root, names.length);
+  const entries = (await pMap(names, inspect, FILE_CONCURRENCY)).flat();
+  checkCount(root, entries.length);
+  return entries;
+}
+
+function checkCount(root: string, files: number): void {
+  if (files > MOST_FILES) throw tooLarge(root, `${files} files, and the limit is ${MOST_FILES}`);
 }
 
 function tooLarge(root: string, found: string): StudyqError {
@@ -58,15 +64,17 @@ function tooLarge(root: string, found: string): StudyqError {
   return new StudyqError('invalid_spec', `code.snapshot: ${root} has ${found}.`, hint);
 }
 
-async function copyEntry({ path, isLink }: Entry, root: string, target: string): Promise<void> {
-  const copy = join(target, relative(root, path));
-  await mkdir(dirname(copy), { recursive: true });
-  if (!isLink) return copyFile(path, copy, constants.COPYFILE_FICLONE);
-  const link = await readlink(path);
-  const pointee = resolve(dirname(path), link);
-  // A link to data beside the project must still lead there from the copy.
-  const leavesProject = !isAbsolute(link) && relative(root, pointee).startsWith('..');
-  await symlink(leavesProject ? pointee : link, copy);
+/** A link leads into the copy if what it names was copied, and otherwise to the original, such as ignored data. */
+async function copyLink(path: string, copy: string, copied: Set<string>): Promise<void> {
+  const pointee = resolve(dirname(path), await readlink(path));
+  await symlink(copied.has(pointee) ? relative(dirname(path), pointee) || '.' : pointee, copy);
+}
+
+/** The entries' paths, and the folders that hold them. */
+function pathsOf(entries: Entry[], root: string): Set<string> {
+  const paths = new Set([root]);
+  for (const entry of entries) for (let { path } = entry; !paths.has(path); path = dirname(path)) paths.add(path);
+  return paths;
 }
 
 /** Copies the project's tracked and unignored files, as they are now, to `target`. */
@@ -81,6 +89,12 @@ export async function snapshotCode(base: string, target: string): Promise<Code> 
     throw tooLarge(root, `${total} MB of files, and the limit is ${LARGEST_MB} MB. The largest: ${names}`);
   }
   await mkdir(target, { recursive: true });
-  await pMap(entries, (entry) => copyEntry(entry, root, target), FILE_CONCURRENCY);
-  return describeTree(root);
+  const copied = pathsOf(entries, root);
+  const copyEntry = async ({ path, isLink }: Entry): Promise<void> => {
+    const copy = join(target, relative(root, path));
+    await mkdir(dirname(copy), { recursive: true });
+    await (isLink ? copyLink(path, copy, copied) : copyFile(path, copy, constants.COPYFILE_FICLONE));
+  };
+  await pMap(entries, copyEntry, FILE_CONCURRENCY);
+  return describeTree(root, 'normal');
 }
