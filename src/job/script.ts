@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { Layout } from '../directory/layout.ts';
 import { seedOf, workOf } from '../study/demand.ts';
 import type { Offer } from '../study/events.ts';
@@ -34,8 +35,10 @@ export function leadOf({ attempts }: Submission): number {
 function variablesOf(plan: Plan, attempt: Submission['attempts'][number], bindings: Bindings): string[] {
   const { grant } = attempt;
   const own = Object.entries(plan.environment.variables ?? {});
+  // Paths are mapped before placeholders are filled, since those hold the node's paths already.
+  const onNode = (list: string): string => list.replaceAll(/[^:]+/g, (path) => nodePath(plan.site, path));
   return [
-    ...own.map(([name, value]) => `${name}=${fillTemplate(value, bindings)}`),
+    ...own.map(([name, value]) => `${name}=${fillTemplate(onNode(value), bindings)}`),
     `STUDYQ_SEED=${literalText(seedOf(plan, attempt))}`,
     ...(grant.token === undefined ? [] : [`STUDYQ_TOKEN=${grant.token}`]),
     // nvidia-smi numbers cards by their bus, and CUDA by its own ranking unless told otherwise.
@@ -60,10 +63,14 @@ function tableRows({ plan, attempts }: Submission, layout: Layout): string[] {
 function settings(submission: Submission, layout: Layout): string[] {
   const { plan, uid, token, resources } = submission;
   const { timeMs = 0, warnBeforeMs } = resources;
+  const { code } = plan;
   const lead = leadOf(submission);
   const values = {
     sq_study: layout.root,
     sq_study_name: plan.name,
+    sq_project: code?.folder ? nodePath(plan.site, code.root) : '',
+    sq_code: code?.folder ? join(layout.root, code.folder) : '',
+    sq_over_ssh: plan.site.ssh ? 'yes' : '',
     sq_uid: uid,
     sq_token: token,
     sq_lead: lead,

@@ -24,7 +24,11 @@ export function resolveEnvironment({ source, conda, venv, container, ...rest }: 
     source: source?.map(path),
     conda: conda?.includes('/') ? path(conda) : conda,
     venv: venv && path(venv),
-    container: container && { image: image.includes('://') ? image : path(image), binds: binds.map(path), options },
+    container: container && {
+      image: image.includes('://') ? image : path(image),
+      binds: binds.map((bind) => bind.replace(/^[^:]*/, path)),
+      options,
+    },
   };
 }
 

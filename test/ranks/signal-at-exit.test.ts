@@ -1,0 +1,15 @@
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { range } from '../support/lab.ts';
+
+// Slurm signals all of a job's processes at once. The race is lost mostly on a busy machine, hence the crowd.
+test('F31 the exit code survives a signal that reaches the script just as the command exits', async () => {
+  const script = `
+    source src/job/node/claim.sh; source src/job/node/supervise.sh
+    sq_files=/nowhere/attempt-1 sq_folder=/nowhere sq_log=/dev/null sq_heartbeat_ms=999999
+    save() { exec bash -c 'trap "exit 75" TERM; sleep 0.3; kill $PPID $$; sleep 60'; }
+    sq_supervise save
+    echo "$sq_status $sq_signal"`;
+  const runs = range(12).map(() => execa('bash', ['-c', script], { timeout: 60_000, killSignal: 'SIGKILL' }));
+  expect((await Promise.all(runs)).map(({ stdout }) => stdout)).toEqual(range(12).map(() => '75 TERM'));
+});
