@@ -1,35 +1,53 @@
 import type { Say } from '../errors.ts';
 import type { Site } from '../study/site.ts';
 import type { Variables } from '../system/programs.ts';
-import { run } from '../system/run.ts';
+import { type Reply, run } from '../system/run.ts';
 import { quoteAll } from '../template/quote.ts';
 import type { Call, Connection } from './port.ts';
+import { schedulerOf } from './registry.ts';
+
+const FAR_VARIABLES = 'variables to unset over ssh';
 
 const factsBySite = new Map<string, Map<string, string>>();
 
 /** The program that carries out a call: the call itself, or ssh with the call quoted for the far side. */
-export function callArguments({ ssh }: Pick<Site, 'ssh'>, { argv, variables = {} }: Call): string[] {
+export function callArguments(
+  { ssh }: Pick<Site, 'ssh'>,
+  { argv, variables = {} }: Call,
+  unset: string[] = [],
+): string[] {
   if (!ssh) return argv;
   const assignments = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
   // A login shell, since that is where centres put the scheduler on PATH.
-  const remote = quoteAll(['bash', '-lc', 'exec env "$@"', 'studyq', ...assignments, ...argv]);
+  const removals = unset.flatMap((name) => ['-u', name]);
+  const remote = quoteAll(['bash', '-lc', 'exec env "$@"', 'studyq', ...removals, ...assignments, ...argv]);
   return ['ssh', '-T', '-o', 'BatchMode=yes', ...ssh, remote];
 }
 
 export function connect(site: Site, variables: Variables, say: Say = () => {}): Connection {
   const facts = factsBySite.get(site.key) ?? new Map<string, string>();
   factsBySite.set(site.key, facts);
+  const send = (call: Call): Promise<Reply> =>
+    run(callArguments(site, call, facts.get(FAR_VARIABLES)?.match(/\w+/g) ?? []), {
+      variables: { ...variables, ...call.variables },
+      input: call.input,
+      timeoutMs: site.commandTimeoutMs,
+      cwd: '/',
+    });
   return {
     site,
     variables,
     facts,
-    call: (call) =>
-      run(callArguments(site, call), {
-        variables: { ...variables, ...call.variables },
-        input: call.input,
-        timeoutMs: site.commandTimeoutMs,
-        cwd: '/',
-      }),
+    async call(call) {
+      if (site.ssh && !facts.has(FAR_VARIABLES)) {
+        // A profile on the login node may set variables that hide jobs from a listing, just as a shell here may.
+        const reply = await send({ argv: ['bash', '-c', 'compgen -e'] });
+        if (reply.exitCode !== 0) return reply;
+        const isOwn = (name: string): boolean => /^\w+$/.test(name) && !!schedulerOf(site).ownVariables?.test(name);
+        facts.set(FAR_VARIABLES, reply.stdout.split('\n').filter(isOwn).join(' '));
+      }
+      return send(call);
+    },
     sayOnce(message) {
       if (!facts.has(message)) say(message);
       facts.set(message, 'said');

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { realpath } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { connect } from '../schedulers/connection.ts';
 import { withoutJobVariables } from '../schedulers/inherited.ts';
@@ -36,17 +37,48 @@ async function isHere({ detect }: SiteEntry, base: string, variables: Variables)
   return content?.includes(detect.contains ?? '') ?? false;
 }
 
-function siteKey(name: string, scheduler: string, entry: SiteEntry, variables: Variables): string {
+/** An entry whose paths no longer depend on where the sites file is. */
+type ResolvedEntry = Omit<SiteEntry, 'ssh'> & Pick<Site, 'ssh'>;
+
+function sshArguments(ssh: SiteEntry['ssh'], base: string): string[] | undefined {
+  if (ssh === undefined || Array.isArray(ssh)) return ssh;
+  const { host = '', user, port, identity, options = [] } = ssh;
+  return [
+    ...(user ? ['-l', user] : []),
+    ...(port ? ['-p', String(port)] : []),
+    ...(identity ? ['-i', resolvePath(base, identity)] : []),
+    ...options,
+    host,
+  ];
+}
+
+/** A study's paths have their links resolved, so a prefix that is a link must match under its real name too. */
+async function withRealPrefixes(pathMap: Record<string, string>): Promise<Record<string, string>> {
+  const pairs = Object.entries(pathMap).map((pair) => pair.map((path) => path.replace(/\/+$/, '')) as [string, string]);
+  const real = await Promise.all(
+    pairs.map(async ([from, to]) => [await realpath(from).catch(() => from), to] as const),
+  );
+  return Object.fromEntries([...real, ...pairs]);
+}
+
+async function resolveEntry(entry: SiteEntry, base: string): Promise<ResolvedEntry> {
+  return {
+    ...entry,
+    ssh: sshArguments(entry.ssh, base),
+    path_map: entry.path_map && (await withRealPrefixes(entry.path_map)),
+  };
+}
+
+function siteKey(name: string, scheduler: string, entry: ResolvedEntry, variables: Variables): string {
   const { machine, locatingVariables } = schedulerOf({ scheduler });
   // However many names a machine has in the sites file, it has one set of GPUs.
   const identity = machine ? [hostname()] : [name, entry.ssh, locatingVariables.map((variable) => variables[variable])];
   return `${scheduler}-${createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 10)}`;
 }
 
-function withDefaults(name: string, scheduler: string, entry: SiteEntry, variables: Variables): Site {
+function withDefaults(name: string, scheduler: string, entry: ResolvedEntry, variables: Variables): Site {
   const { defaults, options } = schedulerOf({ scheduler });
   const defaultOptions = Object.entries(options).map(([option, { default: value }]) => [option, value] as const);
-  const trimmed = (path: string): string => path.replace(/\/+$/, '');
   return {
     name,
     scheduler,
@@ -58,9 +90,7 @@ function withDefaults(name: string, scheduler: string, entry: SiteEntry, variabl
     graceMs: entry.grace ?? defaults?.graceMs ?? 5 * 60_000,
     resources: entry.resources ?? {},
     queues: entry.queues ?? {},
-    pathMap: Object.fromEntries(
-      Object.entries(entry.path_map ?? {}).map((pair) => pair.map(trimmed) as [string, string]),
-    ),
+    pathMap: entry.path_map ?? {},
     options: { ...Object.fromEntries(defaultOptions), ...entry.options },
     slots: entry.slots,
     tokens: entry.tokens,
@@ -77,7 +107,7 @@ export async function missingProgram(site: Site, variables: Variables): Promise<
   return reply.exitCode === 0 ? /^missing (.*)$/m.exec(reply.stdout)?.[1] : `ssh (${reply.stderr.trim()})`;
 }
 
-async function findScheduler(entry: SiteEntry, variables: Variables): Promise<string> {
+async function findScheduler(entry: ResolvedEntry, variables: Variables): Promise<string> {
   for (const [name, scheduler] of Object.entries(SCHEDULERS)) {
     const site = withDefaults(name, name, entry, variables);
     if (scheduler.machine || (await missingProgram(site, variables))) continue;
@@ -119,7 +149,7 @@ export async function resolveSite(
   variables: Variables,
 ): Promise<{ site: Site; environment: Environment }> {
   const name = wanted === 'auto' ? await detectSite(sites, variables) : wanted;
-  const entry = sites.entries.get(name) ?? {};
+  const entry = await resolveEntry(sites.entries.get(name) ?? {}, sites.base);
   const scheduler = entry.scheduler ?? (Object.hasOwn(SCHEDULERS, name) ? name : await findScheduler(entry, variables));
   const site = withDefaults(name, scheduler, entry, variables);
   checkEntry(site, entry, sites);

@@ -6,23 +6,22 @@ import { SCHEDULERS } from '../schedulers/registry.ts';
 import type { ResourceRequest } from '../study/resources.ts';
 import { listDirectory } from '../system/files.ts';
 import type { Variables } from '../system/programs.ts';
+import { placeholdersIn } from '../template/placeholders.ts';
 import { isTable, type Value } from '../values/json.ts';
 import { readDocument } from './document/read.ts';
+import type { Path } from './document/tree.ts';
 import { anyText, byShape, interval, listOf, mapOf, table, text, whole, words } from './fields.ts';
 import { Problems } from './problems.ts';
 import { environmentSchema, resourcesSchema } from './schema.ts';
 
 const absolutePath = z.string().regex(/^\/./, 'it must be an absolute path');
 
-const sshTable = table({ host: text, user: text, port: whole(1, 65_535), identity: text, options: words })
-  .refine(({ host }) => host, 'it needs a `host`')
-  .transform(({ host = '', user, port, identity, options = [] }) => [
-    ...(user ? ['-l', user] : []),
-    ...(port ? ['-p', String(port)] : []),
-    ...(identity ? ['-i', identity] : []),
-    ...options,
-    host,
-  ]);
+const sshTable = table({ host: text, user: text, port: whole(1, 65_535), identity: text, options: words }).refine(
+  ({ host }) => host,
+  'it needs a `host`',
+);
+
+const sshWords = words.refine((list) => list.length > 0, 'it needs a host');
 
 const detect = table({ hostname: listOf(text), variable: text, file: text, contains: text })
   .refine(
@@ -49,7 +48,7 @@ const siteSchema = table({
   grace: interval,
   slots: whole(1, 100_000),
   tokens: listOf(text).refine((tokens) => tokens.length > 0, 'it must list at least one'),
-  ssh: byShape<string[]>((value) => (isTable(value as Value) ? sshTable : words)),
+  ssh: byShape<string[] | z.output<typeof sshTable>>((value) => (isTable(value as Value) ? sshTable : sshWords)),
   path_map: mapOf(absolutePath, absolutePath),
   options: mapOf(z.string(), anyText),
 });
@@ -61,6 +60,26 @@ export interface SitesFile {
   /** Where its relative paths start. */
   base: string;
   problems: Problems;
+}
+
+/** A site serves every study, so it cannot count on a parameter. */
+function checkPlaceholders(value: unknown, path: Path, builtIn: string[], problems: Problems): void {
+  if (typeof value === 'object' && value !== null) {
+    for (const [key, member] of Object.entries(value))
+      checkPlaceholders(member, [...path, Array.isArray(value) ? Number(key) : key], builtIn, problems);
+  }
+  for (const { name, fallback } of typeof value === 'string' ? placeholdersIn(value) : []) {
+    if (fallback !== undefined || builtIn.includes(name)) continue;
+    problems.add(path, `not every study has {${name}}; write {${name}:-default}, or {{${name}}} for the text itself`);
+  }
+}
+
+function checkSite(name: string, { resources, queues, environment }: SiteEntry, problems: Problems): void {
+  if (name === 'auto') problems.add([name], '`auto` means "find the site", so no site can have that name');
+  const numbers = ['trial', 'seed'];
+  checkPlaceholders({ resources, queues }, [name], numbers, problems);
+  const all = [...numbers, 'trial_dir', 'params_file'];
+  checkPlaceholders(environment?.variables, [name, 'environment', 'variables'], all, problems);
 }
 
 async function defaultFile(variables: Variables): Promise<string | undefined> {
@@ -81,6 +100,7 @@ export async function readSitesFile(variables: Variables): Promise<SitesFile> {
     (name) => name !== '$schema',
   );
   const entries = new Map(names.map((name) => [name, problems.read(siteSchema, [name]) ?? {}]));
+  for (const [name, entry] of entries) checkSite(name, entry, problems);
   problems.throwIfAny();
   return { entries, base: dirname(resolve(file ?? '.')), problems };
 }

@@ -1,7 +1,7 @@
 import { availableParallelism, hostname, totalmem } from 'node:os';
 import type { Gpu, Machine } from '../../study/site.ts';
 import { findProgram, type Variables } from '../../system/programs.ts';
-import { run } from '../../system/run.ts';
+import { run, wordsOf } from '../../system/run.ts';
 import type { Connection } from '../port.ts';
 
 const QUERY = ['nvidia-smi', '--query-gpu=index,uuid,name,memory.total,memory.used', '--format=csv,noheader,nounits'];
@@ -36,7 +36,9 @@ export async function describe(variables: Variables): Promise<Machine> {
 
 /** A card that cannot be asked about is not lent. */
 export async function busyGpus(connection: Connection): Promise<string[]> {
-  const rows = parseGpus((await connection.call({ argv: QUERY })).stdout);
+  const reply = await connection.call({ argv: QUERY });
+  if (reply.exitCode !== 0) connection.sayOnce(`nvidia-smi failed, so trials may wait for GPUs: ${wordsOf(reply)}`);
+  const rows = parseGpus(reply.stdout);
   const idle = rows.filter(({ usedMb }) => usedMb <= IDLE_MB).map(({ id }) => id);
   return (connection.site.machine?.gpus ?? []).map(({ id }) => id).filter((id) => !idle.includes(id));
 }
