@@ -89,24 +89,41 @@ sq_watchdog() {
       sq_signal_all KILL
     fi
   done
+  [[ -z $sq_rank ]] || sq_note_failed_rank 137
   sq_signal_all KILL
 }
 
 sq_on_signal() {
-  sq_woken=1
   if [[ $1 == USR? ]]; then
-    [[ -z $sq_child ]] || sq_warn "$1"
+    sq_warning=$1
   else
     sq_signal=${sq_signal:-$1}
     [[ -z $sq_child ]] || kill -s TERM -- "-$sq_child" 2>/dev/null
   fi
 }
 
+# Sets sq_status. When a signal comes just as the command exits, bash's `wait` loses the status and hangs, and
+# schedulers do signal both at once. So this naps on a descriptor that stays silent, and waits only for the dead.
+sq_await_command() {
+  local naps=0 nap=0.005 warning
+  while kill -0 "$sq_child" 2>/dev/null; do
+    ((++naps == 40)) && nap=0.03
+    ((naps == 200)) && nap=0.2
+    read -r -t "$nap" -u "$1" _ || (($? > 128)) || sleep "$nap"
+    warning=$sq_warning
+    [[ -n $warning ]] || continue
+    sq_warning=''
+    sq_warn "$warning"
+  done
+  wait "$sq_child" 2>/dev/null
+  sq_status=$?
+}
+
 # Runs a function with its output in sq_log, leaves no process behind, and sets sq_status and sq_signal.
 sq_supervise() {
-  local name pipe
+  local name pipe silent
   sq_now
-  sq_mark=STUDYQ_RUN_$$_$sq_ms sq_child='' sq_signal=''
+  sq_mark=STUDYQ_RUN_$$_$sq_ms sq_child='' sq_signal='' sq_warning=''
   for name in TERM INT HUP XCPU USR1 USR2; do
     # shellcheck disable=SC2064
     trap "sq_on_signal $name" "$name"
@@ -114,10 +131,10 @@ sq_supervise() {
   # Job control gives each a process group of its own.
   set -m
   coproc sq_watcher { sq_watchdog; }
-  exec {pipe}>&"${sq_watcher[1]}"
+  exec {pipe}>&"${sq_watcher[1]}" {silent}<&"${sq_watcher[0]}"
   (
     echo "$BASHPID" >&"$pipe"
-    exec {pipe}>&- </dev/null >>"$sq_log" 2>&1 || exit
+    exec {pipe}>&- {silent}<&- </dev/null >>"$sq_log" 2>&1 || exit
     export "$sq_mark=1"
     "$1"
   ) &
@@ -125,13 +142,7 @@ sq_supervise() {
   set +m
   trap '' PIPE
   [[ -z $sq_signal ]] || sq_on_signal "$sq_signal"
-  # A signal ends the wait early; waiting again gives the command's own status.
-  sq_woken=1
-  while [[ -n $sq_woken ]]; do
-    sq_woken=''
-    wait "$sq_child" 2>/dev/null
-    sq_status=$?
-  done
+  sq_await_command "$silent"
   sq_sweep
   echo 'done' 2>/dev/null 1>&"$pipe"
 }
