@@ -90,7 +90,7 @@ export function statusLines(view: StatusView): string[] {
     row('state', view.reason ? `${view.state}: ${view.reason}` : view.state),
     row('trials', `${view.total.toLocaleString('en-US')}: ${showCounts(view)}`),
     ...steps,
-    ...view.waits.map(({ reason, trials }) => row('scheduler', `${plural(trials, 'job')}: ${reason}`)),
+    ...view.waits.map(({ reason, trials }) => row('held up', `${plural(trials, 'trial')}: ${reason}`)),
     ...(best
       ? [row('best', `trial ${best.trial}: ${showScore(view.objective, best)}\n${showParams(best.params)}`.trimEnd())]
       : []),

@@ -1,6 +1,7 @@
 import type { Ledger } from '../directory/ledger.ts';
+import { demandOf } from '../study/demand.ts';
 import type { Goal } from '../study/objective.ts';
-import { countTrials, type StudyState, type StudyStatus } from '../study/state.ts';
+import { countTrials, type StudyState, type StudyStatus, trialsInFlight } from '../study/state.ts';
 import { avoidedHosts } from '../study/track-record.ts';
 import { attemptInFlight, STEP_NUMBERS, type StepName, type Trial, type TrialState } from '../study/trial.ts';
 import { readTail } from '../system/files.ts';
@@ -40,6 +41,16 @@ export interface StatusView {
   warnings: string[];
   created_at: string | null;
   ended_at: string | null;
+}
+
+/** What trials wait for when nothing is in flight, if it is something that studyq itself lends out. */
+function loanAwaited(state: StudyState): WaitView[] {
+  const [trial] = state.live.values();
+  if (!trial || state.status !== 'running' || trial.notBefore || trialsInFlight(state).length > 0) return [];
+  const { machine, tokens } = state.plan.site;
+  const wanted = [machine && demandOf(state, trial).resources.gpus && 'GPU', tokens && 'token'].filter(Boolean);
+  if (wanted.length === 0) return [];
+  return [{ reason: `waiting for a free ${wanted.join(' and ')}`, trials: state.live.size, stuck: false }];
 }
 
 function waitsOf({ live }: StudyState): WaitView[] {
@@ -97,7 +108,7 @@ export async function statusView(ledger: Ledger): Promise<StatusView> {
   const { state, layout, identity } = ledger;
   const { plan } = state;
   const counts = countTrials(state);
-  const waits = waitsOf(state);
+  const waits = [...waitsOf(state), ...loanAwaited(state)];
   const steps = (['before', 'after'] as const).flatMap((name) => {
     const step = stepTrial(state, name);
     return step ? [[name, step] as const] : [];

@@ -2,9 +2,9 @@ import type { Site } from '../study/site.ts';
 import type { Variables } from '../system/programs.ts';
 import { SCHEDULERS } from './registry.ts';
 
-/** These describe one shell, or a trial or launcher that encloses it. */
+/** These describe one shell, or a trial or launcher that encloses it. SSH_CLIENT would make `bash -c` read ~/.bashrc. */
 const OF_THE_SHELL =
-  /^(_|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|BASHPID|E?UID|PPID|IFS|PS[0-4]|PROMPT_COMMAND|COLUMNS|LINES|sq_.*)$/;
+  /^(_|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|BASHPID|E?UID|PPID|IFS|PS[0-4]|PROMPT_COMMAND|COLUMNS|LINES|SSH2?_CLIENT|sq_.*)$/;
 const OF_A_JOB =
   /^(STUDYQ_(STUDY|TRIAL|ATTEMPT|SEED|PARAMS|DIR|METRICS|TOKEN|CODE|LOAD_FROM|LOCAL_JOB|RUN_.*|REDIS_URL)|MASTER_(ADDR|PORT)|(LOCAL_|GROUP_|NODE_)?RANK|(LOCAL_|GROUP_)?WORLD_SIZE|MPI_LOCAL(RANKID|NRANKS)|(PMIX?|OMPI_COMM|PBS|TORCHELASTIC)_.*)$/;
 

@@ -92,6 +92,8 @@ export interface Scheduler {
   nodePart: string;
   /** Why it cannot express this request, if it cannot. */
   objection?(request: SubmitRequest): string | undefined;
+  /** What it will ignore of this request, which the person should know. */
+  caveat?(resources: Resources, options: Site['options']): string | undefined;
   /** Where a job of this request will have its id, as far as that is known before submitting. */
   scopeOf?(resources: Resources): string | undefined;
   /** The call that `submit` makes, for dry runs and messages. */

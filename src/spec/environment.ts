@@ -17,10 +17,12 @@ export function resolvePath(base: string, path: string): string {
 
 export function resolveEnvironment({ source, conda, venv, container, ...rest }: Written, base: string): Environment {
   const path = (given: string): string => resolvePath(base, given);
+  const modules = rest.modules?.flatMap((names) => names.trim().split(/\s+/));
   const { image = '', binds = [], options = [] } = container ?? {};
   return {
     ...rest,
-    modules: rest.modules?.flatMap((names) => names.trim().split(/\s+/)),
+    purge: rest.purge ?? (modules?.[0] === 'purge' || undefined),
+    modules: modules?.[0] === 'purge' ? modules.slice(1) : modules,
     source: source?.map(path),
     conda: conda?.includes('/') ? path(conda) : conda,
     venv: venv && path(venv),

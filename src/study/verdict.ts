@@ -68,7 +68,8 @@ function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Obj
   if (trial.halt === 'cancel' || (trial.halt && !claim)) {
     return { outcome: 'cancelled', cause: claim ? 'cancelled' : 'withdrawn before it started', excused: true };
   }
-  if (claim?.setupFailed) return { outcome: 'failed', cause: `setting up failed at: ${claim.setupFailed}` };
+  if (claim?.setupFailed && !interrupted)
+    return { outcome: 'failed', cause: `setting up failed at: ${claim.setupFailed}` };
   if (ending === 'cancelled') return fromEnding(ending, attempt);
   if (exit?.code === CHECKPOINT_EXIT_CODE) return { outcome: 'checkpointed' };
   if (claim?.ended === 'time') return fromEnding('timed_out', attempt);

@@ -30,6 +30,9 @@ test.concurrent(
     });
     expect(dry.submit).toEqual(expect.arrayContaining(['sbatch', '--array=0-1', '--mem=2G']));
 
+    const ignored = await study.run(['enqueue', 'spec.json', 'resources={gpu_memory: 2G}', 'site=slurm', '--dry-run']);
+    expect(ignored.stderr).toContain('cannot be asked for `gpu_memory`');
+
     const absent = await study.run(args.slice(0, -2), { env: { PATH: '/nowhere' } });
     expect([absent.exitCode, absent.stderr]).toEqual([2, expect.stringContaining('needs sbatch')]);
     expect(readdirSync(study.folder).sort()).toEqual(['sites.json', 'spec.json']);

@@ -5,10 +5,11 @@ import { dryRun, type DryRun } from '../../operations/dry-run.ts';
 import type { Enqueued } from '../../operations/enqueue.ts';
 import { findStudy } from '../../operations/find.ts';
 import { freshPlan, revise } from '../../operations/revise.ts';
+import { schedulerOf } from '../../schedulers/registry.ts';
 import { loadSpec } from '../../spec/load.ts';
 import { countTrials } from '../../study/state.ts';
 import { quote, quoteAll } from '../../template/quote.ts';
-import { plural, sum } from '../../values/collections.ts';
+import { plural, sum, unique } from '../../values/collections.ts';
 import { showParams } from '../describe.ts';
 import { answer, type JsonOption, say, showPath } from '../output.ts';
 import { followStudy } from './wait.ts';
@@ -62,6 +63,9 @@ function nextStep({ state, identity }: Ledger): string {
 
 export async function enqueueCommand(file: string, overrides: string[], options: Options): Promise<void> {
   const spec = await loadSpec(file, overrides, process.env);
+  const { site } = spec.plan;
+  const caveats = spec.requests.flatMap((resources) => schedulerOf(site).caveat?.(resources, site.options) ?? []);
+  for (const caveat of unique(caveats)) say(caveat);
   if (options.fresh) spec.plan = await freshPlan(spec.plan);
   if (options.after !== undefined) spec.plan.follows = await findStudy(options.after);
   if (spec.plan.follows === spec.plan.directory) throw new StudyqError('usage', 'A study cannot start after itself.');

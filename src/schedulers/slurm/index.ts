@@ -3,7 +3,7 @@ import { chunks, groupBy } from '../../values/collections.ts';
 import type { Connection, Scheduler, Sighting, Survey, Watched } from '../port.ts';
 import nodePart from './node.sh?raw';
 import { cancelCall, endingInLog, historyCall, parseRows, queueCall } from './status.ts';
-import { clusterOf, objection, parseSubmit, submitCall } from './submit.ts';
+import { caveat, clusterOf, objection, parseSubmit, submitCall } from './submit.ts';
 
 const MOST_PER_CANCEL = 2000;
 
@@ -63,6 +63,7 @@ export const slurm: Scheduler = {
   options: { gpu_memory_features: { default: '' } },
   nodePart,
   objection,
+  caveat,
   scopeOf: clusterOf,
   submitCall,
   submit: async (connection, request) => parseSubmit(await connection.call(submitCall(request)), request.size),

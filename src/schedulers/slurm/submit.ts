@@ -86,6 +86,11 @@ export function objection({ resources, logPrefix, options }: SubmitRequest): str
   return `no GPU has ${formatSize(resources.gpuMemoryMb)} of memory; the site lists ${features}`;
 }
 
+export function caveat({ gpuMemoryMb }: Resources, options: SubmitRequest['options']): string | undefined {
+  if (gpuMemoryMb === undefined || options['gpu_memory_features']) return undefined;
+  return "Slurm cannot be asked for `gpu_memory` until the site's option gpu_memory_features says which nodes have how much.";
+}
+
 /** The cluster that `extra` sends the job to, if not the default one. */
 export function clusterOf({ extra }: Resources): string | undefined {
   return /(?:^| )(?:--clusters?[= ]|-M ?)(\S+)/.exec(extra.join(' '))?.[1];
