@@ -1,0 +1,25 @@
+import type { Ending } from '../../study/trial.ts';
+
+/** TERM_EXTERNAL_SIGNAL and TERM_UNKNOWN say nothing of why, and more processes or threads we cannot ask for. */
+const REASONS: [Ending, RegExp][] = [
+  ['out_of_memory', /^(MEMLIMIT|SWAP)$/],
+  ['timed_out', /^(RUNLIMIT|CPULIMIT|DEADLINE)$/],
+  ['preempted', /^(PREEMPT|WINDOW|LOAD|OTHER|REQUEUE_\w+|CHKPNT|MC_RECALL|RC_RECLAIM)$/],
+  ['cancelled', /^((FORCE_)?(OWNER|ADMIN)|BUCKET_KILL)$/],
+  ['node_failed', /^(ZOMBIE|CWD_NOTEXIST|REMOVE_HUNG_JOB|PRE_EXEC_FAIL|DATA|CSM_ALLOC|KUBE|RMS|SLURM|CTRL_PID|RC)$/],
+];
+
+/** Reads text such as `TERM_MEMLIMIT: job killed after reaching LSF memory usage limit`. */
+export function endingOf(reason: string | undefined): Ending | undefined {
+  const name = /^TERM_(\w+)/m.exec(reason ?? '')?.[1] ?? '';
+  return REASONS.find(([, names]) => names.test(name))?.[0];
+}
+
+/** The report that LSF adds to a job's output outlasts `bjobs`, which forgets a job after an hour. */
+export function endingInLog(log: string): Ending | undefined {
+  // A job that was requeued has a report for each run.
+  const report = log.slice(Math.max(0, log.lastIndexOf('Sender: LSF System')));
+  // Older descendants name no cluster and state no reason, but send SIGUSR2 only at the run limit.
+  const isOld = /^Subject: Job [\d[\]]+: <[^<>\n]*> Exited$/m.test(report);
+  return endingOf(report) ?? (isOld && /^Exited with exit code 140\.$/m.test(report) ? 'timed_out' : undefined);
+}

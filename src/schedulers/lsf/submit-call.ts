@@ -1,0 +1,114 @@
+import { cpusPerNode } from '../../study/resources.ts';
+import { quote } from '../../template/quote.ts';
+import { formatSize } from '../../values/units.ts';
+import { clockParts, type GeneratedOption, withExtra } from '../options.ts';
+import type { Call, SubmitRequest } from '../port.ts';
+import { memoryOf, statedUnits, type Units } from './memory.ts';
+import { requirementOf } from './requirement.ts';
+import { ONE_TRY, passedVariables } from './variables.ts';
+
+/** How to speak to a site's `bsub`. `old` keeps to what Volclava and OpenLava read correctly. */
+export interface Dialect {
+  old: boolean;
+  units: Units | undefined;
+}
+
+/** Options without which we could not follow the job. */
+const OURS = /^-(J(?!d$|sdl).*|K|I[psSX]{0,2}|h|V|Zs|pack|json|yaml|jsdl.*)$/;
+/** IBM's options that look like one of ours with its value attached. */
+const LOOK_ALIKES = /^-(nnodes|network|notify|outdir|We|r.+)$/;
+/** The only options of several letters that older descendants have. They read `-oo f` as `-o o` and run `f`. */
+const OLD_LONG_OPTIONS = /^-(Jd|is|sp|Ep)$/;
+/** `-o` has no escape for `%J`, may be copied to by a shell, and holds 255 bytes on older descendants. */
+const FIT_FOR_OUTPUT = /^[\p{L}\p{N}_./ +,=@-]+$/u;
+const LONGEST_OUTPUT_PREFIX = 230;
+
+function option(name: string, value: string | number | undefined, ...rivals: string[]): GeneratedOption | undefined {
+  return value === undefined ? undefined : { words: [name, String(value)], names: [name, ...rivals] };
+}
+
+function overrides(word: string, name: string): boolean {
+  return word === name || (name.length === 2 && word.startsWith(name) && !LOOK_ALIKES.test(word));
+}
+
+function runLimit(timeMs: number): string {
+  const { hours, minutes } = clockParts(Math.ceil(timeMs / 60_000) * 60_000);
+  return `${hours}:${minutes}`;
+}
+
+/** By default LSF lets other jobs use the same GPUs. */
+function gpuRequest({ resources: { gpus, gpuType, gpuMemoryMb }, options }: SubmitRequest): string | undefined {
+  if (!gpus || options['gpu_resource']) return undefined;
+  const model = gpuType && `gmodel=${gpuType}`;
+  return [`num=${gpus}`, model, gpuMemoryMb && `gmem=${formatSize(gpuMemoryMb)}`, 'j_exclusive=yes']
+    .filter(Boolean)
+    .join(':');
+}
+
+/** One word for the job's `sh`, in which LSF can find no `%J` either. */
+function shellWord(text: string): string {
+  return quote(text).replaceAll('%', "%''");
+}
+
+/** The dialect that the sites file alone implies. */
+export function statedDialect({ options }: SubmitRequest): Dialect {
+  const old = options['dialect'] === 'old';
+  return { old, units: statedUnits(options) ?? (old ? { limit: 'MB', requirement: 'MB' } : undefined) };
+}
+
+export function submitCall(request: SubmitRequest, { old, units }: Dialect = statedDialect(request)): Call {
+  const { token, size, resources, logPrefix, nodeScript, options } = request;
+  const memory = memoryOf(request, units);
+  const requirement = requirementOf(request, memory);
+  const ownLog = !FIT_FOR_OUTPUT.test(logPrefix) || Buffer.byteLength(logPrefix) > LONGEST_OUTPUT_PREFIX;
+  const noRerun = !old && !resources.omit.includes('-rn') && !resources.extra.includes('-r');
+  const ours = [
+    noRerun && { words: ['-rn'], names: ['-rn'] },
+    // Older descendants would misread this, so it goes only behind -rn, at which they refuse the whole call.
+    noRerun && option('-env', passedVariables(options).join(',') || 'none'),
+    // Without -o the job's report is mailed.
+    option('-o', ownLog ? '/dev/null' : `${logPrefix}.%I.log`),
+    option('-n', (resources.nodes ?? 1) * cpusPerNode(resources), '-nnodes'),
+    option('-gpu', gpuRequest(request)),
+    option('-M', memory?.limit),
+    { words: requirement.words, names: [] },
+    option('-W', resources.timeMs && runLimit(resources.timeMs)),
+    option('-q', resources.queue),
+    option('-P', resources.account),
+    option('-sla', resources.qos),
+  ];
+  const words = withExtra(ours, { ...resources, extra: requirement.rest }, overrides);
+  // A command of one argument reaches the shell as it is; further ones LSF would quote in its own way.
+  const redirection = ownLog ? ` >>${shellWord(logPrefix)}.$LSB_JOBINDEX.log 2>&1` : '';
+  const command = `/bin/bash ${shellWord(nodeScript)}${redirection}`;
+  return { argv: ['bsub', '-J', size > 1 ? `${token}[1-${size}]` : token, ...words, command], variables: ONE_TRY };
+}
+
+/** What an older descendant would refuse with a page of usage, or misread and accept. */
+export function objectionOfOld(request: SubmitRequest): string | undefined {
+  const { argv } = submitCall(request, { old: true, units: undefined });
+  const unknown = argv.find((word) => /^-[a-zA-Z]{2}/.test(word) && !OLD_LONG_OPTIONS.test(word));
+  if (unknown === undefined) return undefined;
+  const remedies: Record<string, string> = {
+    '-gpu': "name the resource that counts GPUs in the site's options.gpu_resource",
+    '-sla': 'remove resources.qos',
+  };
+  return `this LSF has no ${unknown}; ${remedies[unknown] ?? 'remove it from resources.extra, or put a space before its value'}`;
+}
+
+export function objection(request: SubmitRequest): string | undefined {
+  const { resources, nodeScript, options } = request;
+  const { extra, gpuType, gpuMemoryMb } = resources;
+  const taken = extra.find((word) => OURS.test(word));
+  if (taken) return `studyq sets or rules out ${taken} itself; remove it from resources.extra`;
+  const stray = extra.find((word, i) => !word.startsWith('-') && !extra[i - 1]?.startsWith('-'));
+  if (stray !== undefined)
+    return `bsub would take "${stray}" in resources.extra for the command; quote a value with spaces`;
+  if (/\p{Cc}/u.test(nodeScript))
+    return 'LSF cannot run a script under a path with a control character; set another `directory`';
+  if (gpuType && /[\s:=]/.test(gpuType)) return `"${gpuType}" is no GPU model to LSF; use a name from \`lshosts -gpu\``;
+  if (options['gpu_resource'] && (gpuType ?? gpuMemoryMb)) {
+    return 'this site only counts GPUs (options.gpu_resource); choose their kind with a queue, or with -R in resources.extra';
+  }
+  return statedDialect(request).old ? objectionOfOld(request) : undefined;
+}

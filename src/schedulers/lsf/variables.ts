@@ -1,0 +1,32 @@
+import type { Call } from '../port.ts';
+
+/** Left alone, LSF's commands retry for ever, and a `bsub` may then submit long after we gave up on it. */
+export const ONE_TRY = { LSB_NTRIES: '1' };
+
+/** Nearly all of LSB_ describes a job, so there the user's settings are the exceptions; with LSF_ it is the reverse. */
+export const OWN_VARIABLES = new RegExp(
+  `^(${[
+    'LSB_(?!DEFAULT|SHAREDIR$|CONFDIR$|ESUB_METHOD$|CONTAINER_IMAGE$|JOB_REPORT_MAIL$|(MBD|SBD|QUERY)_PORT$)',
+    'LSF_(PM_|JOB_|EAUTH_(AUX_|CLIENT$|SERVER$)|INVOKE_CMD$|FROM_HOST$|CGROUP_|LIM_API_NTRIES$)',
+    '(LS_(JOBPID|SUBCWD|EXEC_T|EXECCWD)|LSFUSER|SBD_KRB5CCNAME_VAL|CUDA_VISIBLE_DEVICES_ORIG|JOBID_FD)$',
+    '__LSF_|BSUB_|BJOBS_',
+  ].join('|')})`,
+);
+
+const NEEDED_BY_BSUB =
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|TZ|LD_LIBRARY_PATH|KRB5\w*|(LSF|LSB|EGO|VOLCLAVA|OPENLAVA)_\w*)$/;
+
+/** The names in the site's `pass_variables`. */
+export function passedVariables(options: Record<string, string>): string[] {
+  return (options['pass_variables'] ?? '').split(/[\s,]+/).filter(Boolean);
+}
+
+/**
+ * The call, without the variables that `bsub` can do without. It would copy them into LSF's spool, secrets and all,
+ * and older descendants paste them unescaped into a shell script. The job restores them from the study's own file.
+ */
+export function withholding(call: Call, names: string[], options: Record<string, string>): Call {
+  const passed = passedVariables(options);
+  const withheld = names.filter((name) => !NEEDED_BY_BSUB.test(name) && !passed.includes(name));
+  return { ...call, argv: ['env', ...withheld.flatMap((name) => ['-u', name]), ...call.argv] };
+}
