@@ -1,5 +1,8 @@
 import type { Ending } from '../../study/trial.ts';
 
+/** What a job's shell logs on older descendants, which state no reasons but send SIGUSR2 only at the run limit. */
+export const RUN_LIMIT_REACHED = 'studyq: LSF signalled the run limit';
+
 /** TERM_EXTERNAL_SIGNAL and TERM_UNKNOWN say nothing of why, and more processes or threads we cannot ask for. */
 const REASONS: [Ending, RegExp][] = [
   ['out_of_memory', /^(MEMLIMIT|SWAP)$/],
@@ -19,7 +22,8 @@ export function endingOf(reason: string | undefined): Ending | undefined {
 export function endingInLog(log: string): Ending | undefined {
   // A job that was requeued has a report for each run.
   const report = log.slice(Math.max(0, log.lastIndexOf('Sender: LSF System')));
-  // Older descendants name no cluster and state no reason, but send SIGUSR2 only at the run limit.
+  // Only IBM's names the cluster, and there a run limit is stated. 140 is death by SIGUSR2.
   const isOld = /^Subject: Job [\d[\]]+: <[^<>\n]*> Exited$/m.test(report);
-  return endingOf(report) ?? (isOld && /^Exited with exit code 140\.$/m.test(report) ? 'timed_out' : undefined);
+  const signalled = log.includes(RUN_LIMIT_REACHED) || (isOld && /^Exited with exit code 140\.$/m.test(report));
+  return endingOf(report) ?? (signalled ? 'timed_out' : undefined);
 }

@@ -25,7 +25,7 @@ const WIDE_ROW =
 /** All of the user's jobs, with those that ended within CLEAN_PERIOD. Asking for ids would miss unanswered calls. */
 export const FIELDS_CALL: Call = { argv: ['bjobs', '-a', '-noheader', '-o', FIELDS], variables: ONE_TRY };
 
-/** The one uncut table that every descendant has. `-p` lists pending jobs with their reasons. */
+/** The one uncut table that every descendant has. `-p` lists pending jobs with their reasons, but cuts names. */
 export function wideCall(which: '-a' | '-p', ...ids: string[]): Call {
   return { argv: ['bjobs', '-w', which, ...ids], variables: ONE_TRY };
 }

@@ -38,13 +38,16 @@ function interpret(row: Row, siblingStarted: boolean): Pick<Sighting, 'state' | 
   return { state: 'ended', note, ending: endingOf(exitReason) ?? (status === 'ZOMBI' ? 'node_failed' : undefined) };
 }
 
-/** The one job that stands where an array should runs none of its trials. */
+/**
+ * The one job that stands where an array should runs none of its trials. Until the submit call is answered it is no
+ * sighting: that call may yet find it and hand the trials back, which spends no retry.
+ */
 function ofFailedArray(row: Row, watched: Watched[]): Sighting[] {
   const { id: job, token } = row;
   const note = "LSF made one ordinary job of the array; lower the site's max_array";
   const removal = isOver(row) ? {} : ({ discard: true, ending: 'node_failed' } as const);
   return watched
-    .filter((attempt) => attempt.token === token)
+    .filter((attempt) => attempt.token === token && attempt.job !== undefined)
     .map(({ index }) => ({ token, index, job, state: 'ended', note, ...removal }));
 }
 

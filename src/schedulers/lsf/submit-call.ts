@@ -3,6 +3,7 @@ import { quote } from '../../template/quote.ts';
 import { formatSize } from '../../values/units.ts';
 import { clockParts, type GeneratedOption, withExtra } from '../options.ts';
 import type { Call, SubmitRequest } from '../port.ts';
+import { RUN_LIMIT_REACHED } from './endings.ts';
 import { memoryOf, statedUnits, type Units } from './memory.ts';
 import { requirementOf } from './requirement.ts';
 import { ONE_TRY, passedVariables } from './variables.ts';
@@ -50,6 +51,17 @@ function shellWord(text: string): string {
   return quote(text).replaceAll('%', "%''");
 }
 
+/** A command of one argument reaches the job's shell as it is; further ones LSF would quote in its own way. */
+function jobCommand({ logPrefix, nodeScript }: SubmitRequest, old: boolean, ownLog: boolean): string {
+  const steps = [
+    (old || ownLog) && `exec >>${shellWord(logPrefix)}.$LSB_JOBINDEX.log 2>&1`,
+    // Their only sign of the run limit: the kill, ten minutes later, looks like any other.
+    old && `trap 'echo ${RUN_LIMIT_REACHED}' USR2`,
+    `/bin/bash ${shellWord(nodeScript)}`,
+  ];
+  return steps.filter(Boolean).join('; ');
+}
+
 /** The dialect that the sites file alone implies. */
 export function statedDialect({ options }: SubmitRequest): Dialect {
   const old = options['dialect'] === 'old';
@@ -57,13 +69,13 @@ export function statedDialect({ options }: SubmitRequest): Dialect {
 }
 
 export function submitCall(request: SubmitRequest, { old, units }: Dialect = statedDialect(request)): Call {
-  const { token, size, resources, logPrefix, nodeScript, options } = request;
+  const { token, size, resources, logPrefix, options } = request;
   const memory = memoryOf(request, units);
   const requirement = requirementOf(request, memory);
   const ownLog = !FIT_FOR_OUTPUT.test(logPrefix) || Buffer.byteLength(logPrefix) > LONGEST_OUTPUT_PREFIX;
   const noRerun = !old && !resources.omit.includes('-rn') && !resources.extra.includes('-r');
   const ours = [
-    noRerun && { words: ['-rn'], names: ['-rn'] },
+    noRerun && { words: ['-rn'], names: [] },
     // Older descendants would misread this, so it goes only behind -rn, at which they refuse the whole call.
     noRerun && option('-env', passedVariables(options).join(',') || 'none'),
     // Without -o the job's report is mailed.
@@ -77,10 +89,9 @@ export function submitCall(request: SubmitRequest, { old, units }: Dialect = sta
     option('-P', resources.account),
     option('-sla', resources.qos),
   ];
-  const words = withExtra(ours, { ...resources, extra: requirement.rest }, overrides);
-  // A command of one argument reaches the shell as it is; further ones LSF would quote in its own way.
-  const redirection = ownLog ? ` >>${shellWord(logPrefix)}.$LSB_JOBINDEX.log 2>&1` : '';
-  const command = `/bin/bash ${shellWord(nodeScript)}${redirection}`;
+  const extra = requirement.rest.filter((word) => !noRerun || word !== '-rn');
+  const words = withExtra(ours, { ...resources, extra }, overrides);
+  const command = jobCommand(request, old, ownLog);
   return { argv: ['bsub', '-J', size > 1 ? `${token}[1-${size}]` : token, ...words, command], variables: ONE_TRY };
 }
 

@@ -16,8 +16,9 @@ async function listWide(connection: Connection, watched: Watched[]): Promise<Lis
   if (!rows.some(({ token, status }) => tokens.has(token) && /^(PEND|PSUSP)$/.test(status))) return rows;
   // Reasons only add to the first answer, so this call may fail.
   const pending = parseWide((await connection.call(wideCall('-p'))).stdout);
-  const reasons = new Map(pending.map(({ id, element, pendingReason }) => [`${id}/${element}`, pendingReason]));
-  return rows.map((row) => ({ ...row, pendingReason: reasons.get(`${row.id}/${row.element}`) }));
+  // That table cuts names, and the index with them, so an array's elements share a reason.
+  const reasons = new Map(pending.map(({ id, status, pendingReason }) => [`${id}/${status}`, pendingReason]));
+  return rows.map((row) => ({ ...row, pendingReason: reasons.get(`${row.id}/${row.status}`) }));
 }
 
 async function list(connection: Connection, watched: Watched[]): Promise<Listing> {
