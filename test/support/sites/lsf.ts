@@ -1,0 +1,19 @@
+import { join, resolve } from 'node:path';
+import { Cluster } from '../../schedulers/lsf/stand-in/cluster.mjs';
+import { BRISK, type TestSite } from './site.ts';
+
+export const STAND_IN = resolve('test/schedulers/lsf/stand-in/bin');
+
+/** LSF is proprietary, so this is a stand-in that really runs jobs. It stops them when the lab's folder goes. */
+export const lsf: TestSite = {
+  name: 'lsf',
+  enabled: true,
+  connect: (folder) => ({
+    LSF_ENVDIR: new Cluster(join(folder, 'lsf')).configure().folder,
+    PATH: `${STAND_IN}:${process.env.PATH}`,
+  }),
+  settings: BRISK,
+  liveJobs: async (lab) => (await lab.exec(['bjobs', '-noheader', '-o', 'job_name'])).stdout.split('\n'),
+  neverStarts: { memory: '100T' },
+  refused: { resources: { queue: 'nope' }, words: /No such queue/ },
+};
