@@ -1,8 +1,5 @@
 import type { Ending } from '../../study/trial.ts';
 
-/** What a job's shell logs on older descendants, which state no reasons but send SIGUSR2 only at the run limit. */
-export const RUN_LIMIT_REACHED = 'studyq: LSF signalled the run limit';
-
 /** TERM_EXTERNAL_SIGNAL and TERM_UNKNOWN say nothing of why, and more processes or threads we cannot ask for. */
 const REASONS: [Ending, RegExp][] = [
   ['out_of_memory', /^(MEMLIMIT|SWAP)$/],
@@ -22,8 +19,7 @@ export function endingOf(reason: string | undefined): Ending | undefined {
 export function endingInLog(log: string): Ending | undefined {
   // A job that was requeued has a report for each run.
   const report = log.slice(Math.max(0, log.lastIndexOf('Sender: LSF System')));
-  // Only IBM's names the cluster, and there a run limit is stated. 140 is death by SIGUSR2.
-  const isOld = /^Subject: Job [\d[\]]+: <[^<>\n]*> Exited$/m.test(report);
-  const signalled = log.includes(RUN_LIMIT_REACHED) || (isOld && /^Exited with exit code 140\.$/m.test(report));
-  return endingOf(report) ?? (signalled ? 'timed_out' : undefined);
+  if (/^TERM_|^Subject: .* in cluster </m.test(report)) return endingOf(report);
+  // Older descendants state no reason, but send SIGUSR2 at the run limit. The script logs it; 140 is death by it.
+  return /^(studyq: the job was sent SIGUSR2|Exited with exit code 140\.)$/m.test(log) ? 'timed_out' : undefined;
 }

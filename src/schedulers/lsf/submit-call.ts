@@ -3,7 +3,6 @@ import { quote } from '../../template/quote.ts';
 import { formatSize } from '../../values/units.ts';
 import { clockParts, type GeneratedOption, withExtra } from '../options.ts';
 import type { Call, SubmitRequest } from '../port.ts';
-import { RUN_LIMIT_REACHED } from './endings.ts';
 import { memoryOf, statedUnits, type Units } from './memory.ts';
 import { requirementOf } from './requirement.ts';
 import { ONE_TRY, passedVariables } from './variables.ts';
@@ -52,14 +51,8 @@ function shellWord(text: string): string {
 }
 
 /** A command of one argument reaches the job's shell as it is; further ones LSF would quote in its own way. */
-function jobCommand({ logPrefix, nodeScript }: SubmitRequest, old: boolean, ownLog: boolean): string {
-  const steps = [
-    (old || ownLog) && `exec >>${shellWord(logPrefix)}.$LSB_JOBINDEX.log 2>&1`,
-    // Their only sign of the run limit: the kill, ten minutes later, looks like any other.
-    old && `trap 'echo ${RUN_LIMIT_REACHED}' USR2`,
-    `/bin/bash ${shellWord(nodeScript)}`,
-  ];
-  return steps.filter(Boolean).join('; ');
+function jobCommand({ logPrefix, nodeScript }: SubmitRequest, redirect: boolean): string {
+  return `/bin/bash ${shellWord(nodeScript)}${redirect ? ` >>${shellWord(logPrefix)}.$LSB_JOBINDEX.log 2>&1` : ''}`;
 }
 
 /** The dialect that the sites file alone implies. */
@@ -91,7 +84,8 @@ export function submitCall(request: SubmitRequest, { old, units }: Dialect = sta
   ];
   const extra = requirement.rest.filter((word) => !noRerun || word !== '-rn');
   const words = withExtra(ours, { ...resources, extra }, overrides);
-  const command = jobCommand(request, old, ownLog);
+  // Where the log is the only witness of a run limit, it cannot wait for LSF to copy it after the job.
+  const command = jobCommand(request, old || ownLog);
   return { argv: ['bsub', '-J', size > 1 ? `${token}[1-${size}]` : token, ...words, command], variables: ONE_TRY };
 }
 

@@ -140,6 +140,13 @@ describe('the old bjobs', () => {
   });
 });
 
+test('F32: SIGUSR2 means the run limit only where LSF would not have said so', () => {
+  const signalled = 'studyq: the job was sent SIGUSR2\n';
+  const report = capture('output-cancel-running').stdout;
+  expect(lsf.endingInLog(signalled + report)).toBe('timed_out');
+  expect(lsf.endingInLog(signalled + report.replace('> Exited', '> in cluster <c> Exited'))).toBeUndefined();
+});
+
 describe('cancelling', () => {
   test.each([
     ['cancel-mixed', ['19', '3', '999999'], true],

@@ -105,6 +105,7 @@ function report(index, { exitCode, exitReason }, output) {
   const lines = [
     'Sender: LSF System <user@node1>',
     `Subject: Job ${id}: <${name}> ${old ? '' : 'in cluster <stand-in> '}${exitCode ? 'Exited' : 'Done'}\n`,
+    `# LSBATCH: User input\n${job.options.command}\n`,
     ...(exitReason ? [`${exitReason}.`] : []),
     exitCode ? `Exited with exit code ${exitCode}.` : 'Successfully completed.',
     `\nResource usage summary:\n\nThe output (if any) follows:\n\n${output}`,
