@@ -74,8 +74,15 @@ export class Submitter implements RoleWorker {
     const { token, plan, attempts } = submission;
     const scheduler = schedulerOf(plan.site);
     const request = requestOf(submission, avoidedHosts(ledger.state, Date.now()));
-    const answer = (await this.prepare(ledger, submission)) ?? (await scheduler.submit(connection, request));
-    const commandLine = quoteAll(callArguments(plan.site, scheduler.submitCall(request)));
+    // A scheduler may fall back to another form of the call, and a refusal should show the one that was made.
+    let made = scheduler.submitCall(request);
+    const call: Connection['call'] = (next) => {
+      if (next.argv[0] === made.argv[0]) made = next;
+      return connection.call(next);
+    };
+    const answer =
+      (await this.prepare(ledger, submission)) ?? (await scheduler.submit({ ...connection, call }, request));
+    const commandLine = quoteAll(callArguments(plan.site, made));
     const submitted = { token, size: attempts.length, answer, commandLine, jitter: Math.random() };
     await ledger.commit(BY, (state) => afterAnswer(state, { ...submitted, now: Date.now() }));
     const fields = { study: plan.name, token, trials: attempts.length };

@@ -44,7 +44,7 @@ test.concurrent('a trial waits while no GPU is free, and gets only those that th
   const study = lab.study(spec, { env: { CUDA_VISIBLE_DEVICES: '1,GPU-2a' } });
   await study.enqueue();
   await eventually(() => linesOf(join(lab.root, 'looks')).length).toBeGreaterThanOrEqual(3);
-  expect((await study.status()).counts).toMatchObject({ waiting: 1 });
+  expect(await study.status()).toMatchObject({ counts: { waiting: 1 }, waits: [{ reason: 'waiting for a free GPU' }] });
   setGpus(lab, [0, 9000, 0]);
   expect(logOf((await study.finish())[0])).toBe('2 PCI_BUS_ID\n');
 

@@ -95,6 +95,8 @@ sq_watchdog() {
 
 sq_on_signal() {
   if [[ $1 == USR? ]]; then
+    # For the scheduler's log. Some schedulers give no other sign of a time limit.
+    echo "studyq: the job was sent SIG$1"
     sq_warning=$1
   else
     sq_signal=${sq_signal:-$1}
