@@ -29,18 +29,18 @@ class Scanner {
   private step(frame: Frame): void {
     const { context, closer } = frame;
     const char = this.text[this.at];
-    if (char === MARK) return this.skip(1, this.frames.some(isArithmetic) ? 'arithmetic' : context);
-    if (char === '\\' && context !== 'single') return this.skip(2, 'escaped');
+    if (char === MARK) return this.pass(1, this.frames.some(isArithmetic) ? 'arithmetic' : context);
+    if (char === '\\' && context !== 'single') return this.pass(2, 'escaped');
     if (closer !== '' && this.sees(closer) && !frame.cases) {
       this.frames.pop();
-      return this.skip(closer.length, context);
+      return this.pass(closer.length, context);
     }
-    if (context === 'single' || context === 'ansi') return this.skip(1, context);
+    if (context === 'single' || context === 'ansi') return this.pass(1, context);
     if (this.openExpansion()) return;
     if (context !== 'double' && this.openQuote()) return;
     if (context === 'arithmetic' && (this.open('(', context, ')') || this.open('[', context, ']'))) return;
     if (context === 'bare' && this.readSyntax(frame)) return;
-    this.skip(1, context);
+    this.pass(1, context);
   }
 
   private openExpansion(): boolean {
@@ -67,8 +67,8 @@ class Scanner {
     const startsWord = this.at === 0 || /[\s;&|(]/.test(this.text[this.at - 1] ?? '');
     if (startsWord && /^case\s+\S+\s+in\s/.test(this.rest())) frame.cases = (frame.cases ?? 0) + 1;
     if (startsWord && frame.cases && /^esac\b/.test(this.rest())) frame.cases--;
-    if (startsWord && this.sees('#')) this.skip(this.restOfLine().length, 'comment');
-    else if (this.sees('<<<')) this.skip(3, 'bare');
+    if (startsWord && this.sees('#')) this.pass(this.restOfLine().length, 'comment');
+    else if (this.sees('<<<')) this.pass(3, 'bare');
     else if (this.sees('<<')) this.readHeredocStart();
     else if (this.sees('\n')) this.readHeredocBodies();
     else return false;
@@ -78,15 +78,15 @@ class Scanner {
   private readHeredocStart(): void {
     const [whole = '<<', dash, word] = HEREDOC.exec(this.rest()) ?? [];
     if (word) this.heredocs.push({ delimiter: word.replaceAll(/['"\\]/g, ''), stripTabs: dash === '-' });
-    this.skip(whole.length, 'heredoc');
+    this.pass(whole.length, 'heredoc');
   }
 
   private readHeredocBodies(): void {
-    this.skip(1, 'bare');
+    this.pass(1, 'bare');
     for (const { delimiter, stripTabs } of this.heredocs) {
       while (this.at < this.text.length) {
         const line = this.restOfLine();
-        this.skip(line.length + 1, 'heredoc');
+        this.pass(line.length + 1, 'heredoc');
         if ((stripTabs ? line.replace(/^\t+/, '') : line) === delimiter) break;
       }
     }
@@ -101,7 +101,7 @@ class Scanner {
   }
 
   /** Moves on, giving `context` to each placeholder that is passed. */
-  private skip(length: number, context: ShellContext): void {
+  private pass(length: number, context: ShellContext): void {
     for (const char of this.text.slice(this.at, this.at + length)) if (char === MARK) this.contexts.push(context);
     this.at += length;
   }

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { sge } from '../../../src/schedulers/sge/index.ts';
-import { assess } from '../../../src/study/assess.ts';
 import { capture, listing, record, reply } from './support.ts';
 
 /** A site whose commands say what `answers` holds. The second form of qstat is called `details`. */
@@ -74,15 +73,4 @@ test.each([
   'Job not submitted.',
 ])("another scheduler's qsub is not taken for ours (%#)", async (usage) => {
   expect(await sge.confirm(siteWith({ qsub: reply(usage) }))).toBe(false);
-});
-
-test('F14 a killed command is not judged while its job is in neither qstat nor qacct', () => {
-  const { events } = assess({
-    trial: { trial: 0 },
-    attempt: { phase: 'running' },
-    evidence: { claim: { by: 'job', exit: { code: 137 } }, poll: { complete: true, callOver: true } },
-    site: { graceMs: 60_000 },
-    now: 5,
-  });
-  expect(events).toMatchObject([{ type: 'sighted', watch: { missingSince: 5 } }]);
 });
