@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import { readIdentity, studyKey } from '../src/directory/identity.ts';
 import { Ledger } from '../src/directory/ledger.ts';
 import { activeKeys, markActive, markIdle, readPointer } from '../src/engine/home.ts';
@@ -5,7 +6,7 @@ import type { Store } from '../src/store/store.ts';
 import { needsEngine } from '../src/study/state.ts';
 
 /** After a reboot a study's filesystem may be mounted well after the engine has started. */
-const GIVE_UP_ON_MISSING_MS = 10 * 60_000;
+const GIVE_UP_ON_MISSING_MS = 60 * 60_000;
 
 /** The active studies, as one worker process sees them. */
 export class Catalog {
@@ -86,8 +87,10 @@ export class Catalog {
     const since = this.missingSince.get(key) ?? Date.now();
     this.missingSince.set(key, since);
     this.ledgers.delete(key);
-    // Only a worker that shares the enqueuer's home can be sure that it ought to see the directory.
-    if (isReplaced || (Date.now() - since > GIVE_UP_ON_MISSING_MS && (await readPointer(key)))) await this.drop(key);
+    const pointer = Date.now() - since > GIVE_UP_ON_MISSING_MS ? await readPointer(key) : undefined;
+    // The directory may be on another host's own disk, and then only that host can say that it is gone.
+    const isGone = pointer && (pointer.host === hostname() || !(await activeKeys()).includes(key));
+    if (isReplaced || isGone) await this.drop(key);
     return undefined;
   }
 }

@@ -1,4 +1,5 @@
 import { existsSync, type FSWatcher, watch } from 'node:fs';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { Job } from 'bullmq';
 import pMap from 'p-map';
@@ -7,7 +8,7 @@ import { type Bell, listBells } from '../src/job/inbox.ts';
 import type { JobData } from '../src/queue/queues.ts';
 import type { Site } from '../src/study/site.ts';
 import type { StudyState } from '../src/study/state.ts';
-import { openAttempt } from '../src/study/trial.ts';
+import { openAttempt, type Trial } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY, removeFile } from '../src/system/files.ts';
 import { groupBy } from '../src/values/collections.ts';
 import { type Context, reach, type RoleWorker } from './context.ts';
@@ -30,6 +31,7 @@ interface Following {
   /** How many orders to halt have been passed on, to the files and to the scheduler. */
   haltsCollected: number;
   haltsPolled: number;
+  haltedAt: number;
 }
 
 /** Listens to both witnesses: each study's files often, and each site's scheduler rarely. */
@@ -53,11 +55,13 @@ export class Poller implements RoleWorker {
     const following = this.follow(ledger);
     const haltsAreNew = following.haltsCollected !== state.halts;
     following.haltsCollected = state.halts;
+    if (haltsAreNew) following.haltedAt = Date.now();
     const rung = new Set(bells.filter((bell) => !isAnswered(state, bell)).map(({ trial }) => trial));
     const questions = [...state.live.values()].flatMap((trial) => {
       const attempt = openAttempt(trial);
-      const isDue = rung.has(trial.trial) || (trial.halt && (haltsAreNew || attempt?.phase === 'unsent'));
-      return attempt && isDue ? { trial: trial.trial, attempt: attempt.attempt, token: attempt.token } : [];
+      const poll = this.isStranded(ledger, trial) ? { sighting: undefined, complete: true, callOver: true } : undefined;
+      const isDue = rung.has(trial.trial) || poll || (trial.halt && (haltsAreNew || attempt?.phase === 'unsent'));
+      return attempt && isDue ? { trial: trial.trial, attempt: attempt.attempt, token: attempt.token, poll } : [];
     });
     if (questions.length > 0) await conclude(this.context, ledger, await investigate(this.context, ledger, questions));
     const answered = bells.filter((bell) => isAnswered(ledger.state, bell));
@@ -72,13 +76,23 @@ export class Poller implements RoleWorker {
     }
     for (const ledger of studies) {
       const { halts, live } = ledger.state;
-      const hasUnsentHalts = [...live.values()].some((trial) => trial.halt && openAttempt(trial)?.phase === 'unsent');
-      const hasNews = this.follow(ledger).haltsCollected !== halts || hasUnsentHalts;
+      const hasNoPoll = (trial: Trial): boolean =>
+        openAttempt(trial)?.phase === 'unsent' || this.isStranded(ledger, trial);
+      const hasNews =
+        this.follow(ledger).haltsCollected !== halts ||
+        [...live.values()].some((trial) => trial.halt && hasNoPoll(trial));
       const bells = await listBells(ledger.layout).catch(() => []);
       if (hasNews || bells.length > 0) await this.context.queues.wake('collect', { study: ledger.key });
     }
     const waits = studies.flatMap((ledger) => sitesToPoll(ledger.state).map((site) => ({ ledger, site })));
     for (const sharers of groupBy(waits, ({ site }) => site.key).values()) await this.pollIfDue(sharers);
+  }
+
+  /** Only its own host can judge a local job. But a live one obeys its stop file, so a silent one's host is gone. */
+  private isStranded(ledger: Ledger, trial: Trial): boolean {
+    const site = trial.halt === 'cancel' ? ledger.state.sites[openAttempt(trial)?.site ?? ''] : undefined;
+    if (!site?.machine || site.machine.host === hostname()) return false;
+    return Date.now() - this.follow(ledger).haltedAt > site.commandTimeoutMs;
   }
 
   /** However many studies and pollers there are, a site is polled once an interval, and at once after a halt. */
@@ -105,6 +119,7 @@ export class Poller implements RoleWorker {
       watcher: this.watchInbox(ledger),
       haltsCollected: 0,
       haltsPolled: 0,
+      haltedAt: Infinity,
     };
     this.following.set(ledger.key, following);
     return following;

@@ -5,7 +5,7 @@ import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import { writeResults } from '../src/results/csv.ts';
 import { compareTrials } from '../src/study/objective.ts';
-import { isSettled } from '../src/study/trial.ts';
+import { isSettled, type Trial } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY, listDirectory, remove } from '../src/system/files.ts';
 import { run, wordsOf } from '../src/system/run.ts';
 import { shellArguments } from '../src/template/command.ts';
@@ -22,10 +22,17 @@ async function clearWorkingFiles(history: History, isFinal: boolean): Promise<vo
   const successes = trials
     .filter((trial) => trial.state === 'succeeded')
     .sort((a, b) => compareTrials(objective, a, b));
-  const kept = new Set(successes.slice(0, !isFinal && after ? Math.max(1, keep) : keep));
+  const isEmpty = async ({ trial }: Trial): Promise<boolean> => (await listDirectory(layout.work(trial))).length === 0;
+  // After a retry, the best may include trials that were cleared long ago; some files must still be kept.
+  const kept = new Set<Trial>();
+  for (const trial of successes) {
+    if (kept.size >= (!isFinal && after ? Math.max(1, keep) : keep)) break;
+    if (!(await isEmpty(trial))) kept.add(trial);
+  }
   const losers = (isFinal ? trials : successes).filter((trial) => isSettled(trial.state) && !kept.has(trial));
-  const clear = async ({ trial }: { trial: number }): Promise<void> => {
-    if ((await listDirectory(layout.work(trial))).length === 0) return;
+  const clear = async (loser: Trial): Promise<void> => {
+    const { trial } = loser;
+    if (await isEmpty(loser)) return;
     await history.ledger.refresh();
     if (state.live.has(trial)) return;
     await remove(layout.work(trial));

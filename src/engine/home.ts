@@ -1,5 +1,5 @@
 import { mkdir, writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
+import { homedir, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseStored } from '../directory/format.ts';
 import type { Ledger } from '../directory/ledger.ts';
@@ -15,6 +15,8 @@ export interface Pointer {
   name: string;
   directory: string;
   specFile: string;
+  /** A host that can see the directory. */
+  host: string;
   createdAt: number;
 }
 
@@ -63,6 +65,7 @@ export async function markActive({ key, identity, layout, state }: Ledger): Prom
     name: identity.name,
     directory: layout.root,
     specFile,
+    host: hostname(),
     createdAt: state.createdAt,
   });
   await writeFile(join(await makePrivateFolder(homePath('active')), key), '', { mode: 0o600, flush: true });

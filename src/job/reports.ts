@@ -42,13 +42,13 @@ async function firstStep(source: Source, attempt: number): Promise<number> {
 }
 
 /** Whether the last of the bytes that the job wrote is here; NFS may show a shorter file, or zeros. */
-async function hasBytes(path: string, bytes: number): Promise<boolean> {
+async function hasBytes(path: string, bytes: number, mayEndInZero = false): Promise<boolean> {
   if (!bytes) return true;
   const file = await ifPresent(open(path, 'r'));
   if (!file) return false;
   try {
     const { buffer, bytesRead } = await file.read(Buffer.alloc(1), 0, 1, bytes - 1);
-    return bytesRead === 1 && buffer[0] !== 0;
+    return bytesRead === 1 && (mayEndInZero || buffer[0] !== 0);
   } finally {
     await file.close();
   }
@@ -64,7 +64,7 @@ export async function readReports(
 ): Promise<Reports> {
   const files = source.layout.attempt(source.trial, last);
   const complete =
-    !exit || ((await hasBytes(files.metrics, exit.metricsBytes)) && (await hasBytes(files.log, exit.logBytes)));
+    !exit || ((await hasBytes(files.metrics, exit.metricsBytes)) && (await hasBytes(files.log, exit.logBytes, true)));
   const cutoffs = new Map([[last, Infinity]]);
   for (let attempt = last; attempt > first; attempt--) {
     cutoffs.set(attempt - 1, Math.min(cutoffs.get(attempt) ?? Infinity, await firstStep(source, attempt)));
@@ -76,10 +76,12 @@ export async function readReports(
   let step: number | undefined;
   let badLines = 0;
   for (let attempt = first; attempt <= last; attempt++) {
+    // A report without a step belongs to the last one that its attempt named.
+    let reached: number | undefined;
     for await (const reports of reportsOf(source, attempt, ended || attempt < last)) {
       for (const report of reports) {
         if (!report) badLines++;
-        const reached = stepOf(report);
+        reached = stepOf(report) ?? reached;
         if (!report || (reached ?? -Infinity) >= (cutoffs.get(attempt) ?? Infinity)) continue;
         if (attempt === last && reached !== undefined) step = Math.max(step ?? reached, reached);
         for (const [name, value] of Object.entries(report)) {

@@ -39,7 +39,9 @@ function retryEvents(history: History, state: StudyState, request: RetryRequest)
   const again = new Set(trials.map(({ trial }) => trial));
   const standing = history.trials().filter((trial) => trial.state === 'succeeded' && !again.has(trial.trial));
   const best = objective.goals.length > 0 ? standing.sort((a, b) => compareTrials(objective, a, b))[0] : undefined;
-  const searchesOn = state.status === 'failed' || request.cancelled === true;
+  // A study that failed at its `after` step had come to the end of its search.
+  const failedEarly = state.status === 'failed' && (state.steps.after?.state ?? 'waiting') === 'waiting';
+  const searchesOn = failedEarly || request.cancelled === true;
   return [
     ...(state.needsPerson ? [{ type: 'resumed' } as const] : []),
     ...reopenEvents(state, Date.now(), searchesOn),

@@ -35,7 +35,9 @@ export function revise(state: StudyState, next: Plan): Revision {
   }
   const sameSpace = canonicalJson(old.space) === canonicalJson(next.space);
   const { name, specFile, code, follows } = old;
-  const plan: Plan = { ...next, name, specFile, code, follows, budget: Math.max(old.budget, next.budget) };
+  // `extend` may have changed the budget, and the same spec must not undo that.
+  const budget = sameSpace && old.search.trials === next.search.trials ? old.budget : Math.max(old.budget, next.budget);
+  const plan: Plan = { ...next, name, specFile, code, follows, budget };
   if (canonicalJson(plan) === canonicalJson(old)) return { how: 'attached', events: [] };
   const grows = plan.budget > old.budget || (!sameSpace && state.spent);
   // New settings are the person's answer to whatever made the study pause.

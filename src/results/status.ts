@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import type { Ledger } from '../directory/ledger.ts';
 import { demandOf } from '../study/demand.ts';
 import type { Goal } from '../study/objective.ts';
@@ -63,6 +64,7 @@ function waitsOf({ live }: StudyState): WaitView[] {
 function warningsOf({ state, isAtHome }: Ledger, waits: WaitView[]): string[] {
   const { throttle, plan, notifyFailure } = state;
   const isOpen = state.stage !== 'closed';
+  const elsewhere = plan.site.machine?.host !== hostname() && plan.site.machine?.host;
   const avoided = isOpen ? avoidedHosts(state, Date.now()) : [];
   const heldBack = {
     limit: 'is at a limit, so trials wait their turn',
@@ -79,6 +81,7 @@ function warningsOf({ state, isAtHome }: Ledger, waits: WaitView[]): string[] {
     isOpen &&
       !isAtHome &&
       `this directory was moved or copied from ${plan.directory} before the study ended, and is only read`,
+    isOpen && elsewhere && `it runs on ${elsewhere}, and moves only while an engine runs there`,
     notifyFailure && `the notify command failed: ${notifyFailure}`,
   ];
   return all.filter((warning) => typeof warning === 'string');

@@ -62,6 +62,7 @@ export function applyOpened(state: StudyState, { trials, best }: EventOf<'opened
     state.live.set(trial.trial, { ...trial, state: 'waiting', metrics: {}, forgiven: trial.attempts.length });
   }
   state.recentFailures = state.recentFailures.filter(({ trial }) => !state.live.has(trial));
+  if (trials.some(({ trial }) => trial >= 0)) state.openingFailures &&= 0;
   if (best !== undefined) state.best = best ?? undefined;
 }
 
@@ -101,10 +102,9 @@ export function applyAccepted(state: StudyState, { token, jobs, scope }: EventOf
 
 export function applyReturned(state: StudyState, { trials }: EventOf<'returned'>): void {
   for (const number of trials) {
-    const { trial, attempt } = liveAttempt(state, number);
+    const { attempt } = liveAttempt(state, number);
     attempt.phase = 'unsent';
     delete attempt.watch;
-    if (trial.halt === 'withdraw') delete trial.halt;
   }
 }
 

@@ -28,6 +28,11 @@ function applyReopened(state: StudyState, { pastEarlyEnd, cutShort }: EventOf<'r
   state.stage = state.steps.before?.state === 'succeeded' || !state.plan.before ? 'search' : 'before';
   state.pastEarlyEnd ||= pastEarlyEnd;
   state.cutShort = cutShort;
+  state.openingFailures &&= 0;
+  // An attempt that was being drained may already be fenced, so one that has not started is withdrawn instead.
+  for (const trial of cutShort ? [] : state.live.values()) {
+    if (trial.halt === 'drain') trial.halt = trial.state === 'running' ? undefined : 'withdraw';
+  }
   // A step that did not succeed gets another chance, and `after` must judge the new trials too.
   for (const step of Object.values(state.steps)) {
     if (step.state !== 'succeeded' || step === state.steps.after) step.state = 'waiting';
@@ -92,6 +97,7 @@ function applyEvent(state: StudyState, event: StudyEvent, at: number, onSettled?
     case 'stopping':
       Object.assign(state, { status: event.status ?? 'running', reason: event.reason, needsPerson: false });
       state.stopping = event.reason;
+      if (state.diskFull) state.diskFull.until ??= at;
       return;
     case 'reopened':
       return applyReopened(state, event, at);

@@ -9,6 +9,7 @@ import type { Evidence, ExitRecord, PollAnswer, Sighting } from './witnesses.ts'
 
 /** How long a job may take to show up after a call that had no answer. */
 const SETTLE_MS = 5000;
+const CACHE_LAG_MS = 60_000;
 const HISTORY_LAG_MS = 60_000;
 /** Absence counts for less while the scheduler's history cannot be asked. */
 const PATIENCE_WITHOUT_HISTORY = 12;
@@ -67,8 +68,11 @@ export function keepWaiting(given: Case): Assessment {
 
 function assessExited(given: Case, exit: ExitRecord, selfEnded: boolean): Assessment {
   const { trial, attempt, evidence, plan, site } = given;
-  // On NFS the exit record can show before the reports that were written ahead of it.
-  if (evidence.reports?.complete === false && !hasWaited(given, site.graceMs)) return keepWaiting(given);
+  // On NFS the exit record can show before the reports that were written ahead of it, and may itself have been late.
+  const reportsLagMs = site.machine ? 0 : CACHE_LAG_MS;
+  if (evidence.reports?.complete === false && !hasWaited(given, site.graceMs + reportsLagMs)) {
+    return keepWaiting(given);
+  }
   const memoryMatters = (attempt.grant.memoryMb ?? plan.retry.maxMemoryMb) !== undefined;
   if (speaksForItself(exit, memoryMatters) || selfEnded || trial.halt === 'cancel' || site.machine) return end(given);
   const { poll } = evidence;

@@ -100,7 +100,9 @@ export function suggestionsWanted(state: StudyState): number {
 /** Whether the current stage has nothing left to do, so that its node in the flow may run. */
 export function stageIsDone(state: StudyState, now: number): boolean {
   const { stage } = state;
-  if (state.status === 'paused' || state.live.size > 0 || dueEvents(state, now).length > 0) return false;
+  // Trials that were added by hand wait for the search, and must not hold up the step ahead of it.
+  const isBusy = stage === 'before' ? state.live.has(STEP_NUMBERS.before) : state.live.size > 0;
+  if (state.status === 'paused' || isBusy || dueEvents(state, now).length > 0) return false;
   if (state.startedAt === undefined && state.stopping === undefined) return false;
   if (stage === 'before' || stage === 'after') return !stepIsDue(state, stage);
   return stage === 'finish' || unissued(state) === 0;

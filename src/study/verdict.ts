@@ -19,6 +19,9 @@ function describeExit(code: number): string {
 }
 
 function judgeReports({ goals }: Objective, reports: Reports | undefined): Finding {
+  // What is missing may be the very report that counts, and a wrong result is worse than another run.
+  if (goals.length > 0 && reports?.complete === false)
+    return { outcome: 'lost', cause: 'the end of its reports never arrived' };
   const metrics = reports?.metrics ?? {};
   for (const { metric } of goals) {
     const value = Object.hasOwn(metrics, metric) ? metrics[metric] : undefined;

@@ -32,6 +32,11 @@ test('a later attempt supersedes the steps that it repeats, and no others', asyn
   expect((await read([steps([1, 5]), ''])).metrics).toEqual({ step: 1, loss: 5 });
 });
 
+test('a report without a step is superseded with the step that it followed', async () => {
+  const attempts = [`${steps([1, 0.1])}{"acc": 0.99}\n`, `${steps([1, 0.7])}{"acc": 0.5}\n`];
+  expect((await read(attempts, { use: 'best' })).metrics).toEqual({ step: 1, loss: 0.7, acc: 0.5 });
+});
+
 test("F35: Python's, C's and bc's numbers are read", async () => {
   const { metrics } = await read([
     '\uFEFF{"a": NaN, "b": -Infinity, "c": inf, "d": .5, "e": "0.25", "note": "NaN here"}\r\n',

@@ -92,9 +92,8 @@ export function parseRows(stdout: string, cluster: string | undefined): Sighting
   });
 }
 
-/** Where memory is enforced by polling, the state is only FAILED. */
+/** Where memory is enforced by polling the state is only FAILED, and without accounting any state is soon forgotten. */
 export function endingInLog(log: string): Ending | undefined {
-  return /Exceeded (job|step) memory limit|exceeded memory limit|oom[-_]kill event/i.test(log)
-    ? 'out_of_memory'
-    : undefined;
+  if (/Exceeded (job|step) memory limit|exceeded memory limit|oom[-_]kill event/i.test(log)) return 'out_of_memory';
+  return /CANCELLED AT \S+ DUE TO TIME LIMIT/.test(log) ? 'timed_out' : undefined;
 }

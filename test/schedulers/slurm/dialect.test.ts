@@ -146,6 +146,7 @@ describe('a poll', () => {
   test('F32: a memory kill that only the log shows is found', () => {
     expect(endingInLog(capture('log-out-of-memory').stdout)).toBe('out_of_memory');
     expect(endingInLog(capture('log-preempt').stdout)).toBeUndefined();
+    expect(endingInLog(capture('log-preempt').stdout.replace('PREEMPTION', 'TIME LIMIT'))).toBe('timed_out');
   });
 
   test.each(['hung-squeue', 'down-squeue'])('F14: %s is no empty queue', async (name) => {
