@@ -39,8 +39,9 @@ export class Catalog {
     if (directory === undefined) return undefined;
     try {
       const identity = await readIdentity(directory);
-      if (!identity || studyKey(directory, identity) !== key)
+      if (!identity || studyKey(directory, identity) !== key) {
         return await this.noteMissing(key, identity !== undefined);
+      }
       this.missingSince.delete(key);
       const opening = this.ledgers.get(key) ?? Ledger.open(directory);
       this.ledgers.set(key, opening);

@@ -93,11 +93,13 @@ export async function runWorkers(roles: Role[], url: string, log: Logger, signal
     store.redis.on('ready', () => (beatAt = 0));
     while (!signal.aborted) {
       try {
-        if (Date.now() - beatAt >= HEARTBEAT_MS)
+        if (Date.now() - beatAt >= HEARTBEAT_MS) {
           await store.heartbeat({ roles, process: identify(), at: (beatAt = Date.now()) });
+        }
         const studies = await catalog.all();
-        for (const { worker } of workers)
+        for (const { worker } of workers) {
           await worker.tick(studies).catch((error: unknown) => context.onTrouble(error));
+        }
       } catch (error) {
         await context.onTrouble(error);
       }

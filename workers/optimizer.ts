@@ -67,8 +67,9 @@ export class Optimizer implements RoleWorker {
       this.tending.delete(key);
       await new StudyFlow(this.context.queues, key).steer(undefined, true);
     }
-    for (const ledger of studies)
+    for (const ledger of studies) {
       if (this.needsPass(ledger)) await this.context.queues.wake('optimize', { study: ledger.key });
+    }
   }
 
   async optimizeOnce(ledger: Ledger): Promise<void> {
@@ -88,8 +89,9 @@ export class Optimizer implements RoleWorker {
       tending.movingSince = undefined;
       await flow.discard();
     }
-    if (this.resultsAreDue(ledger) || (state.status === 'paused' && (isIdle || state.alerts.length > 0)))
+    if (this.resultsAreDue(ledger) || (state.status === 'paused' && (isIdle || state.alerts.length > 0))) {
       await this.refreshResults(ledger);
+    }
     while (state.alerts.length > 0) await sendAlert(this.context, ledger);
     if (isIdle) await this.context.catalog.retire(ledger);
   }

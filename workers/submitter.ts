@@ -122,10 +122,10 @@ export class Submitter implements RoleWorker {
         if (!admission) return [];
         if ('impossible' in admission) return [{ type: 'paused', reason: admission.impossible, by: 'study' }];
         const { resources, offers } = admission.batch;
-        const attempts = offers.map((offer) => ({
-          ...offer,
-          params: required(state.live.get(offer.trial), 'a trial').params,
-        }));
+        const attempts = offers.map((offer) => {
+          const { params, from } = required(state.live.get(offer.trial), 'a trial');
+          return { ...offer, params, from };
+        });
         submission = { plan: state.plan, uid: ledger.identity.uid, token, resources, attempts };
         const scope = schedulerOf(site).scopeOf?.(resources);
         return [{ type: 'offered', token, site: site.key, scope, sender: identify(), offers }];

@@ -4,7 +4,6 @@ import { readEnvironment } from '../src/directory/environment-file.ts';
 import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import { writeResults } from '../src/results/csv.ts';
-import { compareTrials } from '../src/study/objective.ts';
 import { isSettled, type Trial } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY, listDirectory, remove } from '../src/system/files.ts';
 import { run, wordsOf } from '../src/system/run.ts';
@@ -16,12 +15,9 @@ const NOTIFY_MS = 60_000;
 /** Until the study ends, only successes that can no longer be among the best go: a failed trial may be retried. */
 async function clearWorkingFiles(history: History, isFinal: boolean): Promise<void> {
   const { layout, state } = history.ledger;
-  const { keep, objective, after } = state.plan;
+  const { keep, after } = state.plan;
   if (keep === undefined) return;
-  const trials = history.trials();
-  const successes = trials
-    .filter((trial) => trial.state === 'succeeded')
-    .sort((a, b) => compareTrials(objective, a, b));
+  const successes = history.ranked();
   const isEmpty = async ({ trial }: Trial): Promise<boolean> => (await listDirectory(layout.work(trial))).length === 0;
   // After a retry, the best may include trials that were cleared long ago; some files must still be kept.
   const kept = new Set<Trial>();
@@ -29,7 +25,7 @@ async function clearWorkingFiles(history: History, isFinal: boolean): Promise<vo
     if (kept.size >= (!isFinal && after ? Math.max(1, keep) : keep)) break;
     if (!(await isEmpty(trial))) kept.add(trial);
   }
-  const losers = (isFinal ? trials : successes).filter((trial) => isSettled(trial.state) && !kept.has(trial));
+  const losers = (isFinal ? history.trials() : successes).filter((trial) => isSettled(trial.state) && !kept.has(trial));
   const clear = async (loser: Trial): Promise<void> => {
     const { trial } = loser;
     if (await isEmpty(loser)) return;
@@ -65,7 +61,7 @@ export async function sendAlert({ store, log }: Context, ledger: Ledger): Promis
     };
     const { notify = [] } = plan;
     const argv = typeof notify === 'string' ? shellArguments(notify) : notify;
-    const input = `Study ${identity.name} is ${alert.status}${alert.reason ? `: ${alert.reason}` : ''}\n${layout.root}\n`;
+    const input = `Study ${identity.name}: ${alert.status}${alert.reason ? ` (${alert.reason})` : ''}\n${layout.root}\n`;
     const reply = await run(argv, { variables, cwd: plan.base, input, timeoutMs: NOTIFY_MS });
     const failure = reply.exitCode === 0 ? undefined : wordsOf(reply);
     if (failure) log.warn({ study: identity.name }, 'the notify command failed');

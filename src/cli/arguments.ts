@@ -5,8 +5,9 @@ const MOST_CHOSEN = 1_000_000;
 
 export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
-    if (!/^\+?\d{1,9}$/.test(text) || Number(text) < least)
+    if (!/^\+?\d{1,9}$/.test(text) || Number(text) < least) {
       throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
+    }
     return Number(text);
   };
 }

@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import type { FailureView, StatusView } from '../results/status.ts';
 import type { TrialView } from '../results/views.ts';
 import type { Goal, Metric } from '../study/objective.ts';
+import { PAUSED_BY_REQUEST } from '../study/state.ts';
 import { stepOf, TRIAL_STATES, trialLabel } from '../study/trial.ts';
 import { quote } from '../template/quote.ts';
 import { groupBy, plural } from '../values/collections.ts';
@@ -80,10 +81,22 @@ function distinctFailures({ failures, counts, study }: StatusView): string[] {
   return [...shown.flatMap((failure) => ['', ...failureLines(failure)]), ...more];
 }
 
+function waysOn({ study, counts, reason }: StatusView): string[] {
+  const name = quote(study);
+  return [
+    `To carry on: studyq resume ${name}`,
+    ...(counts.failed > 0 ? [`To run the failed trials again too: studyq retry ${name}`] : []),
+    ...(reason === PAUSED_BY_REQUEST
+      ? []
+      : ['If the spec is at fault, correct and enqueue it; a changed command also needs --fresh.']),
+  ];
+}
+
 export function statusLines(view: StatusView): string[] {
   const { study, best, code } = view;
   const row = (label: string, text: string): string =>
     `${label.padEnd(11)}${text.replaceAll('\n', `\n${' '.repeat(11)}`)}`;
+  const where = code?.frozen ? 'frozen' : 'run in place';
   const steps = Object.entries(view.steps).map(([name, step]) => row(name, step.state));
   return [
     row('study', `${study} (${view.algorithm} on ${view.site})`),
@@ -94,22 +107,10 @@ export function statusLines(view: StatusView): string[] {
     ...(best
       ? [row('best', `trial ${best.trial}: ${showScore(view.objective, best)}\n${showParams(best.params)}`.trimEnd())]
       : []),
-    ...(code?.commit
-      ? [
-          row(
-            'code',
-            `${code.commit.slice(0, 12)}${code.dirty ? ' with changes' : ''}, ${code.frozen ? 'frozen' : 'run in place'}`,
-          ),
-        ]
-      : []),
+    ...(code?.commit ? [row('code', `${code.commit.slice(0, 12)}${code.dirty ? ' with changes' : ''}, ${where}`)] : []),
     row('directory', showPath(view.directory)),
     ...view.warnings.map((warning) => row('warning', warning)),
     ...distinctFailures(view),
-    ...(view.state === 'paused'
-      ? [
-          '',
-          `To carry on: studyq resume ${quote(study)}${view.counts.failed > 0 ? ', or `studyq retry` to run the failed trials again too' : ''}`,
-        ]
-      : []),
+    ...(view.state === 'paused' ? ['', ...waysOn(view)] : []),
   ];
 }

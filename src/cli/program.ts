@@ -60,6 +60,7 @@ function addLooking(program: Command): void {
   ).action(lazily(() => import('./commands/wait.ts'), 'waitCommand'));
   onStudy(program, 'trials', 'show every trial', 'studyq trials resnet --state failed')
     .addOption(new Option('--state <state...>', 'only trials in these states').choices(TRIAL_STATES))
+    .option('--top <number>', 'only this many of the best, in order', wholeNumber(1))
     .action(lazily(trials, 'trialsCommand'));
   onStudy(program, 'best', 'show the best trial and its command', 'studyq best resnet --json').action(
     lazily(trials, 'bestCommand'),

@@ -10,7 +10,7 @@ const PIPED_LINE_MS = 2000;
 
 const settledOf = ({ total, counts }: StatusView): number => total - counts.waiting - counts.queued - counts.running;
 
-/** Progress on standard error: one line that redraws in a terminal, and a line for each change elsewhere. */
+/** Progress on standard error: two lines that redraw in a terminal, and a line for each change elsewhere. */
 export class Progress {
   private readonly told = new Set<string>();
   private baseline: { at: number; settled: number } | undefined;
@@ -36,15 +36,22 @@ export class Progress {
     const waits = view.counts.running === 0 && view.waits[0] ? ` (${view.waits[0].reason})` : '';
     const activity =
       view.state === 'paused' ? 'paused' : step ? `${step[0]} step ${step[1].state}` : showCounts(view) + waits;
-    const line = [bar, best, this.timeLeft(view), activity].filter(Boolean).join('  ');
+    const lines = [
+      [bar, best],
+      [this.timeLeft(view), activity],
+    ].map((parts) => parts.filter(Boolean).join('  '));
     const facts = [bar, best, activity].join();
-    if (isTTY)
-      process.stderr.write(
-        `\r\x1b[J${clean(line)
+    if (isTTY) {
+      // The cursor goes back to the first line, from where the next writer clears both.
+      const fitted = lines.map((line) =>
+        clean(line)
           .replaceAll(/\s/g, ' ')
-          .slice(0, (columns || 80) - 1)}`,
+          .slice(0, (columns || 80) - 1),
       );
-    else if (facts !== this.shown) say(line);
+      process.stderr.write(`\r\x1b[J${fitted.join('\n')}\x1b[A\r`);
+    } else if (facts !== this.shown) {
+      say(lines.join('  '));
+    }
     this.shown = facts;
     this.shownAt = Date.now();
   }

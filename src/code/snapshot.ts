@@ -21,8 +21,9 @@ interface Entry {
 
 async function gitList(root: string, ...options: string[]): Promise<string[]> {
   const reply = await git(root, ...options, 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
-  if (reply.exitCode !== 0)
+  if (reply.exitCode !== 0) {
     throw new StudyqError('refused', `code.snapshot needs git to list the files:\n${wordsOf(reply)}`);
+  }
   return unique(reply.stdout.split('\0').filter(Boolean));
 }
 

@@ -1,3 +1,4 @@
+import { compareTrials } from '../study/objective.ts';
 import type { Trial } from '../study/trial.ts';
 import { Ledger } from './ledger.ts';
 
@@ -15,6 +16,14 @@ export class History {
 
   trial(number: number): Trial | undefined {
     return this.ledger.state.live.get(number) ?? this.settled.get(number);
+  }
+
+  /** The trials that succeeded, best first. */
+  ranked(): Trial[] {
+    const { objective } = this.ledger.state.plan;
+    return this.trials()
+      .filter(({ state }) => state === 'succeeded')
+      .sort((a, b) => compareTrials(objective, a, b));
   }
 
   /** In order of their numbers. */

@@ -40,8 +40,9 @@ export class Ledger {
     ledger.position = checkpoint?.position ?? JOURNAL_START;
     ledger.current = checkpoint?.state;
     await ledger.refresh();
-    if (!ledger.current)
+    if (!ledger.current) {
       throw new StudyqError('damaged', `${ledger.layout.journal} is empty.`, 'Restore it from a backup.');
+    }
     return ledger;
   }
 

@@ -111,8 +111,9 @@ export function startEngine(say: Say): Promise<void> {
   return withEngine(say, async (store) => {
     const deadline = Date.now() + START_MS;
     while ((await store.workers()).length === 0) {
-      if (Date.now() > deadline)
+      if (Date.now() > deadline) {
         throw new StudyqError('engine', 'The workers did not start.', `See ${enginePath('engine.log')}.`);
+      }
       await sleep(50);
     }
   });
@@ -146,7 +147,8 @@ export async function engineStatus(): Promise<EngineStatus> {
 export async function stopEngine(): Promise<boolean> {
   const before = await ownProcesses();
   // Asked again each time, since a supervisor may start a child while we look.
-  for (let own = before; own[0]; own = await ownProcesses())
+  for (let own = before; own[0]; own = await ownProcesses()) {
     await endProcess(own[0][1], own[0][0] === 'supervisor' ? 20_000 : 5000);
+  }
   return before.length > 0;
 }

@@ -59,8 +59,9 @@ async function fromApt(tool: string, prefix: string, scratch: string): Promise<v
   );
   const libraries = [...planned.matchAll(/^Inst (lib\S+) \(/gm)].map(([, name]) => name ?? '');
   await must([tool, ...own, 'download', 'redis-tools', ...libraries], scratch);
-  for (const file of await listDirectory(scratch))
+  for (const file of await listDirectory(scratch)) {
     if (file.endsWith('.deb')) await must(['dpkg', '-x', file, prefix], scratch);
+  }
   // Debian ships one program, which is the server when it is called by that name.
   await symlink('redis-check-rdb', join(prefix, 'usr', 'bin', 'redis-server'));
 }

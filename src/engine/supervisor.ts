@@ -133,8 +133,9 @@ export class Supervisor {
 
   /** The workers go first, since they need Redis to leave in good order. */
   private async endChildren(patienceMs: number): Promise<void> {
-    for (const child of [this.record.children.workers, this.record.children.redis])
+    for (const child of [this.record.children.workers, this.record.children.redis]) {
       if (child) await endProcess(child, patienceMs);
+    }
   }
 
   /** False if the supervisor is stopping. */

@@ -36,6 +36,11 @@ export function isRunaway(pattern: string): boolean {
   }
 }
 
+/** A pattern that ends in \S+ also takes the comma after a number. */
+function valueOf(match: RegExpMatchArray): string {
+  return (match.slice(1).find(Boolean) ?? match[0]).replace(/(?<=^[\d.eE+-]+|^nan|^-?inf)[,;)\]]$/, '');
+}
+
 /** One report for each line on which any pattern matches. Its first group is the value, or else the whole match. */
 export function matchPatterns(patterns: Record<string, string>, lines: string[]): Metrics[] {
   const compiled = Object.entries(patterns).map(([name, pattern]) => ({ name, regex: compilePattern(pattern) }));
@@ -45,7 +50,7 @@ export function matchPatterns(patterns: Record<string, string>, lines: string[])
       const line = raw.includes('\x1b') ? stripVTControlCharacters(raw) : raw;
       const found = compiled.flatMap(({ name, regex }) => {
         const match = [...line.matchAll(regex)].at(-1);
-        return match ? [[name, toMetric(match.slice(1).find(Boolean) ?? match[0])] as const] : [];
+        return match ? [[name, toMetric(valueOf(match))] as const] : [];
       });
       if (found.length > 0) reports.push(Object.fromEntries(found));
     }

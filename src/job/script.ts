@@ -5,10 +5,11 @@ import type { Offer } from '../study/events.ts';
 import type { Plan } from '../study/plan.ts';
 import { hasRanks, type Resources } from '../study/resources.ts';
 import { nodePath } from '../study/site.ts';
+import type { Trial } from '../study/trial.ts';
 import { commandArguments } from '../template/command.ts';
 import { type Bindings, fillTemplate } from '../template/placeholders.ts';
 import { quote, quoteAll } from '../template/quote.ts';
-import { literalText, type Params } from '../values/params.ts';
+import { literalText } from '../values/params.ts';
 import claimPart from './node/claim.sh?raw';
 import environmentPart from './node/environment.sh?raw';
 import mainPart from './node/main.sh?raw';
@@ -25,7 +26,7 @@ export interface Submission {
   uid: string;
   token: string;
   resources: Resources;
-  attempts: (Offer & { params: Params })[];
+  attempts: (Offer & Pick<Trial, 'params' | 'from'>)[];
 }
 
 export function leadOf({ attempts }: Submission): number {
@@ -33,13 +34,15 @@ export function leadOf({ attempts }: Submission): number {
 }
 
 function variablesOf(plan: Plan, attempt: Submission['attempts'][number], bindings: Bindings): string[] {
-  const { grant } = attempt;
+  const { grant, from } = attempt;
+  const loadFrom = from === undefined ? undefined : nodePath(plan.site, new Layout(plan.directory).work(from));
   const own = Object.entries(plan.environment.variables ?? {});
   // Paths are mapped before placeholders are filled, since those hold the node's paths already.
   const onNode = (list: string): string => list.replaceAll(/[^:]+/g, (path) => nodePath(plan.site, path));
   return [
     ...own.map(([name, value]) => `${name}=${fillTemplate(onNode(value), bindings)}`),
     `STUDYQ_SEED=${literalText(seedOf(plan, attempt))}`,
+    ...(loadFrom === undefined ? [] : [`STUDYQ_LOAD_FROM=${loadFrom}`]),
     ...(grant.token === undefined ? [] : [`STUDYQ_TOKEN=${grant.token}`]),
     // nvidia-smi numbers cards by their bus, and CUDA by its own ranking unless told otherwise.
     ...(grant.gpus ? [`CUDA_VISIBLE_DEVICES=${grant.gpus.join(',')}`, 'CUDA_DEVICE_ORDER=PCI_BUS_ID'] : []),

@@ -9,9 +9,10 @@ import { Ledger } from '../directory/ledger.ts';
 import { withEngine } from '../engine/control.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { inheritedVariables } from '../schedulers/inherited.ts';
+import { misfitOf } from '../spec/advice.ts';
 import type { LoadedSpec } from '../spec/load.ts';
 import { missingProgram } from '../spec/site.ts';
-import { neverFits } from '../study/site-usage.ts';
+import type { Plan } from '../study/plan.ts';
 import { exists, ifPresent, listDirectory } from '../system/files.ts';
 import type { Variables } from '../system/programs.ts';
 import { handOver } from './hand-over.ts';
@@ -22,7 +23,8 @@ export interface Enqueued {
   how: 'created' | Revision['how'];
 }
 
-async function checkSite({ plan: { site }, requests }: LoadedSpec, variables: Variables): Promise<void> {
+async function checkSite({ plan, requests }: LoadedSpec, variables: Variables): Promise<void> {
+  const { site } = plan;
   const missing = await missingProgram(site, variables);
   if (missing) {
     const hint =
@@ -33,24 +35,20 @@ async function checkSite({ plan: { site }, requests }: LoadedSpec, variables: Va
       hint,
     );
   }
-  const { machine } = site;
-  const misfit = machine && requests.map((resources) => neverFits(machine, resources)).find(Boolean);
-  if (misfit)
-    throw new StudyqError(
-      'usage',
-      `A trial cannot run on the site ${site.name}: ${misfit}.`,
-      'Change `resources`, or choose another `site`.',
-    );
+  const misfit = misfitOf(plan, requests);
+  if (misfit) throw new StudyqError('usage', misfit, 'Change `resources`, or choose another `site`.');
 }
 
 async function checkPlace(directory: string): Promise<void> {
   const hint = 'Set `directory` to a new or empty folder that you can write to.';
   let nearest = directory;
   while (!(await exists(nearest))) nearest = dirname(nearest);
-  if (!(await ifPresent(stat(nearest)))?.isDirectory())
+  if (!(await ifPresent(stat(nearest)))?.isDirectory()) {
     throw new StudyqError('usage', `${nearest} is not a directory.`, hint);
-  if ((await listDirectory(directory)).length > 0)
+  }
+  if ((await listDirectory(directory)).length > 0) {
     throw new StudyqError('usage', `${directory} holds other files.`, hint);
+  }
   await access(nearest === directory ? dirname(directory) : nearest, constants.W_OK).catch(() => {
     throw new StudyqError('usage', `${directory} cannot be created: no permission to write there.`, hint);
   });
@@ -81,13 +79,19 @@ export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
     // The same command may be running in another terminal.
     if (!(await readIdentity(plan.directory))) throw error;
   });
+  const { deadline } = plan.search;
+  if (deadline && 'at' in deadline && deadline.at <= Date.now()) {
+    throw new StudyqError(
+      'invalid_spec',
+      'search.deadline has already passed.',
+      'Give a later date, or a duration such as 12h.',
+    );
+  }
   await checkSite(spec, variables);
   // The engine comes first: a study is accepted only when something can carry it out.
   const ledger = await withEngine(say, async (store) => {
-    if (
-      !(await createStudy(plan, variables, async (folder) => ({ ...plan, code: await freezeCode(plan, folder, say) })))
-    )
-      return undefined;
+    const withCode = async (folder: string): Promise<Plan> => ({ ...plan, code: await freezeCode(plan, folder, say) });
+    if (!(await createStudy(plan, variables, withCode))) return undefined;
     const created = await Ledger.open(plan.directory);
     await handOver(created, say, store);
     return created;

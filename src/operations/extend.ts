@@ -81,12 +81,14 @@ function readPoint(plan: Plan, assignments: string[], say: Say): Params {
   for (const axis of toAxes(plan.space)) {
     const values = valuesOn(axis, given) ?? (axis.size === 1 ? axis.at(0) : undefined);
     if (!isActive(axis, params)) {
-      if (valuesOn(axis, given) && missing.length === 0)
+      if (valuesOn(axis, given) && missing.length === 0) {
         throw usage(`${axis.names.join(', ')} is not active at this point; leave it out.`);
+      }
     } else if (values) {
       const unit = axis.toUnit(values);
-      if (!(unit > -1e-9 && unit < 1 + 1e-9))
+      if (!(unit > -1e-9 && unit < 1 + 1e-9)) {
         say(`${axis.names.join(', ')} = ${values.join(', ')} lies outside the study's space.`);
+      }
       const index = axis.indexOf(values);
       assign(params, axis, index < 0 ? values : axis.at(index));
     } else {

@@ -1,12 +1,13 @@
 import { realpath, stat } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { History } from '../directory/history.ts';
 import { readIdentity, studyKey } from '../directory/identity.ts';
 import { Ledger } from '../directory/ledger.ts';
 import { allPointers, markActive, type Pointer } from '../engine/home.ts';
-import { StudyqError } from '../errors.ts';
+import { type Say, StudyqError } from '../errors.ts';
 import { needsEngine, type StudyState } from '../study/state.ts';
-import { exists, ifPresent, isInside } from '../system/files.ts';
+import { exists, ifPresent, isInside, listDirectory } from '../system/files.ts';
+import { quote } from '../template/quote.ts';
 
 /** The studies that this user has enqueued and that are still where they were. */
 export async function knownStudies(pointers?: Pointer[]): Promise<Pointer[]> {
@@ -28,8 +29,9 @@ async function bySpecFile(file: string): Promise<string> {
   // It may have been enqueued with another name or directory on the command line.
   const path = await realpath(file);
   const others = await knownStudies((await allPointers()).filter(({ specFile }) => specFile === path));
-  if (others.length === 0)
+  if (others.length === 0) {
     throw new StudyqError('not_found', `${file} has not been enqueued.`, `Start it with: enqueue-study ${file}`);
+  }
   return theOnly(file, others);
 }
 
@@ -77,6 +79,19 @@ export async function findStudy(given: string): Promise<string> {
   if (stats?.isDirectory() && (await readIdentity(given))) return realpath(given);
   if (stats?.isFile() && /\.(jsonc?|ya?ml|toml)$/i.test(given)) return bySpecFile(resolve(given));
   return realpath(await byName(given));
+}
+
+/** After `--fresh`, a name and a spec file still mean the first study, which is easy to overlook. */
+export async function mentionNewer(directory: string, say: Say): Promise<void> {
+  const name = basename(directory);
+  const isFresh = (entry: string): boolean =>
+    entry.startsWith(name) && /^-\d{8}-\d{6}(-\d+)?$/.test(entry.slice(name.length));
+  const newest = (await listDirectory(dirname(directory)).catch(() => [])).filter(isFresh).sort().at(-1);
+  if (!newest) return;
+  const path = join(dirname(directory), newest);
+  say(
+    `This is the first study of that name. --fresh started a later one, ${newest}; to enqueue to it, add ${quote(`directory=${path}`)}`,
+  );
 }
 
 /** An unfinished study that the engine has lost sight of is put back in its care, if it is this user's. */

@@ -58,10 +58,12 @@ export async function locateLog(
   };
   const path = pathOf(history, found);
   if (mayCome || (await exists(path))) return { ...found, path };
-  if (made > 0 && found.attempt > made)
+  if (made > 0 && found.attempt > made) {
     throw new StudyqError('not_found', `There is no attempt ${found.attempt} of ${label}; it has had ${made}.`);
-  if (found.rank > 0)
+  }
+  if (found.rank > 0) {
     throw new StudyqError('not_found', `Attempt ${found.attempt} of ${label} has no log of rank ${found.rank}.`);
+  }
   const why = trial?.attempts[found.attempt - 1]?.cause ?? `it is ${trial?.state ?? 'not there'}`;
   throw new StudyqError(
     'refused',

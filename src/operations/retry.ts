@@ -1,10 +1,10 @@
+import { stat } from 'node:fs/promises';
 import { freezeCode } from '../code/freeze.ts';
 import { writeEnvironment } from '../directory/environment-file.ts';
 import type { History } from '../directory/history.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { inheritedVariables } from '../schedulers/inherited.ts';
 import type { StudyEvent } from '../study/events.ts';
-import { compareTrials } from '../study/objective.ts';
 import { reopenEvents } from '../study/progress.ts';
 import type { StudyState } from '../study/state.ts';
 import { isSettled, type Trial } from '../study/trial.ts';
@@ -26,8 +26,9 @@ function choose(history: History, { trials, cancelled }: RetryRequest): Trial[] 
   refuseUnknownTrials(history.ledger.state, trials);
   const chosen = trials.flatMap((number) => history.trial(number) ?? []);
   const live = chosen.find(({ state }) => !isSettled(state));
-  if (live)
+  if (live) {
     throw new StudyqError('refused', `Trial ${live.trial} is still ${live.state}.`, 'Wait for it, or cancel it first.');
+  }
   return chosen;
 }
 
@@ -37,8 +38,7 @@ function retryEvents(history: History, state: StudyState, request: RetryRequest)
   if (trials.length === 0 && state.status !== 'failed' && !reopensUnfinished) return [];
   const { objective } = state.plan;
   const again = new Set(trials.map(({ trial }) => trial));
-  const standing = history.trials().filter((trial) => trial.state === 'succeeded' && !again.has(trial.trial));
-  const best = objective.goals.length > 0 ? standing.sort((a, b) => compareTrials(objective, a, b))[0] : undefined;
+  const best = objective.goals.length > 0 ? history.ranked().find(({ trial }) => !again.has(trial)) : undefined;
   // A study that failed at its `after` step had come to the end of its search.
   const failedEarly = state.status === 'failed' && (state.steps.after?.state ?? 'waiting') === 'waiting';
   const searchesOn = failedEarly || request.cancelled === true;
@@ -53,6 +53,9 @@ function retryEvents(history: History, state: StudyState, request: RetryRequest)
 export async function retry(history: History, request: RetryRequest, say: Say): Promise<number[]> {
   const { ledger } = history;
   const { plan } = ledger.state;
+  if (((await stat(plan.specFile).catch(() => undefined))?.mtimeMs ?? 0) > ledger.state.createdAt) {
+    say('The spec file has been edited, and retry does not read it. Enqueue it to apply the changes.');
+  }
   const refreshes =
     request.refresh &&
     ledger.isAtHome &&

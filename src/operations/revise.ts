@@ -6,6 +6,7 @@ import type { StudyEvent } from '../study/events.ts';
 import type { Plan } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
 import { type StudyState, trialsInFlight } from '../study/state.ts';
+import { openAttempt } from '../study/trial.ts';
 import { exists } from '../system/files.ts';
 
 export interface Revision {
@@ -42,9 +43,23 @@ export function revise(state: StudyState, next: Plan): Revision {
   const grows = plan.budget > old.budget || (!sameSpace && state.spent);
   // New settings are the person's answer to whatever made the study pause.
   const resumed: StudyEvent[] = state.needsPerson ? [{ type: 'resumed' }] : [];
+  // Other jobs keep their place in the queue, but one that cannot start is only in the way of a corrected request.
+  const asksOtherwise =
+    canonicalJson([old.resources, old.site, old.before, old.after]) !==
+    canonicalJson([plan.resources, plan.site, plan.before, plan.after]);
+  const stuck = trialsInFlight(state)
+    .filter((trial) => openAttempt(trial)?.watch?.stuck)
+    .map(({ trial }) => trial);
+  const withdrawn: StudyEvent[] =
+    asksOtherwise && stuck.length > 0 ? [{ type: 'halted', how: 'withdraw', trials: stuck }] : [];
   return {
     how: grows ? 'grown' : 'changed',
-    events: [{ type: 'planned', plan }, ...resumed, ...(grows ? reopenEvents(state, Date.now(), true) : [])],
+    events: [
+      { type: 'planned', plan },
+      ...resumed,
+      ...withdrawn,
+      ...(grows ? reopenEvents(state, Date.now(), true) : []),
+    ],
   };
 }
 

@@ -3,7 +3,7 @@ import type { Ledger } from '../directory/ledger.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import type { StudyEvent } from '../study/events.ts';
 import { abortEvents, stopEvents } from '../study/progress.ts';
-import type { StudyState } from '../study/state.ts';
+import { PAUSED_BY_REQUEST, type StudyState } from '../study/state.ts';
 import { refuseUnknownTrials } from './find.ts';
 import { handOver } from './hand-over.ts';
 
@@ -41,7 +41,7 @@ function refuseIfEnded(state: StudyState): void {
 export async function pause(ledger: Ledger, say: Say): Promise<void> {
   await order(ledger, 'pause', say, (state) => {
     refuseIfEnded(state);
-    return state.status === 'paused' ? [] : [{ type: 'paused', reason: 'paused by request', by: 'person' }];
+    return state.status === 'paused' ? [] : [{ type: 'paused', reason: PAUSED_BY_REQUEST, by: 'person' }];
   });
 }
 

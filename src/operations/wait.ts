@@ -32,8 +32,9 @@ export async function waitUntil(
   let changedAt = Date.now();
   while (!isDone(ledger.state)) {
     await onLook?.();
-    if (!ledger.isAtHome)
+    if (!ledger.isAtHome) {
       throw new StudyqError('refused', 'This is a moved or copied study, so no engine is carrying it out.');
+    }
     // Quick while things are happening, and gentle on the filesystem while they are not.
     const pauseMs = Math.min(1000, 50 + (Date.now() - changedAt) / 10);
     if (!(await sleep(pauseMs, true, { signal }).catch(() => false))) return false;
@@ -42,8 +43,9 @@ export async function waitUntil(
     if (ledger.version !== version) changedAt = Date.now();
     if (Date.now() - checkedAt < CHECK_ENGINE_MS) continue;
     checkedAt = Date.now();
-    if ((await readIdentity(ledger.layout.root))?.uid !== ledger.identity.uid)
+    if ((await readIdentity(ledger.layout.root))?.uid !== ledger.identity.uid) {
       throw new StudyqError('refused', 'The study has been deleted.');
+    }
     await adopt(ledger).catch(() => {});
     if (needsEngine(ledger.state)) await reviveEngine(say);
   }

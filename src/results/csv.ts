@@ -74,8 +74,9 @@ export function writeResults(history: History): Promise<void> {
   const columns = columnsOf(history, trials);
   function* lines(): Generator<string> {
     yield stringify([columns.map(({ name }) => textCell(name))]);
-    for (const some of chunks(trials, ROWS_PER_WRITE))
+    for (const some of chunks(trials, ROWS_PER_WRITE)) {
       yield stringify(some.map((trial) => columns.map((column) => column.cell(trial))));
+    }
   }
   return replaceFile(history.ledger.layout.results, lines());
 }

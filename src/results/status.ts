@@ -74,7 +74,10 @@ function warningsOf({ state, isAtHome }: Ledger, waits: WaitView[]): string[] {
   const all = [
     ...waits
       .filter(({ stuck }) => stuck)
-      .map(({ reason }) => `jobs cannot start, and waiting will not help: ${reason}`),
+      .map(
+        ({ reason }) =>
+          `waiting will not start these jobs (${reason}); if the request is wrong, change \`resources\` and enqueue again`,
+      ),
     ...Object.entries(state.notices).map(([key, message]) => `${state.sites[key]?.name}: ${message}`),
     state.status === 'running' && throttle && `${plan.site.name} ${heldBack[throttle.kind]}: ${throttle.message}`,
     avoided.length > 0 && `avoiding ${avoided.join(', ')} for a while, where jobs keep failing at once`,

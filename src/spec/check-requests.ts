@@ -42,8 +42,9 @@ export function checkRequests(plan: Plan, problems: Problems): Resources[] {
     tried.flatMap((params) => {
       if (problems.at(...path)) return [];
       const { resources, problems: found } = askedResources(plan, { trial, params });
-      for (const { key, found: text, problem } of found)
+      for (const { key, found: text, problem } of found) {
         problems.add([...path, key], `it comes to "${text}", but ${problem}`);
+      }
       const attempts = [{ trial, attempt: 1, grant: { cpus: 1 }, params }];
       const objection = schedulerOf(plan.site).objection?.(
         requestOf({ plan, uid: '', token: 'study', resources, attempts }),

@@ -3,6 +3,8 @@ import { splitWords } from '../template/quote.ts';
 import { Numeral } from '../values/numeral.ts';
 import { type Parsed, parseDurationMs, parseSizeMb } from '../values/units.ts';
 
+export const KEYS_PREFIX = 'a table with keys such as ';
+
 const asNumber = (value: unknown): unknown => (value instanceof Numeral ? value.value : value);
 
 export function numeric(schema: z.ZodNumber): z.ZodType<number> {
@@ -25,8 +27,8 @@ type Optional<Shape extends z.ZodRawShape> = { [Key in keyof Shape]?: z.output<S
 
 /** A table whose keys are all optional. An empty one may be written as nothing at all. */
 export function table<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<Optional<Shape>> {
-  const error = (issue: { code?: string }): string | undefined =>
-    issue.code === 'unrecognized_keys' ? Object.keys(shape).join(',') : undefined;
+  // The message lists the keys, from which `Problems` suggests a fix.
+  const error = (): string => `${KEYS_PREFIX}${Object.keys(shape).join(', ')}`;
   const optional = Object.fromEntries(Object.entries(shape).map(([key, field]) => [key, z.optional(field)]));
   return z.preprocess((value) => asNumber(value) ?? {}, z.strictObject(optional, { error })) as z.ZodType<
     Optional<Shape>

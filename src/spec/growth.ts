@@ -12,7 +12,8 @@ const FIXED: Record<string, (plan: Plan) => unknown> = {
   'search.algorithm': (plan) => plan.search.algorithm,
   'search.seed': (plan) => plan.search.seed,
   'search.options': (plan) => plan.search.options,
-  'search.deadline': (plan) => plan.search.deadline,
+  'search.deadline': ({ search: { deadline } }) =>
+    deadline && ('at' in deadline ? new Date(deadline.at).toISOString() : `${deadline.afterMs / 1000}s`),
   'search.target': (plan) => plan.search.target,
   code: (plan) => plan.codeRequest,
   'before.command': (plan) => plan.before?.command,

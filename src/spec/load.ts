@@ -12,7 +12,7 @@ import { isTable, type Table } from '../values/json.ts';
 import { checkRequests } from './check-requests.ts';
 import { mergeConfig } from './config-file.ts';
 import { readDocument } from './document/read.ts';
-import { expandHome, mergeEnvironments, resolveEnvironment, resolvePath } from './environment.ts';
+import { expandStart, LEADING_VARIABLE, mergeEnvironments, resolveEnvironment, resolvePath } from './environment.ts';
 import { withOverrides } from './overrides.ts';
 import { type Declared, readParams } from './params.ts';
 import { Problems } from './problems.ts';
@@ -80,15 +80,17 @@ async function checkWorkdir({ workdir, before, code }: Sections, base: string, p
   // A step or a checkout may yet make it.
   if (workdir === undefined || before || code?.git || placeholdersIn(workdir).length > 0) return;
   const path = resolvePath(base, workdir);
-  if (!(await ifPresent(stat(path)))?.isDirectory())
+  if (!(await ifPresent(stat(path)))?.isDirectory()) {
     problems.add(['workdir'], `${path} is not a directory; create it or correct the path`);
+  }
 }
 
 async function openSpec(file: string, overrides: string[]): Promise<{ data: Table; problems: Problems; base: string }> {
   const document = await readDocument(file);
   const data = document.data ?? {};
-  if (!isTable(data))
+  if (!isTable(data)) {
     throw new StudyqError('invalid_spec', `${file}:1: a spec is a table of keys such as \`command\` and \`params\`.`);
+  }
   return {
     data,
     problems: new Problems(withOverrides(document, data, overrides)),
@@ -121,6 +123,8 @@ export async function loadSpec(file: string, overrides: string[], variables: Var
   const { search, budget } = readSearch(sections, { space, declared, objective }, problems);
   checkTemplates(sections, declared, problems);
   await checkWorkdir(sections, base, problems);
+  const unset = LEADING_VARIABLE.exec(expandStart(sections.directory ?? ''))?.[0];
+  if (unset) problems.add(['directory'], `${unset} is not set in this shell; export it, or write the path out`);
   const sites = await readSitesFile(variables);
   const siteName = sections.site ?? 'auto';
   if (!siteNames(sites).includes(siteName)) {
@@ -140,7 +144,7 @@ export async function loadSpec(file: string, overrides: string[], variables: Var
     base,
     command: sections.command ?? [],
     flags: { style: sections.flags?.style ?? '--name value', booleans: sections.flags?.booleans ?? 'values' },
-    workdir: expandHome(sections.workdir ?? '.'),
+    workdir: expandStart(sections.workdir ?? '.'),
     space,
     objective,
     patterns: sections.metrics ?? {},

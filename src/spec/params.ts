@@ -69,7 +69,7 @@ class Entry {
     if (keys.length === 0 || keys.some(isFormKey)) return false;
     const dotted = `${this.names.join()}.${keys[0]}`;
     this.fail(
-      `this is no form of a parameter; to nest, write the key "${dotted}", or for a fixed table, {value: {...}}`,
+      `this is no form of a parameter; to nest, write the key "${dotted}" with its quotes, or for a fixed table, {value: {...}}`,
     );
     return true;
   }
@@ -100,8 +100,9 @@ class Entry {
     const rows = values.map((row) => (names.length > 1 ? (row as Value[]) : [row]).map((value) => this.literal(value)));
     const seen = new Set<string>();
     const repeated = rows.find((row) => seen.size === seen.add(row.join()).size);
-    if (repeated)
+    if (repeated) {
       return this.fail(`${repeated.join(', ')} is listed twice; to repeat a point, vary a \`seed\` parameter`);
+    }
     return { kind: 'choice', names, rows, ordered };
   }
 
@@ -110,13 +111,16 @@ class Entry {
     const integer = type === 'int';
     if (others.length > 0) return this.fail('parameters that vary together need a list of values, not a range');
     if (!high) return this.fail('is missing; a range needs both ends', 'high');
-    if (low.value > high.value)
+    if (low.value > high.value) {
       return this.fail(`found ${low.source}, which is above \`high\` (${high.source}); swap them`, 'low');
-    if (log && low.value <= 0)
+    }
+    if (log && low.value <= 0) {
       return this.fail(`found ${low.source}, but a log scale needs a bound above 0, such as 1e-6`, 'low');
+    }
     if (step && step.value <= 0) return this.fail(`found ${step.source}, but it must be above 0`, 'step');
-    if (step && (log || points))
+    if (step && (log || points)) {
       return this.fail(`it does not go with \`${log ? 'log' : 'points'}\`; use \`points\` alone`, 'step');
+    }
     for (const [key, numeral] of Object.entries({ low, high, step })) {
       if (integer && numeral && !Number.isInteger(numeral.value)) {
         return this.fail(`found ${numeral.source}, but \`type: int\` needs a whole number`, key);

@@ -3,6 +3,7 @@ import { StudyqError } from '../errors.ts';
 import { isTable, toJson, type Value } from '../values/json.ts';
 import type { Document } from './document/read.ts';
 import type { Path } from './document/tree.ts';
+import { KEYS_PREFIX } from './fields.ts';
 import { suggestName } from './spelling.ts';
 
 const MOST_SHOWN = 50;
@@ -37,6 +38,7 @@ function explain(issue: z.core.$ZodIssue, found: Value | undefined): string {
   const but = (rule: string): string => (found === undefined ? rule : `found ${showValue(found)}, but ${rule}`);
   switch (issue.code) {
     case 'invalid_type':
+      if (found !== undefined && issue.message.startsWith(KEYS_PREFIX)) return but(`it must be ${issue.message}`);
       return found === undefined
         ? 'is missing; add it'
         : but(`it must be ${EXPECTED[issue.expected] ?? issue.expected}`);
@@ -61,8 +63,9 @@ export class Problems {
 
   add(path: Path, message: string): void {
     const text = path.length > 0 ? `${showPath(path)}: ${message}` : message;
-    if (!this.found.some((problem) => problem.text === text))
+    if (!this.found.some((problem) => problem.text === text)) {
       this.found.push({ path, where: this.document.where(path), text });
+    }
   }
 
   /** Whether anything at or under the path is wrong, in which case checks that build on it would only add noise. */
@@ -78,10 +81,12 @@ export class Problems {
     const faulty = new Set<unknown>();
     for (const issue of result.error.issues) {
       const inner = issue.path as Path;
-      // An object's schema puts its keys in the message.
       const unknownKeys = issue.code === 'unrecognized_keys' ? issue.keys : [];
       for (const key of unknownKeys) {
-        this.add([...path, ...inner, key], `unknown key; ${suggestName(key, issue.message.split(','))}`);
+        this.add(
+          [...path, ...inner, key],
+          `unknown key; ${suggestName(key, issue.message.slice(KEYS_PREFIX.length).split(', '))}`,
+        );
         faulty.add(inner[0] ?? key);
       }
       if (unknownKeys.length > 0) continue;

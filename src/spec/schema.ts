@@ -121,7 +121,11 @@ export const SECTIONS = {
   before: step,
   after: step,
   notify: command,
-  keep: byShape<number | 'all'>((value) => (typeof value === 'string' ? z.enum(['all']) : whole(0, MOST_TRIALS))),
+  keep: byShape<number | 'all'>((value) =>
+    typeof value === 'string'
+      ? z.custom<'all'>((given) => given === 'all', 'it must be `all` or a number of trials')
+      : whole(0, MOST_TRIALS),
+  ),
   directory: text,
 };
 

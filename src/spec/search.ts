@@ -76,7 +76,8 @@ export function readSearch(
     if (algorithm === 'auto') Object.assign(search, { algorithm: 'random', options: {} });
   }
   if (algorithm === 'grid') return { search, budget: gridBudget(search, space, declared, problems) };
-  if (given.trials === undefined)
+  if (given.trials === undefined) {
     problems.add(['search', 'trials'], `is missing; say how many trials ${algorithm} may run`);
+  }
   return { search, budget: Math.min(given.trials ?? 0, countPoints(toAxes(space), given.trials)) };
 }

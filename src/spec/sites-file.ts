@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { StudyqError } from '../errors.ts';
 import { SCHEDULERS } from '../schedulers/registry.ts';
 import type { ResourceRequest } from '../study/resources.ts';
-import { listDirectory } from '../system/files.ts';
+import { exists, listDirectory } from '../system/files.ts';
 import type { Variables } from '../system/programs.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
 import { isTable, type Value } from '../values/json.ts';
@@ -47,7 +47,7 @@ const siteSchema = table({
   command_timeout: interval,
   grace: interval,
   slots: whole(1, 100_000),
-  tokens: listOf(text).refine((tokens) => tokens.length > 0, 'it must list at least one'),
+  tokens: z.array(text).refine((tokens) => tokens.length > 0, 'it must list at least one'),
   ssh: byShape<string[] | z.output<typeof sshTable>>((value) => (isTable(value as Value) ? sshTable : sshWords)),
   path_map: mapOf(absolutePath, absolutePath),
   options: mapOf(z.string(), anyText),
@@ -65,8 +65,9 @@ export interface SitesFile {
 /** A site serves every study, so it cannot count on a parameter. */
 function checkPlaceholders(value: unknown, path: Path, builtIn: string[], problems: Problems): void {
   if (typeof value === 'object' && value !== null) {
-    for (const [key, member] of Object.entries(value))
+    for (const [key, member] of Object.entries(value)) {
       checkPlaceholders(member, [...path, Array.isArray(value) ? Number(key) : key], builtIn, problems);
+    }
   }
   for (const { name, fallback } of typeof value === 'string' ? placeholdersIn(value) : []) {
     if (fallback !== undefined || builtIn.includes(name)) continue;
@@ -85,13 +86,21 @@ function checkSite(name: string, { resources, queues, environment }: SiteEntry, 
 async function defaultFile(variables: Variables): Promise<string | undefined> {
   const folder = join(variables['XDG_CONFIG_HOME'] || join(homedir(), '.config'), 'studyq');
   const [name, second] = (await listDirectory(folder)).filter((entry) => /^sites\.(json|ya?ml|toml)$/i.test(entry));
-  if (second)
+  if (second) {
     throw new StudyqError('invalid_spec', `${folder} holds both ${name} and ${second}.`, 'Keep one sites file.');
+  }
   return name && join(folder, name);
 }
 
 export async function readSitesFile(variables: Variables): Promise<SitesFile> {
   const file = variables['STUDYQ_SITES'] || (await defaultFile(variables));
+  if (file && !(await exists(file))) {
+    throw new StudyqError(
+      'invalid_spec',
+      `STUDYQ_SITES names ${file}, which does not exist.`,
+      'Correct it, or unset it.',
+    );
+  }
   const document = file
     ? await readDocument(file)
     : { file: 'the built-in sites', data: null, where: () => 'built in' };

@@ -13,8 +13,9 @@ function nameProblem(name: string, earlier: string[]): string | undefined {
   if (!WHOLE_NAME.test(name) || name.split('.').some((part) => part === '' || part === '__proto__')) {
     return `"${name}" cannot be a name; start with a letter, and use letters, digits, _ and -, with dots to nest`;
   }
-  if (name !== 'seed' && BUILT_IN_NAMES.includes(name))
+  if (name !== 'seed' && BUILT_IN_NAMES.includes(name)) {
     return `{${name}} is a built-in placeholder; choose another name`;
+  }
   if (earlier.includes(name)) return `${name} is defined twice; keep one`;
   const rival = earlier.find((other) => other.startsWith(`${name}.`) || name.startsWith(`${other}.`));
   return rival && `dots nest, so ${name} and ${rival} cannot both have a value; rename one`;
@@ -33,9 +34,9 @@ function checkCondition({ path, dimension }: Declared, declared: Declared[], pro
     const never = allowed.find((literal) => parent?.dimension && !canTake(parent.dimension, name, literal));
     const where = [...path, 'when', name];
     if (!parent) problems.add(where, `no parameter has this name; ${suggestName(name, known)}`);
-    else if (allowed.length === 0)
+    else if (allowed.length === 0) {
       problems.add(where, 'the list is empty; name the values that switch this parameter on');
-    else if (never) problems.add(where, `${name} is never ${never}; name one of its listed or stepped values`);
+    } else if (never) problems.add(where, `${name} is never ${never}; name one of its listed or stepped values`);
   }
 }
 

@@ -30,7 +30,8 @@ export function closestName(word: string, known: readonly string[]): string | un
   const [nearest] = known
     .map((name) => ({ name, edits: distance(plain, name.toLowerCase()) }))
     .sort((a, b) => a.edits - b.edits);
-  const isNear = nearest && nearest.edits <= Math.max(2, plain.length / 3) && nearest.edits < plain.length;
+  const isNear =
+    nearest && nearest.edits <= Math.max(plain.length > 4 ? 2 : 1, plain.length / 3) && nearest.edits < plain.length;
   return synonym ?? (isNear ? nearest.name : undefined);
 }
 

@@ -112,8 +112,9 @@ function assessGone(given: Case, poll: PollAnswer): Assessment {
 function assessKnown(given: Case): Assessment {
   const { trial, attempt, evidence } = given;
   const { claim, poll } = evidence;
-  if (claim?.by === 'job' && claim.exit)
+  if (claim?.by === 'job' && claim.exit) {
     return assessExited(given, claim.exit, (claim.ended ?? claim.setupFailed) !== undefined);
+  }
   if (claim?.by === 'job' && claim.ended === 'requeued') return end(given);
   if (trial.halt && !claim) return { events: [], fence: true };
   if (attempt.phase === 'unsent') return claim?.by === 'engine' ? end(given) : NOTHING;

@@ -65,9 +65,12 @@ function stepEvents(state: StudyState, step: StepName): StudyEvent[] {
     return abortEvents(`its ${step} step did not succeed (${past.attempts.at(-1)?.cause ?? past.state})`, 'failed');
   }
   if (state.live.has(trial) || !stepIsDue(state, step)) return [];
-  const params = step === 'after' ? (state.best?.params ?? {}) : {};
+  const { params = {}, trial: from } = (step === 'after' && state.best) || {};
   return [
-    { type: 'opened', trials: [{ trial, state: 'waiting', params, metrics: {}, attempts: past?.attempts ?? [] }] },
+    {
+      type: 'opened',
+      trials: [{ trial, state: 'waiting', params, from, metrics: {}, attempts: past?.attempts ?? [] }],
+    },
   ];
 }
 

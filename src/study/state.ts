@@ -5,6 +5,8 @@ import { attemptInFlight, type StepName, type Trial, TRIAL_STATES, type TrialSta
 
 export type StudyStatus = 'running' | 'paused' | 'finished' | 'failed' | 'cancelled';
 
+export const PAUSED_BY_REQUEST = 'paused by request';
+
 /** A node of a study's flow. */
 export type Stage = 'before' | 'search' | 'after' | 'finish';
 

@@ -35,8 +35,9 @@ export function rememberEnd(state: StudyState, trial: Trial, attempt: Attempt): 
   if (attempt.outcome !== 'succeeded' || trial.trial < 0) return;
   state.quickRelapses = 0;
   if ((state.openingFailures ?? 0) < OPENING_FAILURES_TO_PAUSE) state.openingFailures = null;
-  for (const { startedAt, endedAt = 0 } of trial.attempts)
+  for (const { startedAt, endedAt = 0 } of trial.attempts) {
     state.runSeconds += (endedAt - (startedAt ?? endedAt)) / 1000;
+  }
   for (const resource of ['memoryMb', 'timeMs'] as const) {
     const needed = trial.boost?.[resource];
     if (needed !== undefined) state.needs[resource] = [...state.needs[resource].slice(1 - RUN_OUTS_TO_LEARN), needed];

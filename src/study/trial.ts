@@ -75,6 +75,8 @@ export interface Trial {
   params: Params;
   metrics: Metrics;
   attempts: Attempt[];
+  /** The trial that this one continues: for the `after` step, the best. */
+  from?: number;
   /** Attempts made before a person last asked for a retry, which no budget counts. */
   forgiven?: number;
   notBefore?: number;

@@ -20,8 +20,9 @@ function describeExit(code: number): string {
 
 function judgeReports({ goals }: Objective, reports: Reports | undefined): Finding {
   // What is missing may be the very report that counts, and a wrong result is worse than another run.
-  if (goals.length > 0 && reports?.complete === false)
+  if (goals.length > 0 && reports?.complete === false) {
     return { outcome: 'lost', cause: 'the end of its reports never arrived' };
+  }
   const metrics = reports?.metrics ?? {};
   for (const { metric } of goals) {
     const value = Object.hasOwn(metrics, metric) ? metrics[metric] : undefined;
@@ -34,7 +35,10 @@ function judgeReports({ goals }: Objective, reports: Reports | undefined): Findi
       return { outcome: 'failed', cause: `${metric} is ${JSON.stringify(value)}, which is not a number` };
     }
     const names = Object.keys(metrics);
-    const seen = names.length > 0 ? `it reported ${names.slice(0, 20).join(', ')}` : 'it reported nothing';
+    const seen =
+      names.length > 0
+        ? `it reported ${names.slice(0, 20).join(', ')}`
+        : 'it wrote nothing to $STUDYQ_METRICS, and no `metrics` pattern matched';
     const skipped = reports?.badLines ? `, and ${plural(reports.badLines, 'line')} could not be read as JSON` : '';
     return { outcome: 'failed', cause: `it never reported the objective ${metric} (${seen}${skipped})` };
   }
@@ -71,8 +75,9 @@ function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Obj
   if (trial.halt === 'cancel' || (trial.halt && !claim)) {
     return { outcome: 'cancelled', cause: claim ? 'cancelled' : 'withdrawn before it started', excused: true };
   }
-  if (claim?.setupFailed && !interrupted)
+  if (claim?.setupFailed && !interrupted) {
     return { outcome: 'failed', cause: `setting up failed at: ${claim.setupFailed}` };
+  }
   if (ending === 'cancelled') return fromEnding(ending, attempt);
   if (exit?.code === CHECKPOINT_EXIT_CODE) return { outcome: 'checkpointed' };
   if (claim?.ended === 'time') return fromEnding('timed_out', attempt);

@@ -59,7 +59,7 @@ function couldFuse(before: string, after: Piece | undefined, context: ShellConte
  * Values that are not plain words go into variables ahead of the command. Bash never parses what a variable holds,
  * so no value can become code, even where the scanner misjudged the quoting.
  */
-function fillShellCommand(command: string, bindings: Bindings): string {
+function fillShellCommand(command: string, bindings: Bindings, forPeople = false): string {
   const { pieces, contexts } = scan(command);
   const assignments: string[] = [];
   let script = '';
@@ -77,6 +77,7 @@ function fillShellCommand(command: string, bindings: Bindings): string {
     const fuses = couldFuse(script, pieces[position + 1], context);
     const filled = words.map((word) => {
       if (!expand || (!fuses && (isPlainWord(word) || quote(word) === word))) return word;
+      if (forPeople && context === 'bare' && !fuses) return /^[\w.]+=[\w./+-]*$/.test(word) ? word : quote(word);
       const variable = `studyq_value_${assignments.length + 1}`;
       assignments.push(`${variable}=${quote(word)}; `);
       return expand(variable);
@@ -99,6 +100,6 @@ export function commandArguments(command: Command, bindings: Bindings): string[]
 /** The command as a person would type it. */
 export function commandLine(command: Command, bindings: Bindings): string {
   return typeof command === 'string'
-    ? fillShellCommand(command, bindings)
+    ? fillShellCommand(command, bindings, true)
     : quoteAll(commandArguments(command, bindings));
 }

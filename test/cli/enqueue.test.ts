@@ -161,6 +161,7 @@ test.concurrent('enqueueing again attaches, grows, changes settings, or is refus
   expect(fresh.directory).toMatch(new RegExp(`^${study.directory}-\\d{8}-\\d{6}$`));
   expect((await study.run(['wait', fresh.study])).exitCode).toBe(0);
   expect(study.lines()).toHaveLength(6);
+  expect((await study.run(['status', 'spec.json'])).stderr).toContain(fresh.study);
 });
 
 test.concurrent(

@@ -124,6 +124,17 @@ export function siteContract(site: TestSite) {
     });
 
     test
+      .runIf(site.neverStarts)
+      .concurrent('replaces jobs that cannot start once the request is corrected', async () => {
+        const study = lab.study({ command: SIGN, resources: site.neverStarts });
+        await study.enqueue();
+        await study.untilStatus({ waits: [{ stuck: true }] });
+        study.setSpec({ command: SIGN });
+        expect((await study.runToEnd()).map(outcomes)).toEqual([['cancelled', 'succeeded']]);
+        await eventually(() => study.liveJobs()).toEqual([]);
+      });
+
+    test
       .runIf(site.refused)
       .concurrent("pauses on a refusal with the scheduler's words, and goes on once mended", async () => {
         const study = lab.study({ command: SIGN, params: { x: [1, 2] }, resources: site.refused?.resources });

@@ -41,8 +41,9 @@ test.concurrent(
     for (const name of ['.', ...readdirSync(engineFolder(lab), { recursive: true })]) {
       expect(statSync(join(engineFolder(lab), name)).mode & 0o077, name).toBe(0);
     }
-    for (const { pid } of engine.processes)
+    for (const { pid } of engine.processes) {
       expect(readFileSync(`/proc/${pid}/cmdline`, 'utf8')).not.toContain(password);
+    }
 
     const processes = engine.processes.map(({ pid }) => identify(pid));
     expect(JSON.parse((await lab.studyq(['engine', 'stop', '--json'])).stdout).running).toBe(false);

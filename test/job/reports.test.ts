@@ -70,7 +70,7 @@ test('F27: no part of a claim reads as more than it is', () => {
 });
 
 test('patterns read the output, through colours and progress bars', async () => {
-  const log = 'loss: 9\rloss: \x1b[32m1e-3\x1b[0m\nACC=91%\n';
+  const log = 'loss: 9\rloss: \x1b[32m1e-3\x1b[0m, more\nACC=91%\n';
   const patterns = { loss: String.raw`loss: (?P<value>\S+)`, acc: String.raw`(?i)acc=(\d+)` };
   expect((await read([''], { patterns, log })).metrics).toEqual({ loss: 0.001, acc: 91 });
 });

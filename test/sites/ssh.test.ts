@@ -19,8 +19,9 @@ describe.runIf(slurm.enabled && canUse(SSHD))('Slurm over ssh', () => {
     const node = await loginNode(home, profile);
     onTestFinished(node.stop);
     mkdirSync(study.path('bin'));
-    for (const name of ['ssh', 'redis-server'])
+    for (const name of ['ssh', 'redis-server']) {
       symlinkSync(findProgram(name, lab.variables), study.path(`bin/${name}`));
+    }
     Object.assign(study.env, { PATH: study.path('bin'), SLURM_CONF: undefined, MINE: 'a "b"' });
     const setSite = (entry) => study.write('sites.json', { far: { ...slurm.settings, ssh: node.ssh, ...entry } });
     setSite({ ssh: { ...node.ssh, identity: `../login-${study.name}/client` } });

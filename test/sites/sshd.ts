@@ -19,8 +19,9 @@ async function freePort() {
 export async function loginNode(folder, profile) {
   const path = (name) => join(folder, name);
   mkdirSync(folder);
-  for (const key of ['host', 'client', 'stranger'])
+  for (const key of ['host', 'client', 'stranger']) {
     execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', path(key)]);
+  }
   const port = await freePort();
   const config = [
     `ListenAddress 127.0.0.1:${port}`,

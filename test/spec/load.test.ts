@@ -1,5 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { dryRun } from '../../src/operations/dry-run.ts';
+import { adviceOn } from '../../src/spec/advice.ts';
 import { refusedChanges } from '../../src/spec/growth.ts';
 import { toJson } from '../../src/values/json.ts';
 import { planOf, refusalOf } from '../support/plans.ts';
@@ -20,8 +21,9 @@ describe('formats', () => {
 
   test.each(Object.entries(SAME))('F36: %s keeps kinds and digits, in any encoding', async (file, text) => {
     const windows = `\uFEFF${text.replaceAll('\n', '\r\n')}`;
-    for (const content of [text, windows, Buffer.from(windows, 'utf16le')])
+    for (const content of [text, windows, Buffer.from(windows, 'utf16le')]) {
       expect(await pointsOf(content, { file })).toEqual([POINT]);
+    }
   });
 
   test('YAML takes unquoted placeholders, numbers as arguments, and merges', async () => {
@@ -176,6 +178,27 @@ trials: 3
     const message = await refusalOf({ params: { lr: 1 } }, { overrides: ['lr=2'] });
     expect(message).toBe('argument "lr=2": lr: unknown key; did you mean `params.lr`?');
   });
+});
+
+test.each([
+  [{ command: 'run {lr:.3f} ${lr}', params: { lr: 1 } }, ['{lr:.3f} is no placeholder', '${lr} is no placeholder']],
+  [{ command: ['python3 train.py'] }, ['write a string']],
+  [{ params: { lr: '0.1,0.2', n: { low: 16, high: 64, step: 16 } } }, ['write [0.1,0.2]', 'add `type: int`']],
+  [{ config: 'base.yaml', params: { 'modle.x': 1, 'model.extra': 1 } }, ['did you mean its `model`?']],
+  [
+    { params: { lr: 1 }, environment: { variables: { P: 'src:$P' }, setup: 'echo {lr}', venv: 'no' } },
+    ['$NAME stays text', '{lr} stays text', 'does not exist'],
+  ],
+  [{ command: 'lr={lr}; run ${lr} {lr:-1} \'{"lr":1}\'', params: { lr: { low: 0, high: 1, step: 0.5 } } }, []],
+])('%j is accepted with advice', async (spec, advice) => {
+  const plan = await planOf(spec, { files: { 'base.yaml': 'model: {x: 1}' } });
+  expect(await adviceOn(plan, [])).toEqual(advice.map((words) => expect.stringContaining(words)));
+});
+
+test('a path may begin with a variable, if that is set', async () => {
+  vi.stubEnv('SCRATCH', '/nowhere');
+  expect((await planOf({ directory: '${SCRATCH}/$SCRATCH' })).directory).toBe('/nowhere/$SCRATCH');
+  expect(await refusalOf({ directory: '$NO_SUCH_VARIABLE/x' })).toContain('$NO_SUCH_VARIABLE is not set');
 });
 
 describe('enqueueing again', () => {

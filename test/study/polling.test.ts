@@ -61,8 +61,9 @@ test('F27: files that show late change no outcome', async () => {
 
 test('F27: reports that never arrive in full give no result, rather than a wrong one', async () => {
   const { world } = await running({ objective: { minimize: 'loss' } });
-  for (; !world.outcomes()[0]; world.now += GRACE)
+  for (; !world.outcomes()[0]; world.now += GRACE) {
     world.exit(0, { reports: { metrics: { loss: 0 }, complete: false } });
+  }
   expect(world.trial()).toMatchObject({ state: 'waiting', attempts: [{ outcome: 'lost' }] });
 });
 

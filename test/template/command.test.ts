@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { commandArguments, unquotablePlaceholders } from '../../src/template/command.ts';
+import { commandArguments, commandLine, unquotablePlaceholders } from '../../src/template/command.ts';
 import { quoteAll, splitWords } from '../../src/template/quote.ts';
 import { scratch } from '../support/plans.ts';
 
@@ -85,6 +85,12 @@ test('places that cannot keep text as data are found', () => {
   const command = 'echo $(( {a} + (1) )) {ok} ${list[{b}]}; (( {c} )); cat <<-END {ok}\n{d}\n\tEND\necho {ok} <<< {ok}';
   expect(unquotablePlaceholders(command).map(({ name }) => name)).toEqual(['a', 'b', 'c', 'd']);
   expect(printed(commandArguments("printf '%s\\0' $(( {n} * 2 ))", bindings({ n: -21 })))).toEqual(['-42']);
+});
+
+test('the command that people are shown is one that they would type', () => {
+  expect(commandLine('run {flags} {b}', bindings({ a: 1, b: 'x y' }, { style: 'name=value' }))).toBe(
+    "run a=1 'b=x y' 'x y'",
+  );
 });
 
 test('a line of arguments is split by its quotes', () => {

@@ -96,8 +96,11 @@ test.concurrent('a deadline ends the search, and kills nothing', async () => {
 });
 
 test.concurrent("keep clears the other trials' working files, never their logs or results", async () => {
-  const study = lab.study({ ...SCORED, command: `touch {trial_dir}/model; ${SCORED.command}`, keep: 2 });
+  const command = `echo {x} > {trial_dir}/model; ${SCORED.command}`;
+  const study = lab.study({ ...SCORED, command, keep: 2, after: 'cp "$STUDYQ_LOAD_FROM/model" final' });
   const trials = await study.runToEnd();
+  expect(study.lines('final')).toEqual(['1']);
+  expect((await study.json('trials', ['--top', '2'])).map(({ trial }) => trial)).toEqual([1, 2]);
   expect(trials.map(({ directory }) => readdirSync(directory))).toEqual([[], ['model'], ['model']]);
   expect(trials.map(({ attempts, metrics }) => [existsSync(attempts[0].log), metrics.loss])).toEqual([
     [true, 3],

@@ -3,13 +3,13 @@ import { Ledger } from '../../directory/ledger.ts';
 import { StudyqError } from '../../errors.ts';
 import { dryRun, type DryRun } from '../../operations/dry-run.ts';
 import type { Enqueued } from '../../operations/enqueue.ts';
-import { findStudy } from '../../operations/find.ts';
+import { findStudy, mentionNewer } from '../../operations/find.ts';
 import { freshPlan, revise } from '../../operations/revise.ts';
-import { schedulerOf } from '../../schedulers/registry.ts';
-import { loadSpec } from '../../spec/load.ts';
-import { countTrials } from '../../study/state.ts';
+import { adviceOn, misfitOf } from '../../spec/advice.ts';
+import { type LoadedSpec, loadSpec } from '../../spec/load.ts';
+import { countTrials, unissued } from '../../study/state.ts';
 import { quote, quoteAll } from '../../template/quote.ts';
-import { plural, sum, unique } from '../../values/collections.ts';
+import { plural, sum } from '../../values/collections.ts';
 import { showParams } from '../describe.ts';
 import { answer, type JsonOption, say, showPath } from '../output.ts';
 import { followStudy } from './wait.ts';
@@ -61,23 +61,31 @@ function nextStep({ state, identity }: Ledger): string {
   return `See it with \`studyq status ${name}\`, or add --fresh to run it all again.`;
 }
 
+/** What a real enqueue would do otherwise than the dry run shows. */
+async function sayWhatDiffers({ plan, requests }: LoadedSpec): Promise<void> {
+  const misfit = misfitOf(plan, requests);
+  if (misfit) say(`This would be refused. ${misfit}`);
+  if (!(await readIdentity(plan.directory))) return;
+  const { state } = await Ledger.open(plan.directory);
+  try {
+    const more = revise(state, plan).how === 'grown' ? plan.budget - (state.issued - state.added) : unissued(state);
+    say(`This study exists with ${plural(state.issued, 'trial')}, which would not run again; ${more} would be new.`);
+  } catch (error) {
+    if (!(error instanceof StudyqError)) throw error;
+    say(`Without --fresh this would be refused. ${error.message}`);
+  }
+}
+
 export async function enqueueCommand(file: string, overrides: string[], options: Options): Promise<void> {
   const spec = await loadSpec(file, overrides, process.env);
-  const { site } = spec.plan;
-  const caveats = spec.requests.flatMap((resources) => schedulerOf(site).caveat?.(resources, site.options) ?? []);
-  for (const caveat of unique(caveats)) say(caveat);
+  for (const advice of await adviceOn(spec.plan, spec.requests)) say(`warning: ${advice}`);
   if (options.fresh) spec.plan = await freshPlan(spec.plan);
+  else await mentionNewer(spec.plan.directory, say);
   if (options.after !== undefined) spec.plan.follows = await findStudy(options.after);
   if (spec.plan.follows === spec.plan.directory) throw new StudyqError('usage', 'A study cannot start after itself.');
   if (options.dryRun) {
     const run = dryRun(spec.plan);
-    try {
-      if (await readIdentity(run.directory))
-        say(`This study exists, and would be ${revise((await Ledger.open(run.directory)).state, spec.plan).how}.`);
-    } catch (error) {
-      if (!(error instanceof StudyqError)) throw error;
-      say(`Without --fresh this would be refused. ${error.message}`);
-    }
+    await sayWhatDiffers(spec);
     return answer(options, run, () => dryRunLines(run));
   }
   const { enqueue } = await import('../../operations/enqueue.ts');

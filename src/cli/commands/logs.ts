@@ -14,8 +14,9 @@ interface Options extends JsonOption {
 
 function trialNumber(given: string): number {
   if (given === 'before' || given === 'after') return STEP_NUMBERS[given];
-  if (!/^\d{1,9}$/.test(given))
+  if (!/^\d{1,9}$/.test(given)) {
     throw new StudyqError('usage', `"${given}" is not a trial number, \`before\` or \`after\`.`);
+  }
   return Number(given);
 }
 

@@ -1,7 +1,7 @@
 import { Ledger } from '../../directory/ledger.ts';
 import { reviveEngine } from '../../engine/revive.ts';
 import { messageOf } from '../../errors.ts';
-import { knownStudies, openStudy } from '../../operations/find.ts';
+import { knownStudies, mentionNewer, openStudy } from '../../operations/find.ts';
 import { type StatusView, statusView } from '../../results/status.ts';
 import { showCounts, showScore, statusLines } from '../describe.ts';
 import { answer, type JsonOption, say, showPath, table } from '../output.ts';
@@ -35,6 +35,7 @@ export async function listCommand(options: JsonOption): Promise<void> {
 export async function statusCommand(study: string | undefined, options: JsonOption): Promise<void> {
   if (study === undefined) return listCommand(options);
   const view = await statusView(await openStudy(study));
+  await mentionNewer(view.directory, say);
   await reviveEngine(say);
   answer(options, view, () => statusLines(view));
 }

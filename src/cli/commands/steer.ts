@@ -77,6 +77,7 @@ async function agrees(question: string): Promise<boolean> {
     new Promise<string>((resolve) => lines.once('close', () => resolve(''))),
   ]);
   lines.close();
+  if (reply === '') process.stderr.write('\n');
   return /^y(es)?$/i.test(reply.trim());
 }
 
@@ -85,10 +86,15 @@ export async function deleteCommand(study: string, options: JsonOption & { yes?:
   refuseIfRunning(ledger);
   const { root } = ledger.layout;
   const what = `${root}, with the logs, results and files of ${plural(ledger.state.issued, 'trial')}`;
-  if (!options.yes && !process.stdin.isTTY)
+  if (!options.yes && !process.stdin.isTTY) {
     throw new StudyqError('usage', `This would remove ${what}.`, 'Add --yes to go ahead.');
-  if (!options.yes && !(await agrees(`Remove ${what}? [y/N] `)))
-    throw new StudyqError('refused', 'Nothing was removed.');
+  }
+  if (!options.yes && !(await agrees(`Remove ${what}? [y/N] `))) {
+    process.exitCode = 1;
+    return answer(options, { study: ledger.identity.name, directory: root, deleted: false }, () => [
+      'Nothing was removed.',
+    ]);
+  }
   await deleteStudy(ledger);
   answer(options, { study: ledger.identity.name, directory: root, deleted: true }, () => [`Deleted ${root}`]);
 }

@@ -4,7 +4,7 @@ import { reviveEngine } from '../../engine/revive.ts';
 import { StudyqError } from '../../errors.ts';
 import { readReports } from '../../job/reports.ts';
 import { trialBindings, workdirOf } from '../../job/trial-context.ts';
-import { openHistory, openStudy } from '../../operations/find.ts';
+import { mentionNewer, openHistory, openStudy } from '../../operations/find.ts';
 import { trialView, type TrialView } from '../../results/views.ts';
 import type { Plan } from '../../study/plan.ts';
 import type { Trial, TrialState } from '../../study/trial.ts';
@@ -54,23 +54,29 @@ function trialLines({ space, objective }: Plan, views: TrialView[]): string[] {
   return table([['TRIAL', 'STATE', ...metrics, ...varied, 'TIME', 'NOTE'], ...views.map(row)]);
 }
 
-export async function trialsCommand(study: string, options: JsonOption & { state?: TrialState[] }): Promise<void> {
+export async function trialsCommand(
+  study: string,
+  options: JsonOption & { state?: TrialState[]; top?: number },
+): Promise<void> {
   const history = await openHistory(study);
   const { ledger } = history;
   await reviveEngine(say);
-  const trials = history.trials().filter(({ state }) => options.state?.includes(state) ?? true);
+  const all = options.top === undefined ? history.trials() : history.ranked().slice(0, options.top);
+  const trials = all.filter(({ state }) => options.state?.includes(state) ?? true);
   const viewsOf = (some: Trial[]): Promise<TrialView[]> =>
     pMap(some, (trial) => liveView(ledger, trial), FILE_CONCURRENCY);
   if (!options.json) return write(`${clean(trialLines(ledger.state.plan, await viewsOf(trials)).join('\n'))}\n`);
   await write('[');
-  for (const [i, some] of chunks(trials, 1000).entries())
+  for (const [i, some] of chunks(trials, 1000).entries()) {
     await write(`${i > 0 ? ',\n' : ''}${(await viewsOf(some)).map(toJson).join(',\n')}`);
+  }
   await write(']\n');
 }
 
 export async function bestCommand(study: string, options: JsonOption): Promise<void> {
   const { layout, state } = await openStudy(study);
   const { plan, best } = state;
+  await mentionNewer(layout.root, say);
   await reviveEngine(say);
   if (plan.objective.goals.length === 0) {
     throw new StudyqError(

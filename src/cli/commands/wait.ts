@@ -1,6 +1,6 @@
 import type { Ledger } from '../../directory/ledger.ts';
 import { reviveEngine } from '../../engine/revive.ts';
-import { openStudy } from '../../operations/find.ts';
+import { mentionNewer, openStudy } from '../../operations/find.ts';
 import { exitCodeOf, hasComeToRest, waitUntil } from '../../operations/wait.ts';
 import { statusView } from '../../results/status.ts';
 import { quote } from '../../template/quote.ts';
@@ -33,6 +33,7 @@ export async function followStudy(ledger: Ledger, options: JsonOption): Promise<
 
 export async function waitCommand(study: string, options: JsonOption): Promise<void> {
   const ledger = await openStudy(study);
+  await mentionNewer(ledger.layout.root, say);
   await reviveEngine(say);
   await followStudy(ledger, options);
 }

@@ -57,8 +57,9 @@ function survey(_connection: Connection, watched: Watched[]): Promise<Survey> {
         { token, index, job: job ?? '', scope, state: 'ended', ending: 'node_failed', note: 'the machine restarted' },
       ];
     }
-    if (job && variableOf(Number(job), MARK) === markOf(attempt))
+    if (job && variableOf(Number(job), MARK) === markOf(attempt)) {
       return [{ token, index, job, scope, state: 'running' }];
+    }
     const pids = (marked ??= processesByMark()).get(markOf(attempt)) ?? [];
     const script = job ? pids.find((pid) => String(pid) === job) : findScript(pids);
     if (script !== undefined) return [{ token, index, job: String(script), scope, state: 'running' }];

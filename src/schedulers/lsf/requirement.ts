@@ -54,8 +54,9 @@ function joinSections(sections: Section[]): string {
   const joined = [...names].flatMap((name) => {
     const bodies = sections.filter(([other]) => other === name).map(([, body]) => body);
     if (bodies.length <= 1) return bodies.map((body) => `${name}[${body}]`);
-    if (name === 'select')
+    if (name === 'select') {
       return `select[${bodies.map((body) => (body.includes('||') ? `(${body})` : body)).join(' && ')}]`;
+    }
     if (name !== 'rusage') return `${name}[${bodies.at(-1)}]`;
     // Each alternative of a reservation needs the rest as well.
     const choices = bodies.map((body) => body.split('||').map((choice) => choice.trim()));

@@ -107,10 +107,12 @@ export function objection(request: SubmitRequest): string | undefined {
   const taken = extra.find((word) => OURS.test(word));
   if (taken) return `studyq sets or rules out ${taken} itself; remove it from resources.extra`;
   const stray = extra.find((word, i) => !word.startsWith('-') && !extra[i - 1]?.startsWith('-'));
-  if (stray !== undefined)
+  if (stray !== undefined) {
     return `bsub would take "${stray}" in resources.extra for the command; quote a value with spaces`;
-  if (/\p{Cc}/u.test(nodeScript))
+  }
+  if (/\p{Cc}/u.test(nodeScript)) {
     return 'LSF cannot run a script under a path with a control character; set another `directory`';
+  }
   if (gpuType && /[\s:=]/.test(gpuType)) return `"${gpuType}" is no GPU model to LSF; use a name from \`lshosts -gpu\``;
   if (options['gpu_resource'] && (gpuType ?? gpuMemoryMb)) {
     return 'this site only counts GPUs (options.gpu_resource); choose their kind with a queue, or with -R in resources.extra';

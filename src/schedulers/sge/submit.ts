@@ -63,8 +63,9 @@ export function objection(request: SubmitRequest): string | undefined {
   const taken = OURS.exec(extra.join(' '))?.[1];
   if (taken) return `studyq sets or rules out ${taken} itself; remove it from resources.extra`;
   const expanded = EXPANDED.exec(request.logPrefix)?.[0];
-  if (expanded)
+  if (expanded) {
     return `Grid Engine cannot use a path with ${JSON.stringify(expanded)} in it; set another \`directory\``;
+  }
   return resourceObjection(request);
 }
 

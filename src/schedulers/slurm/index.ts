@@ -20,8 +20,9 @@ async function askHistory(
     return { sightings: [] };
   }
   // Older versions exit 0 after an error.
-  if (reply.exitCode !== 0 || /^sacct: (error|fatal)/m.test(reply.stderr))
+  if (reply.exitCode !== 0 || /^sacct: (error|fatal)/m.test(reply.stderr)) {
     return { sightings: [], trouble: wordsOf(reply) };
+  }
   // Accounting lags, so it is believed only about jobs that are over.
   return { sightings: parseRows(reply.stdout, cluster).filter(({ state }) => state === 'ended') };
 }
@@ -31,8 +32,9 @@ async function survey(connection: Connection, watched: Watched[]): Promise<Surve
   const byCluster = watched.length > 0 ? groupBy(watched, ({ scope }) => scope) : [[undefined, []] as const];
   for (const [cluster, attempts] of byCluster) {
     const reply = await connection.call(queueCall(cluster));
-    if (reply.exitCode !== 0 || /slurm_load_jobs error/.test(reply.stderr))
+    if (reply.exitCode !== 0 || /slurm_load_jobs error/.test(reply.stderr)) {
       return { ok: false, message: wordsOf(reply) };
+    }
     const queue = parseRows(reply.stdout, cluster);
     const listed = new Set(queue.map(({ token, index }) => `${token}/${index}`));
     const missing = attempts.filter(({ token, index }) => !listed.has(`${token}/${index}`));

@@ -79,8 +79,9 @@ export function submitCall(request: SubmitRequest): Call {
 export function objection({ resources, logPrefix, options }: SubmitRequest): string | undefined {
   const taken = resources.extra.find((word) => OURS.test(word));
   if (taken) return `studyq sets or rules out ${taken} itself; remove it from resources.extra`;
-  if (logPrefix.includes('\\'))
+  if (logPrefix.includes('\\')) {
     return 'Slurm cannot write a log under a path with a backslash; set another `directory`';
+  }
   const features = options['gpu_memory_features'];
   if (!features || resources.gpuMemoryMb === undefined || gpuFeatures(resources, features)) return undefined;
   return `no GPU has ${formatSize(resources.gpuMemoryMb)} of memory; the site lists ${features}`;

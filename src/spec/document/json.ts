@@ -7,6 +7,7 @@ function describe(text: string, { error, offset, length }: ParseError): string {
   const found = text.slice(offset, offset + Math.min(length, 30));
   if (found.startsWith("'")) return 'JSON strings need double quotes';
   if (/^(True|False|None)\b/.test(found)) return `${found} is Python; JSON has true, false and null`;
+  if (printParseErrorCode(error) === 'InvalidEscapeCharacter') return 'in JSON a backslash is written twice';
   const words = printParseErrorCode(error).replaceAll(/(?<=.)(?=[A-Z])/g, ' ');
   return `not valid JSON: ${words.toLowerCase()}${found ? ` at \`${found}\`` : ''}`;
 }

@@ -11,9 +11,13 @@ function parseYamlDocument(text: string): Document {
   const document = parseDocument(text, { intAsBigInt: true, prettyErrors: false, uniqueKeys: false });
   const [error] = document.errors;
   if (!error) return document;
-  if (error.code === 'TAB_AS_INDENT')
+  if (error.code === 'TAB_AS_INDENT') {
     throw new SyntaxProblem(error.pos[0], 'YAML cannot be indented with tabs; use spaces');
+  }
   if (error.code === 'MULTIPLE_DOCS') throw new SyntaxProblem(error.pos[0], 'a second document starts here; keep one');
+  if (error.code === 'BAD_DQ_ESCAPE') {
+    throw new SyntaxProblem(error.pos[0], `${error.message}; use single quotes around it`);
+  }
   const advice = /^(BLOCK_AS_IMPLICIT_KEY|UNEXPECTED_TOKEN|MISSING_CHAR)$/.test(error.code)
     ? '; check the indentation, and put quotes around a value that holds ": " or braces'
     : '';
@@ -42,8 +46,9 @@ class Converter {
     if (++this.values > MOST_VALUES) throw new SyntaxProblem(startOf(node), `it holds more than ${MOST_VALUES} values`);
     if (isAlias(node)) {
       const target = node.resolve(this.document);
-      if (!target)
+      if (!target) {
         throw new SyntaxProblem(startOf(node), `no anchor is called ${node.source}; quote a value that starts with *`);
+      }
       return this.convert(target, path);
     }
     if (isSeq(node)) return node.items.map((item, index) => this.convert(item, [...path, index]));
@@ -58,8 +63,9 @@ class Converter {
     const table: Table = {};
     const inherited: Value[] = [];
     for (const { key: keyNode, value } of node.items) {
-      if (!isScalar(keyNode))
+      if (!isScalar(keyNode)) {
         throw new SyntaxProblem(startOf(keyNode), 'a key must be plain text; put quotes around it');
+      }
       const key = keyNode.source ?? '';
       if (Object.hasOwn(table, key)) throw repeatedKey(key, startOf(keyNode));
       this.offsets.note([...path, key], startOf(keyNode));

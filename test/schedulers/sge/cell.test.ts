@@ -86,8 +86,9 @@ describe.runIf(sge.enabled)('on a real Grid Engine', () => {
     // Other schedulers may be installed too.
     mkdirSync(study.path('bin'));
     const cell = sge.connect(lab.root);
-    for (const name of ['qsub', 'qstat', 'qdel', 'bash'])
+    for (const name of ['qsub', 'qstat', 'qdel', 'bash']) {
       symlinkSync(findProgram(name, { ...process.env, ...cell }), study.path(`bin/${name}`));
+    }
     // Like PBS, this takes `-help` for options and would submit its input.
     study.write('pbs/qsub', `#!/bin/sh\n[ $# -gt 1 ] || : > '${study.path('submitted')}'\necho 'qsub: no script' >&2`);
     const submitter = async (...folders) => {

@@ -155,8 +155,9 @@ describe('a poll', () => {
 
   test('F13: a missing accounting is noticed once, and not asked again', async () => {
     const connection = canned({ sacct: capture('no-accounting-sacct') });
-    for (const _ of range(3))
+    for (const _ of range(3)) {
       expect(await slurm.survey(connection, [watch('1')])).toEqual({ ok: true, sightings: [], userJobs: 0 });
+    }
     expect(connection.calls.map(([program]) => program)).toEqual(['squeue', 'sacct', 'squeue', 'squeue']);
     expect(connection.said).toHaveLength(1);
   });

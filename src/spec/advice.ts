@@ -1,0 +1,95 @@
+import { schedulerOf } from '../schedulers/registry.ts';
+import type { Plan } from '../study/plan.ts';
+import type { Resources } from '../study/resources.ts';
+import { neverFits } from '../study/site-usage.ts';
+import { exists } from '../system/files.ts';
+import { placeholdersIn } from '../template/placeholders.ts';
+import { unique } from '../values/collections.ts';
+import { isTable, type Value } from '../values/json.ts';
+import { parseText } from './document/read.ts';
+import { closestName } from './spelling.ts';
+
+const namesOf = ({ space }: Plan): string[] => space.flatMap(({ names }) => names);
+
+function aboutCommand(plan: Plan): string[] {
+  const { command } = plan;
+  const text = [command].flat().join(' ');
+  const lookAlikes = [...text.matchAll(/\$\{([\w.]+)\}|(?<![${])\{([\w.]+):(?!-)[^{}\s"']*\}/g)].flatMap(
+    ([whole, a, b]) => {
+      const name = a ?? b ?? '';
+      const isOwnVariable =
+        a !== undefined && (text.includes(`${name}=`) || name in (plan.environment.variables ?? {}));
+      return namesOf(plan).includes(name) && !isOwnVariable
+        ? `command: ${whole} is no placeholder; for the parameter write {${name}}.`
+        : [];
+    },
+  );
+  const isOneLine = Array.isArray(command) && command.length === 1 && /^\w+ /.test(text);
+  return [
+    ...lookAlikes,
+    ...(isOneLine ? ['command: a list holds one argument to an element; for a whole line, write a string.'] : []),
+  ];
+}
+
+function aboutParams({ space }: Plan): string[] {
+  return space.flatMap((dimension) => {
+    const key = `params.${dimension.names.join()}`;
+    if (dimension.kind === 'choice') {
+      const [, list] = /^"([\d.e+-]+(?:,[\d.e+-]+)+)"$/.exec(dimension.rows.join('|')) ?? [];
+      return list ? `${key} is the one text "${list}"; to try each, write [${list}].` : [];
+    }
+    const { integer, low, high, step } = dimension;
+    const looksWhole = !integer && [low, high, step].every((text) => /^-?\d+$/.test(text ?? ''));
+    return looksWhole ? `${key} gives floats such as ${low}.0; for whole numbers add \`type: int\`.` : [];
+  });
+}
+
+function misspelledKey(name: string, config: Value | undefined): string | undefined {
+  const [head = '', ...rest] = name.split('.');
+  if (!isTable(config) || Object.hasOwn(config, name)) return undefined;
+  if (!Object.hasOwn(config, head)) return head.length > 3 ? closestName(head, Object.keys(config)) : undefined;
+  return misspelledKey(rest.join('.'), config[head]);
+}
+
+function aboutConfig(plan: Plan): string[] {
+  if (!plan.config) return [];
+  const { format, text } = plan.config;
+  const { data } = parseText('config', format, text);
+  return namesOf(plan).flatMap((name) => {
+    const closest = misspelledKey(name, data);
+    return closest ? `params.${name} is a new key in the base config; did you mean its \`${closest}\`?` : [];
+  });
+}
+
+async function aboutEnvironment(plan: Plan): Promise<string[]> {
+  const { variables = {}, setup = [], source = [], venv } = plan.environment;
+  const advice = Object.entries(variables)
+    .filter(([, value]) => /(^|:)\$\{?[A-Z_]+\}?($|[/:])/.test(value))
+    .map(([name]) => `environment.variables.${name}: $NAME stays text here; to expand it, export it in \`setup\`.`);
+  const stray = setup.flatMap(placeholdersIn).find(({ name }) => namesOf(plan).includes(name));
+  if (stray) advice.push(`environment.setup: {${stray.name}} stays text here; pass it in through \`variables\`.`);
+  for (const path of [...source, ...(venv ? [venv] : [])]) {
+    if (!(await exists(path).catch(() => true))) advice.push(`environment: ${path} does not exist on this host.`);
+  }
+  return advice;
+}
+
+/** What a valid spec says that its author probably did not mean. `requests` are what its trials ask for. */
+export async function adviceOn(plan: Plan, requests: Resources[]): Promise<string[]> {
+  const { site } = plan;
+  const caveats = requests.flatMap((resources) => schedulerOf(site).caveat?.(resources, site.options) ?? []);
+  return unique([
+    ...aboutCommand(plan),
+    ...aboutParams(plan),
+    ...aboutConfig(plan),
+    ...(await aboutEnvironment(plan)),
+    ...caveats,
+  ]);
+}
+
+/** Why some trial could never run on a site that is one machine, if that is so. */
+export function misfitOf({ site }: Plan, requests: Resources[]): string | undefined {
+  const { machine } = site;
+  const misfit = machine && requests.map((resources) => neverFits(machine, resources)).find(Boolean);
+  return misfit && `A trial cannot run on the site ${site.name}: ${misfit}.`;
+}
