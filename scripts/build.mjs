@@ -7,32 +7,50 @@ import { build } from 'esbuild';
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 const outdir = process.argv[2] ?? 'dist';
 
+const common = {
+  outdir,
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  define: { STUDYQ_VERSION: JSON.stringify(version) },
+  write: false,
+  logLevel: 'warning',
+};
+
 const { outputFiles, metafile } = await build({
   entryPoints: {
-    studyq: 'src/cli/studyq.ts',
-    'enqueue-study': 'src/cli/enqueue-study.ts',
+    main: 'src/cli/main.ts',
     supervisor: 'src/engine/supervisor-main.ts',
     'sampler-thread': 'workers/sampler-thread.ts',
   },
-  outdir,
-  bundle: true,
+  ...common,
+  outExtension: { '.js': '.mjs' },
   splitting: true,
   format: 'esm',
-  platform: 'node',
-  target: 'node20',
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
   // jsonc-parser's default build loads its own files at run time.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   loader: { '.sh': 'text' },
-  define: { STUDYQ_VERSION: JSON.stringify(version) },
   banner: {
     js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
   },
   metafile: true,
-  write: false,
-  logLevel: 'warning',
+});
+
+// The two commands alone are CommonJS, since starting Node's module loader would be most of what `--version` takes.
+const commands = await build({
+  ...common,
+  entryPoints: ['src/cli/studyq.ts', 'src/cli/enqueue-study.ts'],
+  format: 'cjs',
+  plugins: [
+    {
+      name: 'lazy main',
+      setup: (bundler) =>
+        bundler.onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: './main.mjs', external: true })),
+    },
+  ],
 });
 
 function bundledLicences() {
@@ -49,10 +67,10 @@ function bundledLicences() {
 rmSync(outdir, { recursive: true, force: true });
 mkdirSync(outdir);
 const digest = createHash('sha256');
-for (const { path, contents, text } of outputFiles) {
+for (const { path, contents, text } of [...outputFiles, ...commands.outputFiles]) {
   digest.update(contents);
   writeFileSync(join(outdir, basename(path)), contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
 }
 const build_id = `${version}-${digest.digest('hex').slice(0, 12)}`;
-writeFileSync(join(outdir, 'package.json'), `${JSON.stringify({ type: 'module', build_id })}\n`);
+writeFileSync(join(outdir, 'package.json'), `${JSON.stringify({ type: 'commonjs', build_id })}\n`);
 writeFileSync(join(outdir, 'LICENSES.txt'), bundledLicences().join('\n\n'));

@@ -75,7 +75,7 @@ export class Suggestions {
   private onThread(request: SuggestRequest): Promise<Params[]> {
     return this.turn.runExclusive(async () => {
       clearTimeout(this.idleTimer);
-      const thread = (this.thread ??= new Worker(new URL('sampler-thread.js', import.meta.url)));
+      const thread = (this.thread ??= new Worker(new URL('sampler-thread.mjs', import.meta.url)));
       try {
         thread.postMessage(request);
         const [points] = (await once(thread, 'message')) as [Params[]];

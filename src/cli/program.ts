@@ -153,6 +153,7 @@ export function buildProgram(): Command {
     .description('Parameter sweeps and hyperparameter searches that finish whatever happens to the login node.')
     .version(STUDYQ_VERSION)
     .showHelpAfterError('Add --help to see how it is used.')
+    .configureHelp({ subcommandTerm: (command) => command.name() })
     .exitOverride();
   addStarting(program.commandsGroup('Starting:'));
   addLooking(program.commandsGroup('Looking:'));

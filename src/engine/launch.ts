@@ -30,7 +30,7 @@ async function privateCode(): Promise<string> {
 
 /** Starts a supervisor in a session of its own. If one is running after all, the new one exits. */
 export async function launchSupervisor(redis: RedisProgram | undefined): Promise<ChildProcess> {
-  const script = join(await privateCode(), 'supervisor.js');
+  const script = join(await privateCode(), 'supervisor.mjs');
   const kept = Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name));
   const log = openSync(join(await makePrivateFolder(enginePath()), 'engine.log'), 'a', 0o600);
   const redisArguments = redis && !outsideRedisUrl() ? [redis.path, redis.libraryPath ?? ''] : [];
