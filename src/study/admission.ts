@@ -1,7 +1,7 @@
 import { demandOf } from './demand.ts';
 import type { Offer } from './events.ts';
 import { parallelLimit } from './plan.ts';
-import { selfPause } from './progress.ts';
+import { isAboutToHalt } from './progress.ts';
 import type { Resources } from './resources.ts';
 import { neverFits, type SiteUsage } from './site-usage.ts';
 import { type StudyState, trialsInFlight } from './state.ts';
@@ -37,7 +37,7 @@ function submittable(state: StudyState, usage: SiteUsage, now: number): { due: T
   const calls = Object.values(state.calls);
   // While a scheduler is refusing or not answering, calls go one at a time.
   const heldBack = calls.some((call) => call.over) || (state.throttle && calls.length > 0);
-  if (state.status !== 'running' || heldBack || selfPause(state)) return { due: [], room: 0 };
+  if (state.status !== 'running' || heldBack || isAboutToHalt(state, now)) return { due: [], room: 0 };
   const due = dueTrials(state, now);
   const inFlight = trialsInFlight(state);
   const limits = [parallelLimit(state.plan) - inFlight.length, usage.room(state.plan)];

@@ -12,7 +12,7 @@ const LOOKAHEAD = 1000;
 const QUICK_RELAPSES_TO_PAUSE = 10;
 
 /** Why the study should pause itself now, if it should. */
-export function selfPause(state: StudyState): string | undefined {
+function selfPause(state: StudyState): string | undefined {
   if (state.status !== 'running' || state.stopping !== undefined || state.stage !== 'search') return undefined;
   const failing = (state.openingFailures ?? 0) >= OPENING_FAILURES_TO_PAUSE;
   if (!failing && state.quickRelapses < QUICK_RELAPSES_TO_PAUSE) return undefined;
@@ -32,6 +32,11 @@ function earlyEnd({ plan, best, startedAt, pastEarlyEnd }: StudyState, now: numb
   }
   if (!deadline || startedAt === undefined) return undefined;
   return now >= ('at' in deadline ? deadline.at : startedAt + deadline.afterMs) ? 'the deadline passed' : undefined;
+}
+
+/** Whether the search is about to pause or end. No trial may start in the moment before the optimizer stores that. */
+export function isAboutToHalt(state: StudyState, now: number): boolean {
+  return state.stage === 'search' && (selfPause(state) ?? earlyEnd(state, now)) !== undefined;
 }
 
 /** No more trials start, and those that have started may end. */

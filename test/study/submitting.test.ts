@@ -64,6 +64,14 @@ test('F06: a message that we do not know, which keeps making no job, ends in a p
   expect(world.state).toMatchObject({ status: 'paused', reason: expect.stringContaining('Ask the help desk') });
 });
 
+test('no trial starts between the result that meets the target and the record that stops the study', async () => {
+  const world = await World.create({ objective: { minimize: 'loss' }, search: { target: 1, parallel: 1 } }, 2);
+  world.submit();
+  const verdict = { outcome: 'succeeded', endedAt: 0 };
+  world.apply([{ type: 'ended', trial: 0, verdict, metrics: { loss: 1 }, sequel: { state: 'succeeded' } }]);
+  expect(world.submit()).toBeUndefined();
+});
+
 test('arrays group trials by equal resources', async () => {
   const world = await World.create({ resources: { cpus: '1{x}' } }, 3);
   world.apply([{ type: 'suggested', points: [{ x: '0' }], byHand: true }]);
