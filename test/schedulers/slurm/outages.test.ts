@@ -12,6 +12,21 @@ const RESUMING = `${SIGN}; [ -e {trial_dir}/kept ] || { touch {trial_dir}/kept; 
 describe.runIf(cluster.enabled)('on a real Slurm that breaks', () => {
   const lab = useLab(cluster);
 
+  test('F29: a node that fails every job at once is avoided', async () => {
+    // node1 fills first, and holds its trials until one has had to go elsewhere.
+    const command = `[ $SLURMD_NODENAME = node1 ] || { touch elsewhere; exit; }; ${gate('elsewhere')}; exit 1`;
+    const study = lab.study({
+      command,
+      params: { x: [1, 2, 3, 4, 5, 6, 7, 8] },
+      resources: { cpus: 8 },
+      retry: { failures: 3 },
+    });
+    const trials = await study.runToEnd();
+    const retries = trials.flatMap(({ attempts }) => attempts.slice(1));
+    expect(retries.length).toBeGreaterThanOrEqual(3);
+    expect(trials.map(({ attempts }) => attempts.at(-1).host)).not.toContain('node1');
+  });
+
   test('F01: sbatch accepts a job and reports a time-out; the job is adopted, and nothing runs twice', async () => {
     const spy = spyOnSlurm(lab, 'paused');
     const study = lab.study({ command: SIGN, params: { x: [1, 2, 3] } }, { env: spy.env });
@@ -77,19 +92,5 @@ describe.runIf(cluster.enabled)('on a real Slurm that breaks', () => {
       ['0.1', '0.2'],
     ]);
     expect(trial.attempts[1].host).not.toBe(host);
-  });
-
-  test('F29: a node that fails every job at once is avoided', async () => {
-    const command = '[ $SLURMD_NODENAME != node1 ]';
-    const study = lab.study({
-      command,
-      params: { x: [1, 2, 3, 4, 5, 6, 7, 8] },
-      resources: { cpus: 8 },
-      retry: { failures: 3 },
-    });
-    const trials = await study.runToEnd();
-    const retries = trials.flatMap(({ attempts }) => attempts.slice(1));
-    expect(retries.length).toBeGreaterThanOrEqual(3);
-    expect(trials.map(({ attempts }) => attempts.at(-1).host)).not.toContain('node1');
   });
 });
