@@ -18,8 +18,15 @@ async function cancel(connection: Connection, jobs: Sighting[]): Promise<boolean
   return true;
 }
 
+/** Clients may be installed with no pool behind them, as by a Python package. */
+async function confirm(connection: Connection): Promise<boolean> {
+  const { stderr } = await connection.call({ argv: ['condor_config_val', 'RELEASE_DIR'] });
+  return !stderr.includes('contain a condor_config source');
+}
+
 export const htcondor: Scheduler = {
   programs: ['condor_submit', 'condor_q', 'condor_rm'],
+  confirm,
   // Any other _CONDOR_ variable is a setting of the user's, such as which schedd to use.
   ownVariables:
     /^(_CONDOR_(ANCESTOR_.*|Assigned.*|JOB_(AD|IWD|PIDS)|MACHINE_AD|SCRATCH_DIR|SLOT(_NAME)?|CHIRP_CONFIG|WRAPPER_ERROR_FILE|CREDS|BIN|PROCNO|NPROCS|REMOTE_SPOOL_DIR)|_CHIRP_.*|CONDOR_((PRIVATE_)?INHERIT|PARENT_ID)|BATCH_SYSTEM)$/,

@@ -57,8 +57,15 @@ async function cancel(connection: Connection, jobs: Sighting[]): Promise<boolean
   return true;
 }
 
+/** Clients may be installed with no cluster behind them. A cluster that is merely down is still the site. */
+async function confirm(connection: Connection): Promise<boolean> {
+  const { stderr } = await connection.call({ argv: ['scontrol', 'ping'] });
+  return !/Could not establish a configuration source|Unable to process configuration file/.test(stderr);
+}
+
 export const slurm: Scheduler = {
   programs: ['sbatch', 'squeue', 'scancel'],
+  confirm,
   ownVariables:
     /^(SLURM_(?!CONF$|CONF_SERVER$|JWT$|CLUSTERS$)|SLURMD_|SRUN_|SQUEUE_|SACCT_|SCANCEL_|SBATCH_(WAIT|ARRAY_INX|JOB_NAME|EXPORT|OUTPUT|ERROR|INPUT|REQUEUE|DEBUG|SIGNAL|GET_USER_ENV)$)/,
   locatingVariables: ['SLURM_CONF', 'SLURM_CONF_SERVER', 'SLURM_CLUSTERS'],
