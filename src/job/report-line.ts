@@ -34,6 +34,11 @@ function quoteLooseNumbers(line: string): string {
   );
 }
 
+/** A loop that prints a comma after every member leaves one too many. */
+function dropTrailingCommas(line: string): string {
+  return line.replaceAll(/("(?:[^"\\]|\\.)*")|,\s*(?=[}\]]|$)/g, '$1');
+}
+
 function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -44,7 +49,7 @@ function parseJson(text: string): unknown {
 
 /** One report, with nested names joined by dots; undefined if the line is no JSON object. */
 export function parseReport(line: string): Metrics | undefined {
-  const parsed = parseJson(line) ?? parseJson(quoteLooseNumbers(line.trim()));
+  const parsed = parseJson(line) ?? parseJson(quoteLooseNumbers(dropTrailingCommas(line.trim())));
   const isObject = typeof parsed === 'object' && parsed !== null && !Array.isArray(parsed);
   return isObject ? flatten({}, '', parsed, 0) : undefined;
 }

@@ -42,7 +42,11 @@ function judgeReports({ goals }: Objective, reports: Reports | undefined): Findi
     const skipped = reports?.badLines ? `, and ${plural(reports.badLines, 'line')} could not be read as JSON` : '';
     return { outcome: 'failed', cause: `it never reported the objective ${metric} (${seen}${skipped})` };
   }
-  return { outcome: 'succeeded' };
+  const badLines = reports?.badLines;
+  return {
+    outcome: 'succeeded',
+    cause: badLines ? `skipped ${plural(badLines, 'line')} of its reports as not JSON` : undefined,
+  };
 }
 
 function fromEnding(ending: Ending, { grant }: Attempt): Finding {

@@ -44,6 +44,10 @@ test("F35: Python's, C's and bc's numbers are read", async () => {
   expect(metrics).toEqual({ a: 'NaN', b: '-Infinity', c: 'Infinity', d: 0.5, e: 0.25, note: 'NaN here' });
 });
 
+test('trailing commas are forgiven, and commas in text are not touched', async () => {
+  expect((await read(['{"loss": 1}\n{"loss": 2, "note": "a,}", },\n'])).metrics).toEqual({ loss: 2, note: 'a,}' });
+});
+
 test('F28: bad lines are skipped and counted, and an unfinished one waits', async () => {
   const text = `{"loss": 1}\n\n{"loss": 2}{"loss": 3}\n\0\0\0\n[4]\n{"loss": 5`;
   expect(await read([text], { ended: false })).toMatchObject({ metrics: { loss: 1 }, badLines: 3 });

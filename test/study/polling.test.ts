@@ -67,6 +67,12 @@ test('F27: reports that never arrive in full give no result, rather than a wrong
   expect(world.trial()).toMatchObject({ state: 'waiting', attempts: [{ outcome: 'lost' }] });
 });
 
+test('F28: a success says so when lines of its reports were skipped', async () => {
+  const { world } = await running();
+  world.exit(0, { reports: { metrics: {}, badLines: 2, complete: true } });
+  expect(world.trial().attempts).toMatchObject([{ outcome: 'succeeded', cause: expect.stringContaining('2 lines') }]);
+});
+
 test('F23: a suspended job is alive, and its state is shown', async () => {
   const { world, claim } = await running();
   world.now += 100 * GRACE;
