@@ -1,7 +1,7 @@
 import { realpath, stat } from 'node:fs/promises';
-import { basename, dirname, extname, join, resolve } from 'node:path';
+import { basename, dirname, extname, join } from 'node:path';
 import type { z } from 'zod';
-import { messageOf, StudyqError } from '../errors.ts';
+import { messageOf } from '../errors.ts';
 import type { Plan, Step } from '../study/plan.ts';
 import type { Resources } from '../study/resources.ts';
 import { howManyFit } from '../study/site-usage.ts';
@@ -13,9 +13,9 @@ import { checkRequests } from './check-requests.ts';
 import { mergeConfig } from './config-file.ts';
 import { readDocument } from './document/read.ts';
 import { expandStart, LEADING_VARIABLE, mergeEnvironments, resolveEnvironment, resolvePath } from './environment.ts';
-import { withOverrides } from './overrides.ts';
+import { openSpec } from './open.ts';
 import { type Declared, readParams } from './params.ts';
-import { Problems } from './problems.ts';
+import type { Problems } from './problems.ts';
 import { SECTIONS, type Sections, TOP_LEVEL_KEYS } from './schema.ts';
 import { readObjective, readSearch } from './search.ts';
 import { resolveSite, siteNames } from './site.ts';
@@ -83,19 +83,6 @@ async function checkWorkdir({ workdir, before, code }: Sections, base: string, p
   if (!(await ifPresent(stat(path)))?.isDirectory()) {
     problems.add(['workdir'], `${path} is not a directory; create it or correct the path`);
   }
-}
-
-async function openSpec(file: string, overrides: string[]): Promise<{ data: Table; problems: Problems; base: string }> {
-  const document = await readDocument(file);
-  const data = document.data ?? {};
-  if (!isTable(data)) {
-    throw new StudyqError('invalid_spec', `${file}:1: a spec is a table of keys such as \`command\` and \`params\`.`);
-  }
-  return {
-    data,
-    problems: new Problems(withOverrides(document, data, overrides)),
-    base: await realpath(dirname(resolve(file))),
-  };
 }
 
 async function placeOf(file: string, sections: Sections, base: string): Promise<Pick<Plan, 'name' | 'directory'>> {
