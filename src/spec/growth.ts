@@ -6,6 +6,8 @@ import type { Plan } from '../study/plan.ts';
 const FIXED: Record<string, (plan: Plan) => unknown> = {
   command: (plan) => plan.command,
   flags: (plan) => plan.flags,
+  'client.name': ({ client }) => client?.name,
+  'client.version': ({ client }) => (client?.name === 'cluster_utils' ? client.version : undefined),
   workdir: (plan) => plan.workdir,
   objective: ({ objective }) => [...objective.goals.map((goal) => `${goal.direction} ${goal.metric}`), objective.use],
   metrics: (plan) => plan.patterns,

@@ -10,6 +10,7 @@ import type { Variables } from '../system/programs.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
 import { isTable, type Table } from '../values/json.ts';
 import { checkRequests } from './check-requests.ts';
+import { readClient } from './client.ts';
 import { mergeConfig } from './config-file.ts';
 import { readDocument } from './document/read.ts';
 import { expandStart, LEADING_VARIABLE, mergeEnvironments, resolveEnvironment, resolvePath } from './environment.ts';
@@ -131,6 +132,7 @@ export async function loadSpec(file: string, overrides: string[], variables: Var
     base,
     command: sections.command ?? [],
     flags: { style: sections.flags?.style ?? '--name value', booleans: sections.flags?.booleans ?? 'values' },
+    client: readClient(sections, objective, problems),
     workdir: expandStart(sections.workdir ?? '.'),
     space,
     objective,

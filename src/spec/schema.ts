@@ -86,6 +86,19 @@ const code = table({
   snapshot: z.boolean(),
 }).refine(({ git, snapshot }) => !(git && snapshot), 'it must choose between `git` and `snapshot`');
 
+const client = shorthand(
+  'name',
+  table({
+    name: z.enum(['cluster_utils', 'sherpa']),
+    version: anyText.pipe(z.enum(['3', '2.5', '2.1'])),
+    run_type: z.enum(['grid', 'optimization']),
+    jobs_per_iteration: whole(1, MOST_TRIALS),
+    best_jobs_kept: whole(0, MOST_TRIALS),
+    remove_working_dirs: z.boolean(),
+    reuse_results: z.boolean(),
+  }).refine(({ name }) => name, 'it needs a `name`'),
+);
+
 /** Each top-level key but `params`, whose forms `params.ts` reads. */
 export const SECTIONS = {
   name: text.refine(
@@ -101,6 +114,7 @@ export const SECTIONS = {
     'base',
     table({ base: text }).refine(({ base }) => base, 'it needs a `base`'),
   ),
+  client,
   workdir: text,
   objective: table({ minimize: listOf(text), maximize: listOf(text), use: z.enum(['last', 'best']) }),
   metrics: mapOf(z.string().min(1), pattern),

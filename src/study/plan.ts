@@ -43,6 +43,21 @@ export interface Code {
   dirty?: boolean;
 }
 
+/** How to run a cluster_utils script, and what to leave for its analysis scripts. */
+export interface ClusterUtilsClient {
+  name: 'cluster_utils';
+  version: '3' | '2.5' | '2.1';
+  runType: 'grid' | 'optimization';
+  /** Absent: as many as run at once. */
+  jobsPerIteration?: number;
+  bestJobsKept: number;
+  removeWorkingDirs: boolean;
+  reuseResults: boolean;
+}
+
+/** The other tool whose client library the command uses. */
+export type Client = ClusterUtilsClient | { name: 'sherpa' };
+
 /** A checked spec with everything resolved: all that the engine knows about what to run. */
 export interface Plan {
   name: string;
@@ -52,6 +67,7 @@ export interface Plan {
   base: string;
   command: Command;
   flags: FlagStyle;
+  client?: Client;
   workdir: string;
   space: Space;
   objective: Objective;

@@ -1,0 +1,30 @@
+import type { Objective } from '../study/objective.ts';
+import type { Client } from '../study/plan.ts';
+import type { Problems } from './problems.ts';
+import type { Sections } from './schema.ts';
+
+export function readClient({ client }: Sections, objective: Objective, problems: Problems): Client | undefined {
+  if (client?.name === undefined) return undefined;
+  if (client.name === 'sherpa') {
+    for (const key of Object.keys(client).filter((each) => each !== 'name')) {
+      problems.add(['client', key], 'only cluster_utils has this setting; remove it');
+    }
+    return { name: 'sherpa' };
+  }
+  const hasObjective = objective.goals.length > 0;
+  if (client.run_type === 'optimization' && !hasObjective) {
+    problems.add(['client', 'run_type'], 'an optimization needs an `objective`; add one');
+  }
+  if (client.best_jobs_kept && !hasObjective) {
+    problems.add(['client', 'best_jobs_kept'], 'the best jobs can be kept only with an `objective`; add one');
+  }
+  return {
+    name: 'cluster_utils',
+    version: client.version ?? '3',
+    runType: client.run_type ?? (hasObjective ? 'optimization' : 'grid'),
+    jobsPerIteration: client.jobs_per_iteration,
+    bestJobsKept: client.best_jobs_kept ?? 0,
+    removeWorkingDirs: client.remove_working_dirs ?? false,
+    reuseResults: client.reuse_results ?? false,
+  };
+}
