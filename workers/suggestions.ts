@@ -4,9 +4,9 @@ import { Mutex } from 'async-mutex';
 import { Ledger } from '../src/directory/ledger.ts';
 import { toAxes } from '../src/search/axis.ts';
 import { nextGridPoints } from '../src/search/grid.ts';
-import type { Observation } from '../src/search/sampler.ts';
-import { isAdaptive } from '../src/search/samplers.ts';
-import type { SuggestRequest } from '../src/search/suggest.ts';
+import { traitsOf } from '../src/search/algorithms.ts';
+import type { PointRecord as Observation } from '../src/search/searcher.ts';
+import type { SuggestRequest } from './sampler-thread.ts';
 import type { EventOf } from '../src/study/events.ts';
 import { lossesOf, type Objective } from '../src/study/objective.ts';
 import type { Plan } from '../src/study/plan.ts';
@@ -20,13 +20,13 @@ const TELLING: (Outcome | undefined)[] = ['failed', 'diverged', 'out_of_memory',
 
 function observe(trial: Trial, objective: Objective): Observation {
   const { trial: number, params, state, metrics, attempts } = trial;
-  if (state === 'succeeded') return { trial: number, params, losses: lossesOf(objective, metrics) };
-  return { trial: number, params, losses: null, silent: !TELLING.includes(attempts.at(-1)?.outcome) };
+  if (state === 'succeeded') return { trial: number, params, result: { losses: lossesOf(objective, metrics) } };
+  return { trial: number, params, result: TELLING.includes(attempts.at(-1)?.outcome) ? { losses: null } : 'silent' };
 }
 
 /** Random search needs the past only to avoid repeats, which a continuous range rules out by itself. */
 function needsHistory({ search, space }: Plan): boolean {
-  return isAdaptive(search.algorithm) || !toAxes(space).some((axis) => axis.size === Infinity && !axis.when);
+  return traitsOf(search).learns || !toAxes(space).some((axis) => axis.size === Infinity && !axis.when);
 }
 
 interface Memory {
@@ -52,8 +52,22 @@ export class Suggestions {
       next = nextGridPoints({ space, cursor }, earlierGrids, count);
     } else {
       const history = [...(memory?.observations.values() ?? [])].filter(({ trial }) => !live.has(trial));
-      const pending = memory ? [...live.values()].filter(({ trial }) => trial >= 0).map(({ params }) => params) : [];
-      next = { points: await this.onThread({ ...search, space, history, pending, firstTrial: issued, count }) };
+      const pending = memory
+        ? [...live.values()]
+            .filter(({ trial }) => trial >= 0)
+            .map(({ trial, params }) => ({ trial, params, result: 'pending' as const }))
+        : [];
+      next = {
+        points: await this.onThread({
+          ...search,
+          space,
+          goals: plan.objective.goals.length,
+          budget: plan.budget,
+          records: [...history, ...pending],
+          firstTrial: issued,
+          count,
+        }),
+      };
     }
     return { event: { type: 'suggested', ...next, spent: next.points.length < count || undefined }, issued, plan };
   }

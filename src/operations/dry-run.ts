@@ -4,8 +4,8 @@ import { trialBindings } from '../job/trial-context.ts';
 import { callArguments } from '../schedulers/connection.ts';
 import { schedulerOf } from '../schedulers/registry.ts';
 import { nextGridPoints } from '../search/grid.ts';
-import { isAdaptive } from '../search/samplers.ts';
-import { suggest } from '../search/suggest.ts';
+import { traitsOf } from '../search/algorithms.ts';
+import { Searcher } from '../search/searcher.ts';
 import { askedResources } from '../study/demand.ts';
 import { parallelLimit, type Plan } from '../study/plan.ts';
 import { cpusPerNode } from '../study/resources.ts';
@@ -32,9 +32,11 @@ export interface DryRun {
 
 function knownPoints(plan: Plan): Params[] {
   const { space, search, budget } = plan;
-  const count = Math.min(MOST_SHOWN, budget, isAdaptive(search.algorithm) ? parallelLimit(plan) : Infinity);
+  const count = Math.min(MOST_SHOWN, budget, traitsOf(search).learns ? parallelLimit(plan) : Infinity);
   if (search.algorithm === 'grid') return nextGridPoints({ space, cursor: 0 }, [], count).points;
-  return suggest({ ...search, space, history: [], pending: [], firstTrial: 0, count });
+  return new Searcher({ ...search, space, goals: 1 })
+    .suggest({ firstTrial: 0, count, budget })
+    .suggestions.map(({ params }) => params);
 }
 
 /** The first submission that the engine would make. */

@@ -155,3 +155,16 @@ export function buildPoint(axes: Axis[], pick: (axis: Axis, position: number) =>
   });
   return params;
 }
+
+/** The point at a place in the unit cube. */
+export function pointAt(axes: Axis[], unit: ArrayLike<number>): Params {
+  return buildPoint(axes, (axis, position) => axis.fromUnit(unit[position] ?? 0.5));
+}
+
+/** A point's place in the unit cube, with NaN on inactive axes. One outside the space is moved to its edge. */
+export function unitOf(axes: Axis[], params: Params): Float64Array {
+  return Float64Array.from(axes, (axis) => {
+    const values = valuesOn(axis, params);
+    return values ? clamp(axis.toUnit(values), 0, 1) : NaN;
+  });
+}

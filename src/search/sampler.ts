@@ -2,35 +2,69 @@ import type { Params } from '../values/params.ts';
 import type { Axis } from './axis.ts';
 import type { Rng } from './rng.ts';
 
-/** A trial that has ended. Each loss is an objective turned so that lower is better; null means it failed. */
-export interface Observation {
-  trial: number;
+/** What a sampler wants to be told again about a point that it proposed. It is stored with the trial. */
+export type Notes = Record<string, number | number[]>;
+
+export interface Proposal {
   params: Params;
-  losses: number[] | null;
-  /** It was cancelled, or the cluster failed it, which says nothing about its parameters. Samplers never see it. */
-  silent?: boolean;
+  /** The point whose checkpoint this one continues. */
+  from?: number;
+  notes?: Notes;
+  /** It is wanted even if the same values have been tried. */
+  again?: boolean;
 }
 
-export interface SamplerInput {
+/** A point of the search. It never changes, so a cache may go by its identity. */
+export interface Point {
+  /** The number of its first trial; below 0 if it comes from an earlier study. */
+  trial: number;
+  params: Params;
+  /** Its place on each axis, within 0 to 1; NaN where the axis is inactive or lacks the value. */
+  unit: Float64Array;
+  from?: number;
+  /** Absent on a point that the sampler did not propose. */
+  notes?: Notes;
+}
+
+export interface Observation extends Point {
+  /** Each objective, turned so that lower is better; null if the point failed. */
+  losses: number[] | null;
+  /** It was stopped early for doing badly, and its losses are the last that it reported. */
+  stopped?: boolean;
+}
+
+/** What stays the same through a search. */
+export interface SamplerSetup<Options> {
+  /** Fixed parameters included, as axes of size 1. */
   axes: Axis[];
+  /** The number of objectives. */
+  goals: number;
+  options: Options;
+  seed: number;
+}
+
+/** Every list is in the order of the trials' numbers. */
+export interface SamplerInput {
   history: Observation[];
   /** Points that are being tried, earlier suggestions of the same batch included. */
-  pending: Params[];
-  options: Record<string, number>;
+  pending: Point[];
+  /** Those two, and the points that were cancelled or that the cluster failed, which say nothing about their values. */
+  all: Point[];
+  /** How many points of this study come before the one to propose, and how many it is to have in all. */
+  index: number;
+  budget: number;
+  /** This suggestion's own stream. */
   rng: Rng;
 }
 
-export interface SamplerOption {
-  default: number;
-  min: number;
-  max: number;
-  integer: boolean;
-}
+/**
+ * Candidates, best first, of which the first new one is taken; if none is new, a random new point is. `wait` asks to be
+ * called again after a pending point has ended, and `done` ends the search.
+ */
+export type Proposals = Iterable<Proposal | 'wait' | 'done'>;
 
-export interface Sampler {
-  /** Whether it learns from results, so that suggesting far ahead of them would waste trials. */
-  adaptive: boolean;
-  options: Record<string, SamplerOption>;
-  /** Candidates, best first. The caller takes the first that is new. */
-  propose(input: SamplerInput): Iterable<Params>;
-}
+/**
+ * An algorithm. Its proposals depend on the setup and the input alone: it may cache, but a new instance, as after a
+ * restart, must give the very same ones. It may be asked about a point that is then never tried.
+ */
+export type Sampler<Options = object> = (setup: SamplerSetup<Options>) => (input: SamplerInput) => Proposals;

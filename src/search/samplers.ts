@@ -1,10 +1,14 @@
+import type { AlgorithmName } from './algorithms.ts';
+import { MODELS } from './models.ts';
 import { random } from './random.ts';
-import type { Sampler } from './sampler.ts';
-import { tpe } from './tpe/tpe.ts';
+import type { Sampler, SamplerSetup } from './sampler.ts';
 
-/** Every algorithm but `grid`, which needs no history and is walked by a cursor. */
-export const SAMPLERS: Record<string, Sampler> = { auto: tpe, tpe, random };
+/** A grid needs no history and is walked by a cursor. */
+type Sampled = Exclude<AlgorithmName, 'grid'>;
 
-export function isAdaptive(algorithm: string): boolean {
-  return SAMPLERS[algorithm]?.adaptive ?? false;
+const SAMPLERS: Record<Sampled, Sampler<never>> = { ...MODELS, random };
+
+/** The options have been checked against the algorithm's own schema. */
+export function createSampler(algorithm: string, setup: SamplerSetup<object>): ReturnType<Sampler> {
+  return SAMPLERS[algorithm as Sampled](setup as SamplerSetup<never>);
 }

@@ -18,7 +18,7 @@ import { openSpec } from './open.ts';
 import { type Declared, readParams } from './params.ts';
 import type { Problems } from './problems.ts';
 import { SECTIONS, type Sections, TOP_LEVEL_KEYS } from './schema.ts';
-import { readObjective, readSearch } from './search.ts';
+import { readObjective, readSearch } from './search/search.ts';
 import { resolveSite, siteNames } from './site.ts';
 import { readSitesFile } from './sites-file.ts';
 import { assembleSpace } from './space.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../errors.ts';
 import { compilePattern, isRunaway } from '../job/patterns.ts';
-import { SAMPLERS } from '../search/samplers.ts';
+import { type AlgorithmName, ALGORITHMS } from '../search/algorithms.ts';
 import { checkResource, type ResourceRequest, SCALAR_RESOURCES, type ScalarResource } from '../study/resources.ts';
 import type { Command } from '../template/command.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
@@ -119,13 +119,13 @@ export const SECTIONS = {
   objective: table({ minimize: listOf(text), maximize: listOf(text), use: z.enum(['last', 'best']) }),
   metrics: mapOf(z.string().min(1), pattern),
   search: table({
-    algorithm: z.enum(['grid', ...Object.keys(SAMPLERS)]),
+    algorithm: z.enum(Object.keys(ALGORITHMS) as AlgorithmName[]),
     trials: whole(1, MOST_TRIALS),
     parallel: whole(1, 100_000),
     seed: whole(0, Number.MAX_SAFE_INTEGER),
     deadline,
     target: numeric(z.number()),
-    options: mapOf(z.string(), numeric(z.number())),
+    options: z.unknown(),
   }),
   site: text,
   resources: resourcesSchema,

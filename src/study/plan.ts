@@ -1,4 +1,4 @@
-import { isAdaptive } from '../search/samplers.ts';
+import { traitsOf } from '../search/algorithms.ts';
 import type { Space } from '../search/space.ts';
 import type { Command } from '../template/command.ts';
 import type { FlagStyle } from '../template/placeholders.ts';
@@ -16,7 +16,7 @@ export interface Step {
 export interface Search {
   algorithm: string;
   seed: number;
-  options: Record<string, number>;
+  options: object;
   trials?: number;
   parallel?: number;
   deadline?: { afterMs: number } | { at: number };
@@ -98,5 +98,5 @@ const ADAPTIVE_PARALLEL = 8;
 /** How many trials may be with the scheduler at once. */
 export function parallelLimit({ search, site, fit }: Plan): number {
   if (search.parallel !== undefined) return search.parallel;
-  return isAdaptive(search.algorithm) ? (site.slots ?? fit ?? ADAPTIVE_PARALLEL) : site.maxJobs;
+  return traitsOf(search).learns ? (site.slots ?? fit ?? ADAPTIVE_PARALLEL) : site.maxJobs;
 }

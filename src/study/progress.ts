@@ -1,4 +1,4 @@
-import { isAdaptive } from '../search/samplers.ts';
+import { traitsOf } from '../search/algorithms.ts';
 import { plural } from '../values/collections.ts';
 import type { StudyEvent } from './events.ts';
 import { lossOf } from './objective.ts';
@@ -100,7 +100,7 @@ export function suggestionsWanted(state: StudyState): number {
   if (state.status !== 'running' || state.stage !== 'search' || selfPause(state)) return 0;
   if (state.startedAt === undefined) return 0;
   const limit = parallelLimit(state.plan);
-  if (isAdaptive(state.plan.search.algorithm)) return Math.max(0, Math.min(unissued(state), limit - state.live.size));
+  if (traitsOf(state.plan.search).learns) return Math.max(0, Math.min(unissued(state), limit - state.live.size));
   const waiting = [...state.live.values()].filter((trial) => !attemptInFlight(trial)).length;
   return waiting >= LOOKAHEAD ? 0 : Math.min(unissued(state), LOOKAHEAD);
 }

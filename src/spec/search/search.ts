@@ -1,13 +1,13 @@
-import { toAxes, toAxis } from '../search/axis.ts';
-import { countPoints, gridSpan } from '../search/grid.ts';
-import { isAdaptive, SAMPLERS } from '../search/samplers.ts';
-import type { Space } from '../search/space.ts';
-import type { Goal, Objective } from '../study/objective.ts';
-import type { Search } from '../study/plan.ts';
-import type { Declared } from './params.ts';
-import type { Problems } from './problems.ts';
-import { MOST_TRIALS, type Sections } from './schema.ts';
-import { suggestName } from './spelling.ts';
+import { toAxes, toAxis } from '../../search/axis.ts';
+import { countPoints, gridSpan } from '../../search/grid.ts';
+import { traitsOf } from '../../search/algorithms.ts';
+import type { Space } from '../../search/space.ts';
+import type { Goal, Objective } from '../../study/objective.ts';
+import type { Search } from '../../study/plan.ts';
+import type { Declared } from '../params.ts';
+import type { Problems } from '../problems.ts';
+import { MOST_TRIALS, type Sections } from '../schema.ts';
+import { OPTIONS } from './options.ts';
 
 export function readObjective({ objective }: Sections, problems: Problems): Objective {
   const goals = (['minimize', 'maximize'] as const).flatMap((direction) =>
@@ -19,20 +19,6 @@ export function readObjective({ objective }: Sections, problems: Problems): Obje
     problems.add(['objective'], 'it names no metric; write for example {minimize: loss}');
   }
   return { goals, use: objective?.use ?? 'last' };
-}
-
-function checkOptions({ algorithm, options }: Search, problems: Problems): void {
-  const known = SAMPLERS[algorithm]?.options ?? {};
-  for (const [name, value] of Object.entries(options)) {
-    const path = ['search', 'options', name];
-    const option = Object.hasOwn(known, name) ? known[name] : undefined;
-    if (!option) {
-      problems.add(path, `${algorithm} has no such option; ${suggestName(name, Object.keys(known))}`);
-    } else if (value < option.min || value > option.max || (option.integer && !Number.isInteger(value))) {
-      const kind = option.integer ? 'a whole number' : 'a number';
-      problems.add(path, `found ${value}, but it must be ${kind} from ${option.min} to ${option.max}`);
-    }
-  }
 }
 
 function gridBudget(search: Search, space: Space, declared: Declared[], problems: Problems): number {
@@ -63,13 +49,13 @@ export function readSearch(
   problems: Problems,
 ): { search: Search; budget: number } {
   const algorithm = given.algorithm ?? (given.trials === undefined ? 'grid' : 'auto');
-  const search: Search = { ...given, algorithm, seed: given.seed ?? 0, options: given.options ?? {} };
+  const search: Search = { ...given, algorithm, seed: given.seed ?? 0, options: {} };
   // A misspelled `trials` must not also be reported as a grid that is too large.
   if (problems.at('search')) return { search, budget: 0 };
-  checkOptions(search, problems);
+  search.options = problems.read(OPTIONS[algorithm], ['search', 'options']) ?? {};
   if (objective.goals.length === 0 && !problems.at('objective')) {
     if (given.target !== undefined) problems.add(['search', 'target'], 'a target needs an `objective`; add one');
-    if (given.algorithm !== 'auto' && given.algorithm && isAdaptive(algorithm)) {
+    if (given.algorithm !== 'auto' && given.algorithm && traitsOf(search).learns) {
       problems.add(['search', 'algorithm'], `${algorithm} learns from an \`objective\`; add one, or use random`);
     }
     // With nothing to learn from, the best that `auto` can do is to spread its trials out.

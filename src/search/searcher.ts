@@ -1,0 +1,138 @@
+import { type Params, paramsKey } from '../values/params.ts';
+import { startingParams } from './algorithms.ts';
+import { type Axis, toAxes, unitOf } from './axis.ts';
+import { walkGrid } from './grid.ts';
+import { randomPoints } from './random.ts';
+import { createRng } from './rng.ts';
+import type { Notes, Observation, Point, Proposal, Proposals, SamplerInput } from './sampler.ts';
+import { createSampler } from './samplers.ts';
+import type { Space } from './space.ts';
+
+export interface SearchSetup {
+  space: Space;
+  algorithm: string;
+  options: object;
+  seed: number;
+  goals: number;
+  /** Trials per point, which is how far apart the numbers of points are. */
+  repeats?: number;
+}
+
+/** Where a point came from, which is stored with its trials. */
+export interface Origin {
+  from?: number;
+  notes?: Notes;
+  /** How often the same values were tried before, which selects other seeds. */
+  repeat?: number;
+}
+
+export type Suggestion = Origin & { params: Params };
+
+/** `silent` says nothing about the values: the point was cancelled, or the cluster failed it. */
+export type Result = Pick<Observation, 'losses' | 'stopped'> | 'pending' | 'silent';
+
+export type PointRecord = Pick<Point, 'trial' | 'params' | 'from' | 'notes'> & { result: Result };
+
+export interface Suggested {
+  suggestions: Suggestion[];
+  /** Nothing more will come. Without this, fewer than asked for means that the search waits for results. */
+  spent: boolean;
+}
+
+/** Keeps a search's points in the form that samplers use, and sees to it that none is repeated by accident. */
+export class Searcher {
+  private readonly axes: Axis[];
+  private readonly propose: (input: SamplerInput) => Proposals;
+  private readonly all: Point[] = [];
+  private readonly history: Observation[] = [];
+  private readonly pending: Point[] = [];
+  private readonly tries = new Map<string, number>();
+
+  constructor(private readonly setup: SearchSetup) {
+    this.axes = toAxes(setup.space);
+    this.propose = createSampler(setup.algorithm, { ...setup, axes: this.axes });
+  }
+
+  /** Adds a point, or replaces what was known of it. */
+  note({ result, ...record }: PointRecord): void {
+    const old = this.remove(record.trial);
+    const { trial, params, from, notes } = record;
+    const point = { trial, params, from, notes, unit: old?.unit ?? unitOf(this.axes, params) };
+    const seen = typeof result === 'object' && { ...point, losses: result.losses, stopped: result.stopped };
+    insert(this.all, seen || point);
+    if (seen) insert(this.history, seen);
+    else if (result === 'pending') insert(this.pending, point);
+    this.count(params, 1);
+  }
+
+  /** New points, the same for the same points and results. It leaves them to be noted once they are stored. */
+  suggest({ firstTrial, count, budget }: { firstTrial: number; count: number; budget: number }): Suggested {
+    const { seed, repeats = 1 } = this.setup;
+    const { history, pending, all } = this;
+    const suggestions: Suggestion[] = [];
+    try {
+      while (suggestions.length < count) {
+        const trial = firstTrial + suggestions.length * repeats;
+        const index = trial / repeats;
+        const chosen = this.choose({ history, pending, all, index, budget, rng: createRng(seed, index) });
+        if (typeof chosen === 'string') return { suggestions, spent: chosen === 'done' || pending.length === 0 };
+        const { params, from, notes } = chosen;
+        suggestions.push({ params, from, notes, repeat: this.tries.get(paramsKey(params)) });
+        this.note({ trial, params, from, notes, result: 'pending' });
+      }
+      return { suggestions, spent: false };
+    } finally {
+      for (let i = suggestions.length - 1; i >= 0; i--) this.remove(firstTrial + i * repeats);
+    }
+  }
+
+  private choose(input: SamplerInput): Proposal | 'wait' | 'done' {
+    for (const proposal of this.candidates(input)) {
+      if (typeof proposal === 'string' || proposal.again || !this.tries.has(paramsKey(proposal.params))) {
+        return proposal;
+      }
+    }
+    return 'done';
+  }
+
+  private *candidates(input: SamplerInput): Proposals {
+    yield* this.propose(input);
+    const { axes } = this;
+    const extra = startingParams(this.setup);
+    for (const { params } of randomPoints(axes, input.rng)) yield { params: { ...params, ...extra } };
+    // The last resort when a finite space is nearly used up.
+    if (axes.some((axis) => axis.size === Infinity)) return;
+    for (const { params } of walkGrid(axes)) yield { params: { ...params, ...extra } };
+  }
+
+  private remove(trial: number): Point | undefined {
+    const [old] = [this.all, this.history, this.pending].map((points) => {
+      const place = placeOf(points, trial);
+      return points[place]?.trial === trial ? points.splice(place, 1)[0] : undefined;
+    });
+    if (old) this.count(old.params, -1);
+    return old;
+  }
+
+  private count(params: Params, change: number): void {
+    const key = paramsKey(params);
+    const tries = (this.tries.get(key) ?? 0) + change;
+    if (tries > 0) this.tries.set(key, tries);
+    else this.tries.delete(key);
+  }
+}
+
+/** Where a trial is, or belongs, in a sorted list. */
+function placeOf(points: Point[], trial: number): number {
+  let [low, high] = [0, points.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (points[middle]!.trial < trial) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+function insert<T extends Point>(points: T[], point: T): void {
+  points.splice(placeOf(points, point.trial), 0, point);
+}
