@@ -1,0 +1,46 @@
+import { ascending, countBelow, memoized, type Pace, paceOf } from './curves.ts';
+import type { StoppingRule } from './rule.ts';
+
+/** Past this share of a run, stopping saves too little to give up a whole result. */
+const LATEST_SHARE = 0.75;
+/** Lets step 0.3 count as having reached the rung 0.1 × 3. */
+const SLACK = 1 - 1e-9;
+
+export interface AshaOptions {
+  min_step?: number;
+  factor?: number;
+  min_trials?: number;
+}
+
+/** The highest rung at or below a step. */
+function rungBelow(step: number, pace: Pace, factor: number, minStep: number | undefined): number | undefined {
+  const [origin, first] = minStep === undefined ? [pace.origin, pace.stride] : [0, minStep];
+  const reach = Math.min(step, pace.origin + (pace.end - pace.origin) * LATEST_SHARE) - origin;
+  const level = Math.floor(Math.log(reach / first / SLACK) / Math.log(factor));
+  const rung = origin + first * factor ** level;
+  return level >= 0 && rung >= (minStep ?? pace.warmedUp) * SLACK ? rung * SLACK : undefined;
+}
+
+/** Asynchronous successive halving: at each rung, a trial goes on only if it is in the best part of those that got there. */
+export const asha: StoppingRule<AshaOptions> = ({ min_step, factor = 3, min_trials = 3 }, curves) => {
+  const pace = paceOf(curves);
+  const lossesAt = memoized((rung: number) =>
+    ascending(curves.flatMap(({ steps, losses }) => losses[countBelow(steps, rung)] ?? [])),
+  );
+  return ({ steps, losses }, cleared) => {
+    const step = steps.at(-1) ?? 0;
+    // A trial that passed several rungs between two looks is judged by the latest, which says the most.
+    const rung = rungBelow(step, pace, factor, min_step);
+    if (rung === undefined) return 'undecided';
+    const report = countBelow(steps, rung);
+    if (report < cleared) return 'pass';
+    const field = lossesAt(rung);
+    if (report === steps.length || field.length < min_trials || pace.isLast(step)) return 'undecided';
+    const place = countBelow(field, losses[report]!) + 1;
+    const kept = Math.ceil(field.length / factor);
+    if (place <= kept) return 'pass';
+    return {
+      stop: `it ranked ${place} of ${field.length} at step ${steps[report]}, where asha keeps the best ${kept}`,
+    };
+  };
+};

@@ -1,0 +1,58 @@
+import type { Curve } from './rule.ts';
+
+/** Without `min_step`, about this share of a run is left alone: the first steps say little about the last. */
+const WARM_UP_SHARE = 1 / 128;
+/** The warm-up, in reports, while no trial has succeeded and shown how long a run is. */
+const BLIND_REPORTS = 8;
+
+/** How many of the sorted numbers are below the value. */
+export function countBelow(sorted: ArrayLike<number>, value: number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (sorted[middle]! < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+export const ascending = (values: number[]): Float64Array => Float64Array.from(values).sort();
+
+export function memoized<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new Map<Key, Value>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as Value;
+  };
+}
+
+/** How a study's trials count their steps, as far as their curves show. */
+export interface Pace {
+  /** The step at which training starts: 0, unless it goes on from a checkpoint. */
+  origin: number;
+  /** The steps between two reports. */
+  stride: number;
+  /** The first step that is worth judging. */
+  warmedUp: number;
+  /** The step at which a run usually ends; Infinity until one has. */
+  end: number;
+  /** Whether a trial at this step is probably about to end by itself. */
+  isLast(step: number): boolean;
+}
+
+const middleOf = (sorted: Float64Array): number | undefined => sorted[sorted.length >> 1];
+
+export function paceOf(curves: Curve[]): Pace {
+  const begun = curves.filter(({ steps }) => steps.length > 1);
+  const stride = middleOf(ascending(begun.map(({ steps }) => steps[1]! - steps[0]!))) || 1;
+  const origin = Math.max(0, (middleOf(ascending(begun.map(({ steps }) => steps[0]!))) ?? 0) - stride);
+  const ends = ascending(begun.filter(({ state }) => state === 'succeeded').map(({ steps }) => steps.at(-1)!));
+  const end = middleOf(ends) ?? Infinity;
+  const isLast = (step: number): boolean => {
+    const reached = ends.length - countBelow(ends, step);
+    const wentOn = ends.length - ends.findLastIndex((last) => last <= step) - 1;
+    return reached > 0 && wentOn <= reached / 2;
+  };
+  const warmUp = end === Infinity ? BLIND_REPORTS * stride : Math.max(stride, (end - origin) * WARM_UP_SHARE);
+  return { origin, stride, warmedUp: origin + warmUp, end, isLast };
+}
