@@ -1,4 +1,8 @@
+import { sum } from '../values/collections.ts';
 import type { Params } from '../values/params.ts';
+import type { CemOptions } from './classic/cem.ts';
+import type { PbtOptions } from './classic/pbt.ts';
+import { type HalvingOptions, rungParams } from './classic/rungs.ts';
 
 /** What a study must know of an algorithm without loading its maths. */
 interface Traits<Options> {
@@ -19,7 +23,24 @@ function traits<Options = object>(given: Traits<Options>): Traits<object> {
   return given as Traits<object>;
 }
 
+export interface ChainOptions {
+  stages?: (AlgorithmChoice & { trials?: number })[];
+}
+
 const LEARNS = traits({ learns: true });
+const CONTINUES = { learns: true, continues: true, revisits: (): boolean => true };
+
+function chainSize({ stages = [] }: ChainOptions): number | undefined {
+  const sizes = stages.map((stage) => stage.trials ?? traitsOf(stage).size?.(stage.options));
+  return sizes.every((size) => size !== undefined) ? sum(sizes) : undefined;
+}
+
+const CHAIN = traits<ChainOptions>({
+  learns: true,
+  revisits: ({ stages = [] }) => stages.some((stage) => traitsOf(stage).revisits?.(stage.options)),
+  size: chainSize,
+  adds: ({ stages = [] }) => Object.fromEntries(stages.flatMap((stage) => Object.entries(startingParams(stage)))),
+});
 
 export const ALGORITHMS = {
   auto: LEARNS,
@@ -27,6 +48,21 @@ export const ALGORITHMS = {
   tpe: LEARNS,
   random: traits<{ replacement?: boolean }>({ learns: false, revisits: ({ replacement = false }) => replacement }),
   grid: traits({ learns: false }),
+  sobol: traits({ learns: false }),
+  cmaes: LEARNS,
+  cem: traits<CemOptions>({ learns: true, revisits: ({ restarts = false }) => restarts }),
+  local: LEARNS,
+  genetic: LEARNS,
+  de: LEARNS,
+  one_plus_one: LEARNS,
+  pso: LEARNS,
+  halving: traits<HalvingOptions>({ ...CONTINUES, adds: (options) => rungParams(options, 0) }),
+  pbt: traits<PbtOptions>({
+    ...CONTINUES,
+    adds: () => ({ generation: '1' }),
+    size: ({ population, generations }) => population && generations && population * generations,
+  }),
+  chain: CHAIN,
 };
 
 export type AlgorithmName = keyof typeof ALGORITHMS;

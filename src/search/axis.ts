@@ -12,6 +12,8 @@ export interface Axis {
   size: number;
   /** Whether neighbouring values are alike. */
   ordered: boolean;
+  /** The range, where it is one whose values can be calculated with. */
+  range?: Range;
   at(index: number): Literal[];
   /** -1 when these values are not on the axis. */
   indexOf(values: Literal[]): number;
@@ -48,7 +50,8 @@ function choiceAxis({ names, rows, ordered, when }: Choice): Axis {
   });
 }
 
-function steppedAxis({ names, when, low, high, step = '1', integer }: Range): Axis {
+function steppedAxis(range: Range): Axis {
+  const { names, when, low, high, step = '1', integer } = range;
   const { scaled, decimals } = commonScale([low, high, step]);
   const [first = 0n, last = 0n, stride = 1n] = scaled;
   const size = Number((last - first) / stride) + 1;
@@ -64,7 +67,7 @@ function steppedAxis({ names, when, low, high, step = '1', integer }: Range): Ax
     const index = Number((value - start) / width);
     return (value - start) % width === 0n && index >= 0 && index < size ? index : -1;
   };
-  return evenAxis({ names, when, ordered: true, size, at, indexOf });
+  return evenAxis({ names, when, range, ordered: true, size, at, indexOf });
 }
 
 function scale(low: number, high: number, log: boolean): Record<'toValue' | 'toUnit', (x: number) => number> {
@@ -96,6 +99,7 @@ function continuousAxis(range: Range): Axis {
   return {
     names: range.names,
     when: range.when,
+    range,
     size: Infinity,
     ordered: true,
     at: () => fromUnit(0.5),

@@ -1,0 +1,56 @@
+import { type ChainOptions, startingParams } from '../algorithms.ts';
+import { walkGrid } from '../grid.ts';
+import type { Point, Proposals, Sampler, SamplerInput, SamplerSetup } from '../sampler.ts';
+import { anyPoints } from './moves.ts';
+
+const stageOf = ({ notes }: Point): number => Number(notes?.chain_stage ?? 0);
+
+const grid: Sampler = ({ axes }) =>
+  function* ({ all }) {
+    const last = all.findLast(({ trial, notes }) => trial >= 0 && notes?.grid_cursor !== undefined);
+    for (const { params, cursor } of walkGrid(axes, Number(last?.notes?.grid_cursor ?? 0))) {
+      yield { params, notes: { grid_cursor: cursor } };
+    }
+    yield 'done';
+  };
+
+/** Runs algorithms one after another over one history. Each point's notes name its stage. */
+export function chainOf(
+  create: (algorithm: string, setup: SamplerSetup<object>) => ReturnType<Sampler>,
+): Sampler<ChainOptions> {
+  return (setup) => {
+    const { stages = [] } = setup.options;
+    const added = startingParams({ algorithm: 'chain', options: setup.options });
+    const samplers = stages.map(({ algorithm, options }, stage) => {
+      const own = { ...setup, options, seed: setup.seed + stage };
+      return algorithm === 'grid' ? grid(own) : create(algorithm, own);
+    });
+
+    // The searcher's own last resort would not name the stage.
+    function* candidates(stage: number, input: SamplerInput): Proposals {
+      yield* samplers[stage]!(input);
+      yield* anyPoints(setup.axes, input.rng);
+    }
+
+    return function* (input) {
+      const own = input.all.filter(({ trial }) => trial >= 0);
+      const current = own.reduce((latest, point) => Math.max(latest, stageOf(point)), 0);
+      for (let stage = current; stage < stages.length; stage++) {
+        // Points that the user gave count for the stage during which they came.
+        const used = stage > current ? 0 : own.length - (stage && own.findIndex((point) => stageOf(point) === stage));
+        const budget = Math.min(stages[stage]!.trials ?? Infinity, input.budget - input.index + used);
+        if (used >= budget) continue;
+        for (const proposal of candidates(stage, { ...input, index: used, budget })) {
+          if (proposal === 'done' || (proposal === 'wait' && input.pending.length === 0)) break;
+          if (proposal === 'wait') return yield proposal;
+          yield {
+            ...proposal,
+            params: { ...added, ...proposal.params },
+            notes: { ...proposal.notes, chain_stage: stage },
+          };
+        }
+      }
+      yield 'done';
+    };
+  };
+}

@@ -1,0 +1,45 @@
+import { pointAt } from '../axis.ts';
+import type { Rng } from '../rng.ts';
+import type { Sampler } from '../sampler.ts';
+import { frontOf } from './leader.ts';
+import { freePositions, pickOne, reflect, shuffled, TRIES } from './moves.ts';
+import { seatHolders } from './population.ts';
+
+export interface DeOptions {
+  population?: number;
+  weight?: number;
+  crossover?: 'two_points' | number;
+}
+
+/** The positions at which the child takes after the mutant: at least one. */
+function crossed(free: number[], crossover: 'two_points' | number, rng: Rng): Set<number> {
+  const start = Math.floor(rng() * free.length);
+  if (crossover !== 'two_points') return new Set(free.filter((_, i) => i === start || rng() < crossover));
+  const length = 1 + Math.floor(rng() * free.length);
+  return new Set([...free, ...free].slice(start, start + length));
+}
+
+/** Differential evolution, current-to-best: a child takes its parent's seat if it is better. */
+export const de: Sampler<DeOptions> = ({ axes, options }) => {
+  const free = freePositions(axes);
+  const { population = Math.min(30, Math.max(10, 2 * free.length)), weight = 0.8, crossover = 'two_points' } = options;
+  return function* (input) {
+    const { rng } = input;
+    const { seat, holders, leaders } = seatHolders(input, population);
+    if (input.all.length < population || leaders.length < 3) return;
+    const parent = (holders.get(seat) ?? pickOne(leaders, rng)).unit;
+    const best = pickOne(frontOf(leaders), rng).unit;
+    for (let attempt = 0; attempt < TRIES; attempt++) {
+      const [a, b] = shuffled(leaders, rng).map(({ unit }) => unit) as [Float64Array, Float64Array];
+      const changed = crossed(free, crossover, rng);
+      const child = axes.map((axis, i) => {
+        const own = Number.isNaN(parent[i]) ? rng() : parent[i]!;
+        if (!changed.has(i)) return own;
+        // Choices have no differences to add, so they are inherited, or drawn while the population disagrees.
+        if (!axis.ordered) return a[i] === b[i] ? pickOne([own, best[i]! || own], rng) : rng();
+        return reflect(own + weight * ((best[i]! - own || 0) + (a[i]! - b[i]! || 0)));
+      });
+      yield { params: pointAt(axes, child) };
+    }
+  };
+};
