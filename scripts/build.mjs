@@ -32,7 +32,7 @@ const { outputFiles, metafile } = await build({
   lineLimit: 200,
   // jsonc-parser's default build loads its own files at run time.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-  loader: { '.sh': 'text' },
+  loader: { '.sh': 'text', '.py': 'text' },
   banner: {
     js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
   },

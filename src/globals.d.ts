@@ -3,5 +3,10 @@ declare module '*.sh?raw' {
   export default text;
 }
 
+declare module '*.py?raw' {
+  const text: string;
+  export default text;
+}
+
 /** The package's version, filled in by the bundler. */
 declare const STUDYQ_VERSION: string;

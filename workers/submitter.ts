@@ -1,6 +1,7 @@
 import { E_TIMEOUT, Mutex, withTimeout } from 'async-mutex';
 import { pauseForDisk } from '../src/directory/disk-space.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
+import { linkTrials } from '../src/directory/trial-links.ts';
 import { isDiskFull, messageOf, required } from '../src/errors.ts';
 import { prepareFiles } from '../src/job/prepare.ts';
 import { newToken, requestOf } from '../src/job/request.ts';
@@ -98,6 +99,8 @@ export class Submitter implements RoleWorker {
       const objection = scheduler.objection?.(requestOf(submission));
       if (objection) return { kind: 'permanent', message: objection };
       await prepareFiles(ledger.layout, submission, buildScript(submission, scheduler.nodePart));
+      // Links are a convenience, and some filesystems have none.
+      await linkTrials(ledger.layout, submission.plan, submission.attempts).catch(() => {});
       return undefined;
     } catch (error) {
       if (isDiskFull(error)) await pauseForDisk(ledger, BY);

@@ -2,6 +2,7 @@ import { CommanderError } from 'commander';
 import { type ErrorCode, hasCode, messageOf, StudyqError } from '../errors.ts';
 import { clean, printJson, wasJsonPrinted } from './output.ts';
 import { buildProgram } from './program.ts';
+import { takeSweep } from './sweep-arguments.ts';
 
 const USERS_FAULT: ErrorCode[] = ['usage', 'invalid_spec', 'not_found'];
 
@@ -26,10 +27,11 @@ function flushed(stream: NodeJS.WriteStream): Promise<unknown> {
 export async function main(argv: string[]): Promise<void> {
   // A reader such as `head` may leave early.
   process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
+  const { rest, sweep } = takeSweep(argv);
   try {
-    await buildProgram().parseAsync(argv, { from: 'user' });
+    await buildProgram(sweep).parseAsync(rest, { from: 'user' });
   } catch (error) {
-    process.exitCode = report(error, argv.includes('--json'));
+    process.exitCode = report(error, rest.includes('--json'));
   }
   await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
   process.exit();

@@ -1,6 +1,7 @@
 import { Argument, Command, Option } from 'commander';
 import { TRIAL_STATES } from '../study/trial.ts';
 import { wholeNumber } from './arguments.ts';
+import type { SweepWords } from './sweep-arguments.ts';
 
 /** Loads a command's code only when it runs, which keeps every other command quick to start. */
 function lazily<Name extends string>(
@@ -28,21 +29,40 @@ function onStudy(program: Command, name: string, description: string, ...example
   );
 }
 
-function addStarting(program: Command): void {
-  define(
+function takingSpec(command: Command, sweep: SweepWords): Command {
+  return command
+    .usage(
+      `[options] <spec> [key=value...]\n   or: studyq ${command.name()} [options] -p <name> <value...> [key=value...] -- <command...>`,
+    )
+    .argument('[spec]', "a JSON, YAML or TOML file, studyq's or cluster_utils'")
+    .argument('[key=value...]', 'changes to the spec, such as resources.memory=32G')
+    .option('-p, --param <name value...>', 'without a spec: a parameter and its values; every combination is run')
+    .option('--config <file>', 'without a spec: each trial gets this file with its values merged in, as {config_file}')
+    .setOptionValue('sweep', sweep);
+}
+
+function addStarting(program: Command, sweep: SweepWords): void {
+  const enqueue = define(
     program,
     'enqueue',
     'start a study, or attach to it and grow it',
     'enqueue-study study.yaml --wait',
     'enqueue-study study.yaml site=slurm search.trials=200',
-  )
-    .argument('<spec>', 'a JSON, YAML or TOML file')
-    .argument('[key=value...]', 'changes to the spec, such as resources.memory=32G')
+    'studyq enqueue -p lr 0.1 0.01 -p model.depth 2 4 -- python train.py {flags}',
+  );
+  takingSpec(enqueue, sweep)
     .option('--wait', 'follow the study until it ends')
     .option('--dry-run', 'show the trials, the submit command and the job script; start and write nothing')
     .option('--fresh', 'start a timestamped study beside an existing one')
     .option('--after <study>', 'start only when another study has finished')
     .action(lazily(() => import('./commands/enqueue.ts'), 'enqueueCommand'));
+  const convert = define(
+    program,
+    'convert',
+    'print the native spec for a cluster_utils spec or a sweep',
+    'studyq convert grid_search.json site=slurm > study.json',
+  );
+  takingSpec(convert, sweep).action(lazily(() => import('./commands/convert.ts'), 'convertCommand'));
 }
 
 function addLooking(program: Command): void {
@@ -58,7 +78,15 @@ function addLooking(program: Command): void {
     'follow a study until it ends; exit 3 if some trials failed',
     'studyq wait resnet && studyq best resnet',
   ).action(lazily(() => import('./commands/wait.ts'), 'waitCommand'));
-  onStudy(program, 'trials', 'show every trial', 'studyq trials resnet --state failed')
+  onStudy(
+    program,
+    'trials',
+    'show every trial',
+    'studyq trials resnet --state failed',
+    'studyq trials resnet lr=0.1 --directories',
+  )
+    .argument('[name=value...]', 'only trials with these values')
+    .option('--directories', "print only the trials' directories")
     .addOption(new Option('--state <state...>', 'only trials in these states').choices(TRIAL_STATES))
     .option('--top <number>', 'only this many of the best, in order', wholeNumber(1))
     .action(lazily(trials, 'trialsCommand'));
@@ -148,14 +176,14 @@ function addRunning(program: Command): void {
     .action(lazily(() => import('./commands/worker.ts'), 'workerCommand'));
 }
 
-export function buildProgram(): Command {
+export function buildProgram(sweep: SweepWords): Command {
   const program = new Command('studyq')
     .description('Parameter sweeps and hyperparameter searches that finish whatever happens to the login node.')
     .version(STUDYQ_VERSION)
     .showHelpAfterError('Add --help to see how it is used.')
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .exitOverride();
-  addStarting(program.commandsGroup('Starting:'));
+  addStarting(program.commandsGroup('Starting:'), sweep);
   addLooking(program.commandsGroup('Looking:'));
   addSteering(program.commandsGroup('Steering:'));
   addRunning(program.commandsGroup('The engine:'));

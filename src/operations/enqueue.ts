@@ -1,5 +1,5 @@
 import { access, constants, stat } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { freezeCode } from '../code/freeze.ts';
 import { createStudy } from '../directory/create.ts';
 import { keepReserve } from '../directory/disk-space.ts';
@@ -72,9 +72,10 @@ async function enqueueAgain(spec: LoadedSpec, variables: Variables, say: Say): P
 
 /** Starts the study that a spec describes, or attaches to it and applies what may change. */
 export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
-  const { plan } = spec;
+  const { plan, imported } = spec;
   const variables = inheritedVariables(process.env, plan.site);
   if (await readIdentity(plan.directory)) return enqueueAgain(spec, variables, say);
+  if (imported?.obstacles.length) throw new StudyqError('invalid_spec', imported.obstacles.join('\n'));
   await checkPlace(plan.directory).catch(async (error: unknown) => {
     // The same command may be running in another terminal.
     if (!(await readIdentity(plan.directory))) throw error;
@@ -90,7 +91,11 @@ export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
   await checkSite(spec, variables);
   // The engine comes first: a study is accepted only when something can carry it out.
   const ledger = await withEngine(say, async (store) => {
-    const withCode = async (folder: string): Promise<Plan> => ({ ...plan, code: await freezeCode(plan, folder, say) });
+    const withCode = async (folder: string): Promise<Plan> => {
+      const code = await freezeCode(plan, folder, say);
+      if (code?.folder) await imported?.checkCode(join(folder, code.folder));
+      return { ...plan, code };
+    };
     if (!(await createStudy(plan, variables, withCode))) return undefined;
     const created = await Ledger.open(plan.directory);
     await handOver(created, say, store);

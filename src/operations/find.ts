@@ -24,11 +24,16 @@ function withAncestors(folder: string): string[] {
 
 async function bySpecFile(file: string): Promise<string> {
   const { directoryOfSpec } = await import('../spec/load.ts');
-  const directory = await directoryOfSpec(file);
-  if (await readIdentity(directory)) return directory;
+  // A spec may need the arguments or the folder that it was enqueued with.
+  const directory = await directoryOfSpec(file).catch((error: unknown) => {
+    if (error instanceof StudyqError) return error;
+    throw error;
+  });
+  if (typeof directory === 'string' && (await readIdentity(directory))) return directory;
   // It may have been enqueued with another name or directory on the command line.
-  const path = await realpath(file);
-  const others = await knownStudies((await allPointers()).filter(({ specFile }) => specFile === path));
+  const paths = [await realpath(file), join(await realpath(dirname(file)), basename(file))];
+  const others = await knownStudies((await allPointers()).filter(({ specFile }) => paths.includes(specFile)));
+  if (others.length === 0 && typeof directory !== 'string') throw directory;
   if (others.length === 0) {
     throw new StudyqError('not_found', `${file} has not been enqueued.`, `Start it with: enqueue-study ${file}`);
   }

@@ -7,6 +7,7 @@ import { placeholdersIn } from '../template/placeholders.ts';
 import { unique } from '../values/collections.ts';
 import { isTable, type Value } from '../values/json.ts';
 import { parseText } from './document/read.ts';
+import type { LoadedSpec } from './load.ts';
 import { closestName } from './spelling.ts';
 
 const namesOf = ({ space }: Plan): string[] => space.flatMap(({ names }) => names);
@@ -55,10 +56,12 @@ function aboutConfig(plan: Plan): string[] {
   if (!plan.config) return [];
   const { format, text } = plan.config;
   const { data } = parseText('config', format, text);
-  return namesOf(plan).flatMap((name) => {
+  const strays = namesOf(plan).flatMap((name) => {
     const closest = misspelledKey(name, data);
     return closest ? `params.${name} is a new key in the base config; did you mean its \`${closest}\`?` : [];
   });
+  const isPassed = /\{config_file\b|\bconfig\.\w/.test(JSON.stringify([plan.command, plan.environment, plan.after]));
+  return isPassed ? strays : [...strays, "command: it is not given the trial's configuration; add {config_file}."];
 }
 
 async function aboutEnvironment(plan: Plan): Promise<string[]> {
@@ -74,10 +77,12 @@ async function aboutEnvironment(plan: Plan): Promise<string[]> {
   return advice;
 }
 
-/** What a valid spec says that its author probably did not mean. `requests` are what its trials ask for. */
-export async function adviceOn(plan: Plan, requests: Resources[]): Promise<string[]> {
+/** What a valid spec says that its author probably did not mean. */
+export async function adviceOn({ plan, requests, imported }: LoadedSpec): Promise<string[]> {
   const { site } = plan;
   const caveats = requests.flatMap((resources) => schedulerOf(site).caveat?.(resources, site.options) ?? []);
+  // The rest is about keys that the author of a converted spec never wrote.
+  if (imported) return unique([...imported.warnings, ...caveats]);
   return unique([
     ...aboutCommand(plan),
     ...aboutParams(plan),

@@ -14,8 +14,8 @@ import { readClient } from './client.ts';
 import { mergeConfig } from './config-file.ts';
 import { readDocument } from './document/read.ts';
 import { expandStart, LEADING_VARIABLE, mergeEnvironments, resolveEnvironment, resolvePath } from './environment.ts';
-import { openSpec } from './open.ts';
-import { type Declared, readParams } from './params.ts';
+import { type Imported, importedDirectory, type OpenedSpec, openSpec } from './open.ts';
+import { type Declared, hasLooseParams, readParams } from './params.ts';
 import type { Problems } from './problems.ts';
 import { SECTIONS, type Sections, TOP_LEVEL_KEYS } from './schema.ts';
 import { readObjective, readSearch } from './search/search.ts';
@@ -29,6 +29,7 @@ export interface LoadedSpec {
   plan: Plan;
   /** A sample of what its trials and steps ask for. */
   requests: Resources[];
+  imported?: Imported;
 }
 
 /** Where a key that is unknown at the top probably belongs. */
@@ -93,7 +94,9 @@ async function placeOf(file: string, sections: Sections, base: string): Promise<
 
 /** The directory of the study that a spec file describes, whatever else may be wrong with the file. */
 export async function directoryOfSpec(file: string): Promise<string> {
-  const { data, problems, base } = await openSpec(file, []);
+  const imported = await importedDirectory(file);
+  if (imported !== undefined) return canonicalPath(imported);
+  const { data, problems, base } = await openSpec(file, [], {});
   return (await placeOf(file, readSections(data, [], problems), base)).directory;
 }
 
@@ -103,9 +106,13 @@ function stepOf(step: Sections['before']): Step | undefined {
 
 /** Reads and checks a spec and its site. It changes nothing, and reports every problem at once. */
 export async function loadSpec(file: string, overrides: string[], variables: Variables): Promise<LoadedSpec> {
-  const { data, problems, base } = await openSpec(file, overrides);
-  const declared = readParams(data['params'], problems);
-  const space = assembleSpace(declared, problems);
+  return checkSpec(await openSpec(file, overrides, variables), variables);
+}
+
+export async function checkSpec(opened: OpenedSpec, variables: Variables): Promise<LoadedSpec> {
+  const { file, data, problems, base, imported } = opened;
+  const declared = readParams(data['params'], problems, hasLooseParams(data));
+  const space = assembleSpace(declared, problems, hasLooseParams(data));
   const sections = readSections(data, declared, problems);
   const objective = readObjective(sections, problems);
   const { search, budget } = readSearch(sections, { space, declared, objective }, problems);
@@ -125,10 +132,11 @@ export async function loadSpec(file: string, overrides: string[], variables: Var
     problems.add(['keep'], 'the best trials can be kept only with an `objective`; add one');
   }
   const { site, environment } = await resolveSite(problems.at('site') ? 'local' : siteName, sites, variables);
+  Object.assign(site.options, imported?.siteOptions);
   const { retry, code, keep } = sections;
   const plan: Plan = {
     ...(await placeOf(file, sections, base)),
-    specFile: join(base, basename(file)),
+    specFile: file,
     base,
     command: sections.command ?? [],
     flags: { style: sections.flags?.style ?? '--name value', booleans: sections.flags?.booleans ?? 'values' },
@@ -153,10 +161,11 @@ export async function loadSpec(file: string, overrides: string[], variables: Var
     before: stepOf(sections.before),
     after: stepOf(sections.after),
     notify: sections.notify,
+    trialName: sections.trial_name,
     keep: keep === 'all' ? undefined : keep,
   };
   const requests = problems.at('params') ? [] : checkRequests(plan, problems);
   problems.throwIfAny();
   if (site.machine && requests[0]) plan.fit = howManyFit(site.machine, requests[0]);
-  return { plan, requests };
+  return { plan, requests, imported };
 }

@@ -1,7 +1,8 @@
 import { StudyqError } from '../errors.ts';
 import { isTable, type Table, type Value } from '../values/json.ts';
-import { type Document, parseText } from './document/read.ts';
+import { parseText } from './document/read.ts';
 import type { Path } from './document/tree.ts';
+import type { Written } from './problems.ts';
 
 const PARAMETER_KEYS = /^(value|values|ordered|low|high|type|log|step|points|when)$/;
 
@@ -46,18 +47,22 @@ function assign(root: Table, path: string[], value: Value): void {
 }
 
 /** Applies `key=value` arguments to a spec; a problem with one is then reported against that argument. */
-export function withOverrides(document: Document, data: Table, overrides: string[]): Document {
+export function withOverrides(document: Written, data: Table, overrides: string[]): Written {
   const applied = overrides.map((argument) => {
     const { key, value } = splitAssignment(argument);
     const path = pathOf(key, data);
     assign(data, path, value);
     return { argument, path };
   });
-  const where = (path: Path): string => {
+  const argumentAt = (path: Path): string | undefined => {
     const shares = (override: { path: string[] }): boolean =>
       override.path.every((key, depth) => depth >= path.length || path[depth] === key);
-    const override = path.length > 0 ? applied.findLast(shares) : undefined;
-    return override ? `argument "${override.argument}"` : document.where(path);
+    return path.length > 0 ? applied.findLast(shares)?.argument : undefined;
   };
-  return { ...document, data, where };
+  return {
+    file: document.file,
+    data,
+    where: (path) => (argumentAt(path) ? `argument "${argumentAt(path)}"` : document.where(path)),
+    keyOf: (path) => (argumentAt(path) ? path : (document.keyOf?.(path) ?? path)),
+  };
 }

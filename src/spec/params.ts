@@ -38,6 +38,7 @@ class Entry {
   constructor(
     readonly path: Path,
     private readonly problems: Problems,
+    private readonly loose: boolean,
   ) {
     this.names = String(path.at(-1))
       .split(',')
@@ -90,8 +91,9 @@ class Entry {
   private choice(values: Value[], ordered: boolean): Choice | undefined {
     const { names } = this;
     if (values.length === 0) return this.fail('the list is empty; give at least one value, or write {value: []}');
-    const misfit =
-      names.length > 1 ? values.findIndex((row) => !Array.isArray(row) || row.length !== names.length) : -1;
+    const fits = (row: Value): boolean =>
+      Array.isArray(row) && (this.loose ? row.length <= names.length : row.length === names.length);
+    const misfit = names.length > 1 ? values.findIndex((row) => !fits(row)) : -1;
     if (misfit >= 0) {
       return this.fail(
         `found ${showValue(values[misfit] ?? null)}, but each entry must list ${names.length} values, one for each name`,
@@ -100,7 +102,7 @@ class Entry {
     const rows = values.map((row) => (names.length > 1 ? (row as Value[]) : [row]).map((value) => this.literal(value)));
     const seen = new Set<string>();
     const repeated = rows.find((row) => seen.size === seen.add(row.join()).size);
-    if (repeated) {
+    if (repeated && !this.loose) {
       return this.fail(`${repeated.join(', ')} is listed twice; to repeat a point, vary a \`seed\` parameter`);
     }
     return { kind: 'choice', names, rows, ordered };
@@ -143,14 +145,19 @@ export interface Declared {
   dimension: Dimension | undefined;
 }
 
-export function readParams(params: Value | undefined, problems: Problems): Declared[] {
+/** A cluster_utils script may rely on that tool's rules: more names, repeated values, and rows that end early. */
+export function hasLooseParams({ client }: Table): boolean {
+  return (isTable(client) ? client['name'] : client) === 'cluster_utils';
+}
+
+export function readParams(params: Value | undefined, problems: Problems, loose = false): Declared[] {
   if (params === undefined || params === null) return [];
   if (!isTable(params)) {
     problems.add(['params'], `found ${showValue(params)}, but it must be a table of names and values`);
     return [];
   }
   return Object.entries(params).map(([key, value]) => {
-    const entry = new Entry(['params', key], problems);
+    const entry = new Entry(['params', key], problems, loose);
     return { path: entry.path, names: entry.names, dimension: entry.read(value) };
   });
 }

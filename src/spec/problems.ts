@@ -30,7 +30,7 @@ export function showValue(value: Value): string {
   return text.length > 60 ? `${text.slice(0, 57)}...` : text;
 }
 
-function showPath(path: Path): string {
+export function showPath(path: Path): string {
   return path.map((key, depth) => (typeof key === 'number' ? `[${key}]` : `${depth > 0 ? '.' : ''}${key}`)).join('');
 }
 
@@ -55,14 +55,21 @@ function explain(issue: z.core.$ZodIssue, found: Value | undefined): string {
   }
 }
 
+/** Values to check, and where a person wrote each. */
+export interface Written extends Pick<Document, 'file' | 'data' | 'where'> {
+  /** What the person called a key, if it was converted from another. */
+  keyOf?(path: Path): Path;
+}
+
 /** Gathers everything that is wrong with a file, so that one run shows it all. */
 export class Problems {
   private readonly found: { path: Path; where: string; text: string }[] = [];
 
-  constructor(private readonly document: Pick<Document, 'file' | 'data' | 'where'>) {}
+  constructor(private readonly document: Written) {}
 
   add(path: Path, message: string): void {
-    const text = path.length > 0 ? `${showPath(path)}: ${message}` : message;
+    const key = this.document.keyOf?.(path) ?? path;
+    const text = key.length > 0 ? `${showPath(key)}: ${message}` : message;
     if (!this.found.some((problem) => problem.text === text)) {
       this.found.push({ path, where: this.document.where(path), text });
     }
@@ -100,12 +107,17 @@ export class Problems {
     return schema.safeParse(Object.fromEntries(Object.entries(value).filter(([key]) => !faulty.has(key)))).data;
   }
 
-  throwIfAny(): void {
-    if (this.found.length === 0) return;
+  /** In the order of the file. */
+  lines(): string[] {
     const sorted = this.found.toSorted((a, b) => a.where.localeCompare(b.where, 'en', { numeric: true }));
     const lines = sorted.slice(0, MOST_SHOWN).map(({ where, text }) => `${where}: ${text}`);
-    if (sorted.length > MOST_SHOWN) lines.push(`... and ${sorted.length - MOST_SHOWN} more`);
-    const heading = sorted.length > 1 ? [`${this.document.file} has ${sorted.length} problems:`] : [];
-    throw new StudyqError('invalid_spec', [...heading, ...lines].join('\n'));
+    return sorted.length > MOST_SHOWN ? [...lines, `... and ${sorted.length - MOST_SHOWN} more`] : lines;
+  }
+
+  throwIfAny(): void {
+    const count = this.found.length;
+    if (count === 0) return;
+    const heading = count > 1 ? [`${this.document.file} has ${count} problems:`] : [];
+    throw new StudyqError('invalid_spec', [...heading, ...this.lines()].join('\n'));
   }
 }

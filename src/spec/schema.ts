@@ -141,6 +141,7 @@ export const SECTIONS = {
       : whole(0, MOST_TRIALS),
   ),
   directory: text,
+  trial_name: text,
 };
 
 export type Sections = { [Key in keyof typeof SECTIONS]?: z.output<(typeof SECTIONS)[Key]> };

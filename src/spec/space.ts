@@ -8,12 +8,14 @@ import { suggestName } from './spelling.ts';
 
 const MOST_PARAMETERS = 1000;
 const WHOLE_NAME = new RegExp(`^${NAME}$`, 'u');
+const LOOSE_NAME = /^[\w.:-]+$/;
 
-function nameProblem(name: string, earlier: string[]): string | undefined {
-  if (!WHOLE_NAME.test(name) || name.split('.').some((part) => part === '' || part === '__proto__')) {
+function nameProblem(name: string, earlier: string[], loose: boolean): string | undefined {
+  const isSpelled = WHOLE_NAME.test(name) || (loose && LOOSE_NAME.test(name));
+  if (!isSpelled || name.split('.').some((part) => part === '' || part === '__proto__')) {
     return `"${name}" cannot be a name; start with a letter, and use letters, digits, _ and -, with dots to nest`;
   }
-  if (name !== 'seed' && BUILT_IN_NAMES.includes(name)) {
+  if (!loose && name !== 'seed' && BUILT_IN_NAMES.includes(name)) {
     return `{${name}} is a built-in placeholder; choose another name`;
   }
   if (earlier.includes(name)) return `${name} is defined twice; keep one`;
@@ -57,7 +59,7 @@ function parentsFirst(declared: Declared[], problems: Problems): Space {
 }
 
 /** Checks the parameters against each other. */
-export function assembleSpace(declared: Declared[], problems: Problems): Space {
+export function assembleSpace(declared: Declared[], problems: Problems, loose = false): Space {
   if (declared.length > MOST_PARAMETERS) {
     problems.add(
       ['params'],
@@ -68,7 +70,7 @@ export function assembleSpace(declared: Declared[], problems: Problems): Space {
   const seen: string[] = [];
   for (const entry of declared) {
     for (const name of entry.names) {
-      const problem = nameProblem(name, seen);
+      const problem = nameProblem(name, seen, loose);
       if (problem) problems.add(entry.path, problem);
       seen.push(name);
     }

@@ -44,15 +44,20 @@ class Scope {
     });
   }
 
-  checkResources(resources: ResourceRequest | undefined, path: Path): void {
+  /** The same without the built-in placeholders that are paths or several words. */
+  narrowed(place: string): Scope {
     const builtIn = this.builtIn.filter((name) => NUMERIC_BUILT_INS.includes(name));
     const barred = this.builtIn
       .filter((name) => !builtIn.includes(name))
-      .map((name) => [name, 'it cannot stand in resources'] as const);
-    const scope = new Scope(this.declared, builtIn, this.problems, {
+      .map((name) => [name, `it cannot stand in ${place}`] as const);
+    return new Scope(this.declared, builtIn, this.problems, {
       ...this.unavailable,
       ...Object.fromEntries(barred),
     });
+  }
+
+  checkResources(resources: ResourceRequest | undefined, path: Path): void {
+    const scope = this.narrowed('resources');
     for (const [key, value] of Object.entries(resources ?? {})) {
       for (const template of [value ?? []].flat()) scope.checkText(template, [...path, key]);
     }
@@ -121,6 +126,7 @@ export function checkTemplates(sections: Sections, declared: Declared[], problem
     scope.checkResources(work?.resources, [...path, 'resources']);
   }
   trial.checkText(sections.workdir ?? '', ['workdir']);
+  trial.narrowed('a name').checkText(sections.trial_name ?? '', ['trial_name']);
   for (const [name, value] of Object.entries(sections.environment?.variables ?? {})) {
     trial.checkText(value, ['environment', 'variables', name]);
   }

@@ -89,6 +89,8 @@ export interface Plan {
   notify?: Command;
   /** How many of the best trials keep their working files; absent keeps all. */
   keep?: number;
+  /** A template for the name of a link to each trial's directory. */
+  trialName?: string;
   /** The directory of a study that must finish before this one starts. */
   follows?: string;
 }

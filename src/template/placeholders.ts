@@ -31,6 +31,13 @@ export function parseTemplate(template: string): Piece[] {
   return [...pieces, text + template.slice(end)].filter((piece) => piece !== '');
 }
 
+/** A template that stands for exactly this text. */
+export function literalTemplate(text: string): string {
+  return text.replaceAll(new RegExp(String.raw`\{${BODY}\}`, 'gu'), (whole, _name, _fallback, offset: number) =>
+    text[offset - 1] === '$' ? whole : `{${whole}}`,
+  );
+}
+
 export function placeholdersIn(template: string): Placeholder[] {
   return parseTemplate(template).filter((piece) => typeof piece !== 'string');
 }

@@ -23,8 +23,8 @@ export class Numeral {
     return new Numeral(`${head}.${fraction || '0'}${tail}`, source);
   }
 
-  static integer(value: bigint | number): Numeral {
-    return new Numeral(BigInt(value).toString());
+  static integer(value: bigint | number, source?: string): Numeral {
+    return new Numeral(BigInt(value).toString(), source);
   }
 
   static float(value: number): Numeral {

@@ -184,7 +184,10 @@ test.each([
   [{ command: 'run {lr:.3f} ${lr}', params: { lr: 1 } }, ['{lr:.3f} is no placeholder', '${lr} is no placeholder']],
   [{ command: ['python3 train.py'] }, ['write a string']],
   [{ params: { lr: '0.1,0.2', n: { low: 16, high: 64, step: 16 } } }, ['write [0.1,0.2]', 'add `type: int`']],
-  [{ config: 'base.yaml', params: { 'modle.x': 1, 'model.extra': 1 } }, ['did you mean its `model`?']],
+  [
+    { command: 'cat {config_file}', config: 'base.yaml', params: { 'modle.x': 1, 'model.extra': 1 } },
+    ['did you mean its `model`?'],
+  ],
   [
     { params: { lr: 1 }, environment: { variables: { P: 'src:$P' }, setup: 'echo {lr}', venv: 'no' } },
     ['$NAME stays text', '{lr} stays text', 'does not exist'],
@@ -192,7 +195,7 @@ test.each([
   [{ command: 'lr={lr}; run ${lr} {lr:-1} \'{"lr":1}\'', params: { lr: { low: 0, high: 1, step: 0.5 } } }, []],
 ])('%j is accepted with advice', async (spec, advice) => {
   const plan = await planOf(spec, { files: { 'base.yaml': 'model: {x: 1}' } });
-  expect(await adviceOn(plan, [])).toEqual(advice.map((words) => expect.stringContaining(words)));
+  expect(await adviceOn({ plan, requests: [] })).toEqual(advice.map((words) => expect.stringContaining(words)));
 });
 
 test('a path may begin with a variable, if that is set', async () => {

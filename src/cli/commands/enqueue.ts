@@ -6,17 +6,19 @@ import type { Enqueued } from '../../operations/enqueue.ts';
 import { findStudy, mentionNewer } from '../../operations/find.ts';
 import { freshPlan, revise } from '../../operations/revise.ts';
 import { adviceOn, misfitOf } from '../../spec/advice.ts';
-import { type LoadedSpec, loadSpec } from '../../spec/load.ts';
+import { checkSpec, type LoadedSpec } from '../../spec/load.ts';
+import { missingProgram } from '../../spec/site.ts';
 import { countTrials, unissued } from '../../study/state.ts';
 import { quote, quoteAll } from '../../template/quote.ts';
 import { plural, sum } from '../../values/collections.ts';
 import { showParams } from '../describe.ts';
+import { openGivenSpec, type SpecOptions } from '../given-spec.ts';
 import { answer, type JsonOption, say, showPath } from '../output.ts';
 import { followStudy } from './wait.ts';
 
 const POINTS_SHOWN = 10;
 
-interface Options extends JsonOption {
+interface Options extends JsonOption, SpecOptions {
   wait?: boolean;
   dryRun?: boolean;
   fresh?: boolean;
@@ -62,7 +64,10 @@ function nextStep({ state, identity }: Ledger): string {
 }
 
 /** What a real enqueue would do otherwise than the dry run shows. */
-async function sayWhatDiffers({ plan, requests }: LoadedSpec): Promise<void> {
+async function sayWhatDiffers({ plan, requests, imported }: LoadedSpec): Promise<void> {
+  for (const obstacle of imported?.obstacles ?? []) say(`warning: ${obstacle}`);
+  const missing = imported && !plan.site.ssh && (await missingProgram(plan.site, process.env));
+  if (missing) say(`warning: the site ${plan.site.name} needs ${missing}, which is not on PATH here.`);
   const misfit = misfitOf(plan, requests);
   if (misfit) say(`This would be refused. ${misfit}`);
   if (!(await readIdentity(plan.directory))) return;
@@ -72,13 +77,21 @@ async function sayWhatDiffers({ plan, requests }: LoadedSpec): Promise<void> {
     say(`This study exists with ${plural(state.issued, 'trial')}, which would not run again; ${more} would be new.`);
   } catch (error) {
     if (!(error instanceof StudyqError)) throw error;
-    say(`Without --fresh this would be refused. ${error.message}`);
+    say(`Without --fresh this would be refused. ${imported?.reword(error.message) ?? error.message}`);
   }
 }
 
-export async function enqueueCommand(file: string, overrides: string[], options: Options): Promise<void> {
-  const spec = await loadSpec(file, overrides, process.env);
-  for (const advice of await adviceOn(spec.plan, spec.requests)) say(`warning: ${advice}`);
+/** An error in the terms that the person used. */
+function explained(error: unknown, { imported }: LoadedSpec, { sweep }: Options): unknown {
+  if (!(error instanceof StudyqError)) return error;
+  const canRename = sweep.command && error.hint?.includes('--fresh');
+  const hint = canRename ? `${error.hint} name=NAME also starts another.` : error.hint;
+  return new StudyqError(error.code, imported?.reword(error.message) ?? error.message, hint);
+}
+
+export async function enqueueCommand(first: string | undefined, more: string[], options: Options): Promise<void> {
+  const spec = await checkSpec(await openGivenSpec(first, more, options), process.env);
+  for (const advice of await adviceOn(spec)) say(`warning: ${advice}`);
   if (options.fresh) spec.plan = await freshPlan(spec.plan);
   else await mentionNewer(spec.plan.directory, say);
   if (options.after !== undefined) spec.plan.follows = await findStudy(options.after);
@@ -89,7 +102,9 @@ export async function enqueueCommand(file: string, overrides: string[], options:
     return answer(options, run, () => dryRunLines(run));
   }
   const { enqueue } = await import('../../operations/enqueue.ts');
-  const enqueued = await enqueue(spec, say);
+  const enqueued = await enqueue(spec, say).catch((error: unknown) => {
+    throw explained(error, spec, options);
+  });
   const { ledger, how } = enqueued;
   const trials = sum(Object.values(countTrials(ledger.state)));
   if (!options.wait) {

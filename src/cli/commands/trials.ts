@@ -56,13 +56,21 @@ function trialLines({ space, objective }: Plan, views: TrialView[]): string[] {
 
 export async function trialsCommand(
   study: string,
-  options: JsonOption & { state?: TrialState[]; top?: number },
+  values: string[],
+  options: JsonOption & { state?: TrialState[]; top?: number; directories?: boolean },
 ): Promise<void> {
   const history = await openHistory(study);
   const { ledger } = history;
   await reviveEngine(say);
-  const all = options.top === undefined ? history.trials() : history.ranked().slice(0, options.top);
-  const trials = all.filter(({ state }) => options.state?.includes(state) ?? true);
+  const select = values.length > 0 ? await import('../../operations/select.ts') : undefined;
+  const hasValues = select?.valueFilter(ledger.state.plan.space, values);
+  const trials = (options.top === undefined ? history.trials() : history.ranked())
+    .filter(({ state, params }) => (options.state?.includes(state) ?? true) && (hasValues?.(params) ?? true))
+    .slice(0, options.top);
+  if (options.directories) {
+    const directories = trials.map(({ trial }) => ledger.layout.work(trial));
+    return write(options.json ? `${toJson(directories)}\n` : directories.map((path) => `${path}\n`).join(''));
+  }
   const viewsOf = (some: Trial[]): Promise<TrialView[]> =>
     pMap(some, (trial) => liveView(ledger, trial), FILE_CONCURRENCY);
   if (!options.json) return write(`${clean(trialLines(ledger.state.plan, await viewsOf(trials)).join('\n'))}\n`);

@@ -12,17 +12,30 @@ function describe(text: string, { error, offset, length }: ParseError): string {
   return `not valid JSON: ${words.toLowerCase()}${found ? ` at \`${found}\`` : ''}`;
 }
 
+/** Python's names for numbers become digits of the same length, which keeps every offset. */
+function withDigits(text: string): string {
+  const pieces = /"(?:[^"\\\n]|\\.)*"|\/\/.*|\/\*[^]*?\*\/|(?<![\w.])(NaN|Infinity)(?![\w.])/g;
+  return text.replaceAll(pieces, (piece, name?: string) => (name ? '1'.repeat(name.length) : piece));
+}
+
+function numeralOf(source: string): Numeral {
+  return Numeral.parse(source) ?? Numeral.float(Number(source));
+}
+
 /** JSON, with the comments and trailing commas that people put in it. */
-export function parseJson(text: string): Tree {
+export function parseJson(text: string, { nonFinite = false } = {}): Tree {
   const errors: ParseError[] = [];
-  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const root = parseTree(nonFinite ? withDigits(text) : text, errors, {
+    allowTrailingComma: true,
+    allowEmptyContent: true,
+  });
   if (errors[0]) throw new SyntaxProblem(errors[0].offset, describe(text, errors[0]));
   const offsets = new Offsets();
   const convert = (node: Node, path: Path): Value => {
     offsets.note(path, node.offset);
     const children = node.children ?? [];
     if (node.type === 'array') return children.map((child, index) => convert(child, [...path, index]));
-    if (node.type === 'number') return Numeral.parse(text.slice(node.offset, node.offset + node.length)) ?? null;
+    if (node.type === 'number') return numeralOf(text.slice(node.offset, node.offset + node.length));
     if (node.type !== 'object') return node.value as Value;
     const table: Table = {};
     for (const property of children) {

@@ -17,7 +17,9 @@ const FORMATS: Record<string, DocumentFormat> = {
   '.yml': 'yaml',
   '.toml': 'toml',
 };
-const PARSERS: Record<DocumentFormat, (text: string) => Tree> = { json: parseJson, yaml: parseYaml, toml: parseToml };
+
+export type Parsers = Record<DocumentFormat, (text: string) => Tree>;
+const PARSERS: Parsers = { json: parseJson, yaml: parseYaml, toml: parseToml };
 
 /** A file that a person typed. */
 export interface Document {
@@ -60,10 +62,10 @@ function lookAlike(line: string): string {
   return /[\u00a0\u200b]/.test(line) ? ' (the line has a non-breaking or invisible space; retype it)' : '';
 }
 
-export function parseText(file: string, format: DocumentFormat, text: string): Document {
+export function parseText(file: string, format: DocumentFormat, text: string, parsers = PARSERS): Document {
   const lineAt = (offset: number): number => text.slice(0, offset).split('\n').length;
   try {
-    const { data, offsets } = PARSERS[format](text);
+    const { data, offsets } = parsers[format](text);
     return { file, format, text, data, where: (path) => `${file}:${lineAt(offsets.find(path))}` };
   } catch (error) {
     if (error instanceof RangeError) throw invalid(`${file}: values are nested too deeply.`);
@@ -73,9 +75,16 @@ export function parseText(file: string, format: DocumentFormat, text: string): D
   }
 }
 
-export async function readDocument(file: string): Promise<Document> {
+export type Source = Pick<Document, 'file' | 'format' | 'text'>;
+
+export async function readSource(file: string): Promise<Source> {
   const text = await readText(file);
   const format = FORMATS[extname(file).toLowerCase()];
   if (!format) throw invalid(`${file}: its name must end in .json, .yaml, .yml or .toml, which says how to read it.`);
+  return { file, format, text };
+}
+
+export async function readDocument(file: string): Promise<Document> {
+  const { format, text } = await readSource(file);
   return parseText(file, format, text);
 }

@@ -30,6 +30,17 @@ function scalarValue({ value, source = '' }: Scalar): Value {
   return typeof value === 'string' || typeof value === 'boolean' || value === null ? value : source;
 }
 
+/** Where readers of YAML differ. */
+export interface YamlDialect {
+  scalar(node: Scalar): Value;
+  /** Whether the last of a repeated key wins, rather than its being an error. */
+  repeatedKeys: boolean;
+  /** Whether an unquoted {name} is text. */
+  placeholders: boolean;
+}
+
+const OURS: YamlDialect = { scalar: scalarValue, repeatedKeys: false, placeholders: true };
+
 const startOf = (node: unknown): number => (isNode(node) ? (node.range?.[0] ?? 0) : 0);
 
 class Converter {
@@ -39,6 +50,7 @@ class Converter {
   constructor(
     private readonly document: Document,
     private readonly text: string,
+    private readonly dialect: YamlDialect,
   ) {}
 
   convert(node: unknown, path: Path): Value {
@@ -52,13 +64,13 @@ class Converter {
       return this.convert(target, path);
     }
     if (isSeq(node)) return node.items.map((item, index) => this.convert(item, [...path, index]));
-    if (isScalar(node)) return scalarValue(node);
+    if (isScalar(node)) return this.dialect.scalar(node);
     return isMap(node) ? this.convertMap(node, path) : null;
   }
 
   private convertMap(node: YAMLMap, path: Path): Value {
     // To YAML an unquoted {lr} is a mapping with an empty value; to its author it is a placeholder.
-    const source = node.flow ? this.text.slice(node.range?.[0], node.range?.[1]) : '';
+    const source = node.flow && this.dialect.placeholders ? this.text.slice(node.range?.[0], node.range?.[1]) : '';
     if (/^\{[^\s{},"']+\}$/.test(source) && node.items[0]?.value === null) return source;
     const table: Table = {};
     const inherited: Value[] = [];
@@ -67,7 +79,7 @@ class Converter {
         throw new SyntaxProblem(startOf(keyNode), 'a key must be plain text; put quotes around it');
       }
       const key = keyNode.source ?? '';
-      if (Object.hasOwn(table, key)) throw repeatedKey(key, startOf(keyNode));
+      if (Object.hasOwn(table, key) && !this.dialect.repeatedKeys) throw repeatedKey(key, startOf(keyNode));
       this.offsets.note([...path, key], startOf(keyNode));
       const converted = this.convert(value, [...path, key]);
       if (key === '<<' && keyNode.type === 'PLAIN') inherited.push(...[converted].flat());
@@ -78,8 +90,8 @@ class Converter {
 }
 
 /** YAML 1.2, in which `no` is text and `1e-3` is a number, plus `<<` merges. */
-export function parseYaml(text: string): Tree {
+export function parseYaml(text: string, dialect = OURS): Tree {
   const document = parseYamlDocument(text);
-  const converter = new Converter(document, text);
+  const converter = new Converter(document, text, dialect);
   return { data: converter.convert(document.contents, []), offsets: converter.offsets };
 }

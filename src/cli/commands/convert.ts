@@ -1,0 +1,29 @@
+import { checkSpec } from '../../spec/load.ts';
+import { isTable, toJson, type Value } from '../../values/json.ts';
+import { openGivenSpec, type SpecOptions } from '../given-spec.ts';
+import { say, write } from '../output.ts';
+
+const LONGEST_LINE = 100;
+
+/** JSON to keep and edit: what fits stays on one line, and numbers keep their kind. */
+function layOut(value: Value, indent = ''): string {
+  if (!Array.isArray(value) && !isTable(value)) return toJson(value);
+  const inner = `${indent}  `;
+  const [open, close] = Array.isArray(value) ? '[]' : '{}';
+  const members = Array.isArray(value)
+    ? value.map((member) => layOut(member, inner))
+    : Object.entries(value).map(([key, member]) => `${JSON.stringify(key)}: ${layOut(member, inner)}`);
+  const line = `${open}${members.join(', ')}${close}`;
+  if (indent !== '' && inner.length + line.length <= LONGEST_LINE && !line.includes('\n')) return line;
+  return `${open}\n${members.map((member) => inner + member).join(',\n')}\n${indent}${close}`;
+}
+
+export async function convertCommand(first: string | undefined, more: string[], options: SpecOptions): Promise<void> {
+  const opened = await openGivenSpec(first, more, options);
+  const { imported, plan } = await checkSpec(opened, process.env);
+  for (const warning of [...(imported?.warnings ?? []), ...(imported?.obstacles ?? [])]) say(`warning: ${warning}`);
+  for (const [name, value] of Object.entries(imported?.siteOptions ?? {})) {
+    say(`warning: a native spec leaves this to the sites file: ${plan.site.name}: {options: {${name}: ${value}}}`);
+  }
+  await write(`${layOut(opened.data)}\n`);
+}
