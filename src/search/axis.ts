@@ -143,12 +143,12 @@ export function isActive({ when }: Pick<Axis, 'when'>, params: Params): boolean 
 
 /** This axis's values in a point, or undefined where it is inactive. */
 export function valuesOn(axis: Axis, params: Params): Literal[] | undefined {
-  const present = axis.names.every((name) => Object.hasOwn(params, name));
-  return present ? axis.names.map((name) => params[name] as Literal) : undefined;
+  const values = axis.names.filter((name) => Object.hasOwn(params, name)).map((name) => params[name] as Literal);
+  return values.length === axis.names.length || axis.indexOf(values) >= 0 ? values : undefined;
 }
 
 export function assign(params: Params, axis: Axis, values: Literal[]): void {
-  axis.names.forEach((name, i) => (params[name] = required(values[i], `a value for ${name}`)));
+  values.forEach((value, i) => (params[required(axis.names[i], 'a name for each value')] = value));
 }
 
 /** Builds a point axis by axis, asking only about the axes that turn out active. */

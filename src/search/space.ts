@@ -3,7 +3,7 @@ import type { Literal } from '../values/params.ts';
 /** A dimension is active only while each named parameter has one of the listed values. */
 export type Condition = Record<string, Literal[]>;
 
-/** Each row gives a value to every name. A fixed parameter is a choice of one row. */
+/** Each row gives a value to every name, unless it ends early. A fixed parameter is a choice of one row. */
 export interface Choice {
   kind: 'choice';
   names: string[];
