@@ -1,10 +1,13 @@
 // Bundles everything into dist/, which runs without node_modules: the engine works from a copy of it.
+import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
 
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+/** The files that declare what the package exports. Their types import nothing else. */
+const PUBLIC_SOURCES = ['src/index.ts', 'src/library/create-optimizer.ts', 'src/library/types.ts'];
 const outdir = process.argv[2] ?? 'dist';
 
 const common = {
@@ -19,6 +22,7 @@ const common = {
 
 const { outputFiles, metafile } = await build({
   entryPoints: {
+    index: 'src/index.ts',
     main: 'src/cli/main.ts',
     supervisor: 'src/engine/supervisor-main.ts',
     'sampler-thread': 'workers/sampler-thread.ts',
@@ -74,3 +78,12 @@ for (const { path, contents, text } of [...outputFiles, ...commands.outputFiles]
 const build_id = `${version}-${digest.digest('hex').slice(0, 12)}`;
 writeFileSync(join(outdir, 'package.json'), `${JSON.stringify({ type: 'commonjs', build_id })}\n`);
 writeFileSync(join(outdir, 'LICENSES.txt'), bundledLicences().join('\n\n'));
+
+const types = join(outdir, 'types');
+const declareOnly = '--ignoreConfig --declaration --emitDeclarationOnly --noCheck --noResolve --rootDir src'.split(' ');
+execFileSync(
+  process.execPath,
+  ['node_modules/typescript/bin/tsc', ...declareOnly, '--outDir', types, ...PUBLIC_SOURCES],
+  { stdio: ['ignore', 2, 2] },
+);
+writeFileSync(join(types, 'package.json'), '{"type":"module"}\n');

@@ -6,14 +6,7 @@ import { StudyFlow } from '../src/queue/flow.ts';
 import type { JobData } from '../src/queue/queues.ts';
 import { callsWanted } from '../src/study/admission.ts';
 import type { StudyEvent } from '../src/study/events.ts';
-import {
-  abortEvents,
-  closingReason,
-  dueEvents,
-  stageIsDone,
-  stagesAfter,
-  suggestionsWanted,
-} from '../src/study/progress.ts';
+import { abortEvents, closingReason, dueEvents, stageIsDone, stagesAfter } from '../src/study/progress.ts';
 import { SiteUsage } from '../src/study/site-usage.ts';
 import { needsEngine, type Stage, type StudyState } from '../src/study/state.ts';
 import { remove } from '../src/system/files.ts';
@@ -38,10 +31,12 @@ interface Tending {
 /** Suggests trials, feeds them to the submitters, and runs the nodes of each study's flow. */
 export class Optimizer implements RoleWorker {
   private readonly tending = new Map<string, Tending>();
-  private readonly suggestions = new Suggestions();
+  private readonly suggestions: Suggestions;
   private studies: Ledger[] = [];
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: Context) {
+    this.suggestions = new Suggestions(context);
+  }
 
   async handle(job: Job<JobData>, token: string): Promise<'elsewhere' | void> {
     const { study = '', stage } = job.data;
@@ -79,7 +74,7 @@ export class Optimizer implements RoleWorker {
     tending.passedAt = Date.now();
     await this.releaseIfFree(ledger);
     await ledger.commit(BY, (latest) => dueEvents(latest, Date.now()));
-    await this.suggest(ledger);
+    await this.suggestions.refill(ledger);
     const isIdle = !needsEngine(state);
     const flowIs = await flow.steer(isIdle ? undefined : state, stageIsDone(state, Date.now()));
     const calls = flowIs === 'holding' ? this.callsWanted(ledger) : 0;
@@ -117,16 +112,6 @@ export class Optimizer implements RoleWorker {
     if (ledger.state.stage === stage) await flow.waitForChildren(job, stage, token, true);
   }
 
-  private async suggest(ledger: Ledger): Promise<void> {
-    const count = suggestionsWanted(ledger.state);
-    if (count === 0) return;
-    const { event, issued, plan } = await this.suggestions.next(ledger, count);
-    await ledger.commit(BY, (state) => {
-      const stillHolds = state.issued === issued && JSON.stringify(state.plan.space) === JSON.stringify(plan.space);
-      return stillHolds && suggestionsWanted(state) >= count ? [event] : [];
-    });
-  }
-
   /** A study that follows another starts when that one has finished. */
   private async releaseIfFree(ledger: Ledger): Promise<void> {
     const { plan, startedAt, stopping } = ledger.state;
@@ -154,7 +139,7 @@ export class Optimizer implements RoleWorker {
     if (now - passedAt > QUIET_PASS_MS || isBlocked || hasChores) return true;
     return (
       dueEvents(state, now).length > 0 ||
-      suggestionsWanted(state) > 0 ||
+      this.suggestions.areDue(ledger) ||
       stageIsDone(state, now) ||
       this.callsWanted(ledger) > 0
     );

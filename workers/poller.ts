@@ -8,10 +8,11 @@ import { type Bell, listBells } from '../src/job/inbox.ts';
 import type { JobData } from '../src/queue/queues.ts';
 import type { Site } from '../src/study/site.ts';
 import type { StudyState } from '../src/study/state.ts';
-import { openAttempt, type Trial } from '../src/study/trial.ts';
+import { kills, openAttempt, type Trial } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY, removeFile } from '../src/system/files.ts';
 import { groupBy } from '../src/values/collections.ts';
 import { type Context, reach, type RoleWorker } from './context.ts';
+import { EarlyStopper } from './early-stopper.ts';
 import { conclude, investigate } from './examine.ts';
 import { sitesToPoll, surveyOnce } from './survey.ts';
 
@@ -38,12 +39,16 @@ interface Following {
 export class Poller implements RoleWorker {
   private readonly following = new Map<string, Following>();
 
-  constructor(private readonly context: Context) {}
+  private readonly stopper: EarlyStopper;
+
+  constructor(private readonly context: Context) {
+    this.stopper = new EarlyStopper(context);
+  }
 
   async handle({ name, data: { study = '', site = '' } }: Job<JobData>): Promise<'elsewhere' | void> {
     if (name === 'survey') return surveyOnce(this.context, site);
     const ledger = await this.context.catalog.find(study);
-    return ledger && this.collectOnce(ledger);
+    return ledger && (name === 'judge' ? this.stopper.judgeOnce(ledger) : this.collectOnce(ledger));
   }
 
   /** Reads the claims of the attempts that rang, and passes on orders to halt. */
@@ -84,13 +89,14 @@ export class Poller implements RoleWorker {
       const bells = await listBells(ledger.layout).catch(() => []);
       if (hasNews || bells.length > 0) await this.context.queues.wake('collect', { study: ledger.key });
     }
+    await this.stopper.tick(studies);
     const waits = studies.flatMap((ledger) => sitesToPoll(ledger.state).map((site) => ({ ledger, site })));
     for (const sharers of groupBy(waits, ({ site }) => site.key).values()) await this.pollIfDue(sharers);
   }
 
   /** Only its own host can judge a local job. But a live one obeys its stop file, so a silent one's host is gone. */
   private isStranded(ledger: Ledger, trial: Trial): boolean {
-    const site = trial.halt === 'cancel' ? ledger.state.sites[openAttempt(trial)?.site ?? ''] : undefined;
+    const site = kills(trial.halt) ? ledger.state.sites[openAttempt(trial)?.site ?? ''] : undefined;
     if (!site?.machine || site.machine.host === hostname()) return false;
     return Date.now() - this.follow(ledger).haltedAt > site.commandTimeoutMs;
   }
@@ -103,8 +109,9 @@ export class Poller implements RoleWorker {
     let isUrgent = false;
     for (const { ledger: sharer } of sharers) {
       const following = this.follow(sharer);
-      isUrgent ||=
-        following.haltsPolled !== sharer.state.halts && [...sharer.state.live.values()].some(({ halt }) => halt);
+      // Early stops are many, and their jobs end themselves; the next poll cancels any that has not.
+      const needsScheduler = ({ halt }: Trial): boolean => halt !== undefined && halt !== 'stop';
+      isUrgent ||= following.haltsPolled !== sharer.state.halts && [...sharer.state.live.values()].some(needsScheduler);
       following.haltsPolled = sharer.state.halts;
     }
     const { store, queues } = this.context;

@@ -126,8 +126,8 @@ export class Submitter implements RoleWorker {
         if ('impossible' in admission) return [{ type: 'paused', reason: admission.impossible, by: 'study' }];
         const { resources, offers } = admission.batch;
         const attempts = offers.map((offer) => {
-          const { params, from } = required(state.live.get(offer.trial), 'a trial');
-          return { ...offer, params, from };
+          const { params, from, repeat } = required(state.live.get(offer.trial), 'a trial');
+          return { ...offer, params, from, repeat };
         });
         submission = { plan: state.plan, uid: ledger.identity.uid, token, resources, attempts };
         const scope = schedulerOf(site).scopeOf?.(resources);

@@ -1,109 +1,74 @@
-import { once } from 'node:events';
-import { Worker } from 'node:worker_threads';
-import { Mutex } from 'async-mutex';
-import { Ledger } from '../src/directory/ledger.ts';
-import { toAxes } from '../src/search/axis.ts';
-import { nextGridPoints } from '../src/search/grid.ts';
-import { traitsOf } from '../src/search/algorithms.ts';
-import type { PointRecord as Observation } from '../src/search/searcher.ts';
-import type { SuggestRequest } from './sampler-thread.ts';
-import type { EventOf } from '../src/study/events.ts';
-import { lossesOf, type Objective } from '../src/study/objective.ts';
-import type { Plan } from '../src/study/plan.ts';
-import type { Outcome, Trial } from '../src/study/trial.ts';
-import type { Params } from '../src/values/params.ts';
+import type { Ledger } from '../src/directory/ledger.ts';
+import type { StudyEvent } from '../src/study/events.ts';
+import { suggestionsWanted } from '../src/study/progress.ts';
+import type { StudyState } from '../src/study/state.ts';
+import { type NextTrials, searchKey, StudySearch } from '../src/suggest/study-search.ts';
+import { isEnumerated } from '../src/suggest/suggester.ts';
+import type { Context } from './context.ts';
+import { SamplerLine } from './sampler-line.ts';
 
-const THREAD_IDLE_MS = 60_000;
+const BY = 'optimizer';
+/** Most suggestions are ready at once, and then join the pass that asked for them. */
+const PATIENCE_MS = 50;
 
-/** Failures that the parameters may have caused. Trouble in the cluster says nothing about them. */
-const TELLING: (Outcome | undefined)[] = ['failed', 'diverged', 'out_of_memory', 'timed_out'];
-
-function observe(trial: Trial, objective: Objective): Observation {
-  const { trial: number, params, state, metrics, attempts } = trial;
-  if (state === 'succeeded') return { trial: number, params, result: { losses: lossesOf(objective, metrics) } };
-  return { trial: number, params, result: TELLING.includes(attempts.at(-1)?.outcome) ? { losses: null } : 'silent' };
+/** Differs whenever a search that waits for results may have more to say. */
+function newsOf({ issued, settled, live, plan }: StudyState): string {
+  return JSON.stringify([issued, settled, live.size, plan.budget]);
 }
 
-/** Random search needs the past only to avoid repeats, which a continuous range rules out by itself. */
-function needsHistory({ search, space }: Plan): boolean {
-  return traitsOf(search).learns || !toAxes(space).some((axis) => axis.size === Infinity && !axis.when);
-}
-
-interface Memory {
-  ledger: Ledger;
-  observations: Map<number, Observation>;
-}
-
-/** Makes suggestions, with the maths on a thread of its own so that polling and submitting never wait for it. */
+/** Makes and stores suggestions. The maths has a thread of its own, and no pass waits long for it. */
 export class Suggestions {
-  private readonly memories = new Map<string, Memory>();
-  private readonly turn = new Mutex();
-  private thread: Worker | undefined;
-  private idleTimer: NodeJS.Timeout | undefined;
+  private readonly line = new SamplerLine();
+  private readonly underWay = new Set<string>();
+  private readonly waitsSince = new Map<string, string>();
+  private active: string[] = [];
 
-  /** The next trials of a study, valid as long as its plan and its count of trials are those returned. */
-  async next(study: Ledger, count: number): Promise<{ event: EventOf<'suggested'>; issued: number; plan: Plan }> {
-    const isGrid = study.state.plan.search.algorithm === 'grid';
-    const memory = !isGrid && needsHistory(study.state.plan) ? await this.recall(study) : undefined;
-    const { plan, issued, cursor, earlierGrids, live } = (memory?.ledger ?? study).state;
-    const { space, search } = plan;
-    let next: { points: Params[]; cursor?: number };
-    if (isGrid) {
-      next = nextGridPoints({ space, cursor }, earlierGrids, count);
-    } else {
-      const history = [...(memory?.observations.values() ?? [])].filter(({ trial }) => !live.has(trial));
-      const pending = memory
-        ? [...live.values()]
-            .filter(({ trial }) => trial >= 0)
-            .map(({ trial, params }) => ({ trial, params, result: 'pending' as const }))
-        : [];
-      next = {
-        points: await this.onThread({
-          ...search,
-          space,
-          goals: plan.objective.goals.length,
-          budget: plan.budget,
-          records: [...history, ...pending],
-          firstTrial: issued,
-          count,
-        }),
-      };
-    }
-    return { event: { type: 'suggested', ...next, spent: next.points.length < count || undefined }, issued, plan };
+  constructor(private readonly context: Context) {}
+
+  areDue({ key, state }: Ledger): boolean {
+    return !this.underWay.has(key) && suggestionsWanted(state) > 0 && this.waitsSince.get(key) !== newsOf(state);
+  }
+
+  async refill(ledger: Ledger): Promise<void> {
+    if (!this.areDue(ledger)) return;
+    const { key: study } = ledger;
+    let isLeft = false;
+    this.underWay.add(study);
+    const work = this.suggest(ledger)
+      .finally(() => this.underWay.delete(study))
+      .then(() => (isLeft || this.areDue(ledger) ? this.context.queues.wake('optimize', { study }) : undefined))
+      .catch((error: unknown) => this.context.onTrouble(error, study));
+    await Promise.race([work, new Promise((resolve) => setTimeout(resolve, PATIENCE_MS))]);
+    isLeft = true;
   }
 
   keepOnly(keys: string[]): void {
-    for (const key of this.memories.keys()) if (!keys.includes(key)) this.memories.delete(key);
+    this.active = keys;
+    for (const key of this.waitsSince.keys()) if (!keys.includes(key)) this.waitsSince.delete(key);
   }
 
-  /** A second reader of the journal, which hears of every trial that ever settled and keeps only what samplers use. */
-  private async recall({ key, layout, state }: Ledger): Promise<Memory> {
-    const observations = new Map<number, Observation>();
-    const remember = (trial: Trial): void => void observations.set(trial.trial, observe(trial, state.plan.objective));
-    const memory = this.memories.get(key) ?? { ledger: await Ledger.open(layout.root, remember), observations };
-    this.memories.set(key, memory);
-    await memory.ledger.refresh();
-    return memory;
-  }
-
-  private onThread(request: SuggestRequest): Promise<Params[]> {
-    return this.turn.runExclusive(async () => {
-      clearTimeout(this.idleTimer);
-      const thread = (this.thread ??= new Worker(new URL('sampler-thread.mjs', import.meta.url)));
-      try {
-        thread.postMessage(request);
-        const [points] = (await once(thread, 'message')) as [Params[]];
-        this.idleTimer = setTimeout(() => this.endThread(), THREAD_IDLE_MS);
-        return points;
-      } catch (error) {
-        this.endThread();
-        throw error;
-      }
+  private async suggest(ledger: Ledger): Promise<void> {
+    const news = newsOf(ledger.state);
+    const next = await this.next(ledger);
+    if (!next?.event) return ledger.refresh();
+    const { event, issued, key } = next;
+    if (event === 'wait') return void this.waitsSince.set(ledger.key, news);
+    await ledger.commit(BY, (state) => {
+      const stillHolds = state.issued === issued && searchKey(state.plan) === key;
+      return stillHolds && suggestionsWanted(state) >= Math.max(1, event.points.length) ? [event] : [];
     });
   }
 
-  private endThread(): void {
-    void this.thread?.terminate();
-    this.thread = undefined;
+  /** Undefined when the search cannot go on without a person, for whom the study then pauses. */
+  private async next(ledger: Ledger): Promise<NextTrials | undefined> {
+    const { key: study, layout, state } = ledger;
+    if (isEnumerated(state.plan)) return (await StudySearch.open(ledger)).next();
+    const active = [...this.active, ...this.underWay];
+    const answer = await this.line.ask({ directory: layout.root, study, search: searchKey(state.plan), active });
+    if ('next' in answer) return answer.next;
+    if ('error' in answer) throw new Error(answer.error);
+    const paused: StudyEvent = { type: 'paused', reason: answer.refusal, by: 'study' };
+    await ledger.commit(BY, (latest) => (suggestionsWanted(latest) > 0 ? [paused] : []));
+    return undefined;
   }
 }

@@ -4,7 +4,7 @@ import type { StudyEvent } from '../src/study/events.ts';
 import type { Site } from '../src/study/site.ts';
 import type { Call, StudyState } from '../src/study/state.ts';
 import { afterPoll, limitNeedsExplaining } from '../src/study/submission.ts';
-import { type Attempt, attemptInFlight, type Trial } from '../src/study/trial.ts';
+import { type Attempt, attemptInFlight, kills, type Trial } from '../src/study/trial.ts';
 import { isAlive } from '../src/system/processes.ts';
 import { groupBy } from '../src/values/collections.ts';
 import { type Context, reach } from './context.ts';
@@ -53,7 +53,7 @@ function pickSighting(sightings: Sighting[] = [], { job, phase }: Attempt): Sigh
 function isAsExpected({ attempt, halt }: Asked, sighting: Sighting | undefined): boolean {
   const expected = attempt.phase === 'running' ? 'running' : attempt.phase === 'queued' ? 'pending' : undefined;
   const { note, stuck = false, missingSince } = attempt.watch ?? {};
-  if (!sighting || sighting.state !== expected || halt === 'cancel' || (halt && expected === 'pending')) return false;
+  if (!sighting || sighting.state !== expected || kills(halt) || (halt && expected === 'pending')) return false;
   return sighting.note === note && (sighting.stuck ?? false) === stuck && missingSince === undefined;
 }
 
@@ -62,7 +62,7 @@ function shouldCancel(state: StudyState, { trial, evidence }: Finding): boolean 
   if (!sighting || sighting.state === 'ended') return sighting?.discard ?? false;
   return (
     evidence.claim?.by === 'engine' ||
-    state.live.get(trial)?.halt === 'cancel' ||
+    kills(state.live.get(trial)?.halt) ||
     (evidence.claim?.by === 'job' && evidence.claim.ended === 'requeued')
   );
 }

@@ -4,6 +4,8 @@ import { readEnvironment } from '../src/directory/environment-file.ts';
 import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import { writeResults } from '../src/results/csv.ts';
+import { traitsOf } from '../src/search/algorithms.ts';
+import { type Plan, repeatsOf } from '../src/study/plan.ts';
 import { isSettled, type Trial } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY, listDirectory, remove } from '../src/system/files.ts';
 import { run, wordsOf } from '../src/system/run.ts';
@@ -12,11 +14,16 @@ import type { Context } from './context.ts';
 
 const NOTIFY_MS = 60_000;
 
+/** A checkpoint may yet be continued, and a place on a Pareto front or among repeats may yet improve. */
+function losersAreKnown(plan: Plan): boolean {
+  return !traitsOf(plan.search).continues && repeatsOf(plan) === 1 && plan.objective.goals.length < 2;
+}
+
 /** Until the study ends, only successes that can no longer be among the best go: a failed trial may be retried. */
 async function clearWorkingFiles(history: History, isFinal: boolean): Promise<void> {
   const { layout, state } = history.ledger;
   const { keep, after } = state.plan;
-  if (keep === undefined) return;
+  if (keep === undefined || !(isFinal || losersAreKnown(state.plan))) return;
   const successes = history.ranked();
   const isEmpty = async ({ trial }: Trial): Promise<boolean> => (await listDirectory(layout.work(trial))).length === 0;
   // After a retry, the best may include trials that were cleared long ago; some files must still be kept.

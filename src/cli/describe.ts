@@ -31,8 +31,14 @@ export function showParams(params: TrialView['params']): string {
     .join(' ');
 }
 
-export function showScore(goals: Goal[], { metrics }: TrialView): string {
-  return goals.map(({ metric }) => `${metric} ${showMetric(metrics[metric])}`).join(', ');
+/** A metric, with its standard deviation where it is a mean over repeats. */
+export function showSpread({ metrics, repeats }: TrialView, name: string): string {
+  const deviation = repeats?.deviations[name];
+  return showMetric(metrics[name]) + (deviation ? ` ± ${Number(Number(deviation).toPrecision(2))}` : '');
+}
+
+export function showScore(goals: Goal[], view: TrialView): string {
+  return goals.map(({ metric }) => `${metric} ${showSpread(view, metric)}`).join(', ');
 }
 
 export function showCounts({ counts }: StatusView): string {

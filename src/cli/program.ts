@@ -91,7 +91,7 @@ function addLooking(program: Command): void {
     .option('--top <number>', 'only this many of the best, in order', wholeNumber(1))
     .action(lazily(trials, 'trialsCommand'));
   onStudy(program, 'best', 'show the best trial and its command', 'studyq best resnet --json').action(
-    lazily(trials, 'bestCommand'),
+    lazily(() => import('./commands/best.ts'), 'bestCommand'),
   );
   onStudy(program, 'logs', "show a trial's output", 'studyq logs resnet 7 --follow', 'studyq logs resnet before')
     .argument(

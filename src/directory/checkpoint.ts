@@ -4,7 +4,7 @@ import { readText, replaceFile } from '../system/files.ts';
 import type { Position } from './journal.ts';
 
 /** The version of `StudyState`'s shape. Any other checkpoint is ignored, and the journal read from its start. */
-const CHECKPOINT_FORMAT = 1;
+const CHECKPOINT_FORMAT = 2;
 
 /** The state at one position of the journal, so that readers need not start at the beginning. */
 export interface Checkpoint {

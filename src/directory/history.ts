@@ -1,5 +1,9 @@
-import { compareTrials } from '../study/objective.ts';
+import { paretoFronts } from '../search/ranking.ts';
+import { compareTrials, lossesOf } from '../study/objective.ts';
+import { repeatsOf } from '../study/plan.ts';
+import { type Judged, judgePoint } from '../study/repeats.ts';
 import type { Trial } from '../study/trial.ts';
+import { chunks } from '../values/collections.ts';
 import { Ledger } from './ledger.ts';
 
 /** Every trial of a study, settled or not, kept in step with its journal. */
@@ -18,12 +22,45 @@ export class History {
     return this.ledger.state.live.get(number) ?? this.settled.get(number);
   }
 
-  /** The trials that succeeded, best first. */
+  /** The points that have a result, best first, as if the trials in `without` had none. */
+  judged(without = new Set<number>()): Judged[] {
+    const { plan } = this.ledger.state;
+    const repeats = repeatsOf(plan);
+    return chunks(this.trials(), repeats)
+      .flatMap(
+        (trials) =>
+          judgePoint(
+            plan.objective,
+            repeats,
+            trials.filter(({ trial }) => !without.has(trial)),
+          ) ?? [],
+      )
+      .sort((a, b) => compareTrials(plan.objective, a, b));
+  }
+
+  /** The points that no other beats in every objective, then the same of the rest, and so on. */
+  fronts(): Judged[][] {
+    const { objective } = this.ledger.state.plan;
+    const scored = this.judged().map((point) => ({ point, losses: lossesOf(objective, point.metrics) }));
+    return paretoFronts(scored).map((front) => front.map(({ point }) => point));
+  }
+
+  /** Like `judged`, but front by front where there are several objectives. */
+  leaders(): Judged[] {
+    return this.ledger.state.plan.objective.goals.length > 1 ? this.fronts().flat() : this.judged();
+  }
+
+  /** The trials that succeeded, best first: point by point, and last those whose other repeats did not. */
   ranked(): Trial[] {
     const { objective } = this.ledger.state.plan;
+    const points = this.leaders();
+    const places = new Map(
+      points.flatMap(({ trial, group }, place) => (group?.trials ?? [trial]).map((one) => [one, place])),
+    );
+    const placeOf = ({ trial }: Trial): number => places.get(trial) ?? points.length;
     return this.trials()
       .filter(({ state }) => state === 'succeeded')
-      .sort((a, b) => compareTrials(objective, a, b));
+      .sort((a, b) => placeOf(a) - placeOf(b) || compareTrials(objective, a, b));
   }
 
   /** In order of their numbers. */

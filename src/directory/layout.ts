@@ -24,6 +24,7 @@ export class Layout {
   readonly inbox: string;
   readonly reserve: string;
   readonly results: string;
+  readonly warmStart: string;
 
   constructor(readonly root: string) {
     this.identity = join(root, 'identity.json');
@@ -33,6 +34,7 @@ export class Layout {
     this.inbox = join(root, 'inbox');
     this.reserve = join(root, 'journal', 'reserve');
     this.results = join(root, 'results.csv');
+    this.warmStart = join(root, 'warm-start.json');
   }
 
   trial(trial: number): string {

@@ -4,7 +4,7 @@ import type { Layout } from '../directory/layout.ts';
 import { schedulerOf } from '../schedulers/registry.ts';
 import { assess, type Case } from '../study/assess.ts';
 import type { StudyState } from '../study/state.ts';
-import type { Attempt } from '../study/trial.ts';
+import { type Attempt, kills } from '../study/trial.ts';
 import type { Claim, Evidence, PollAnswer } from '../study/witnesses.ts';
 import { ifPresent, readTail, readText, removeFile } from '../system/files.ts';
 import { askToStop, fence, readClaim } from './claim.ts';
@@ -67,7 +67,7 @@ export async function gatherEvidence(
   const endOf = (): { outcome: string; endedAt: number } | undefined =>
     assess(given).events.find((event) => event.type === 'ended')?.verdict;
   const claim = evidence.claim?.by === 'job' ? evidence.claim : undefined;
-  if (claim && !claim.exit && (trial.halt === 'cancel' || endOf())) await askToStop(files);
+  if (claim && !claim.exit && (kills(trial.halt) || endOf())) await askToStop(files);
   if (claim && (claim.exit || endOf())) {
     const span = { first: (trial.forgiven ?? 0) + 1, last: attempt.attempt, ended: true, exit: claim.exit };
     evidence.reports = await readReports({ layout, plan, trial: trial.trial }, span);

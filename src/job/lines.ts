@@ -6,25 +6,37 @@ const CHUNK_BYTES = 256 * 1024;
 export const LONGEST_LINE = 1024 * 1024;
 
 /**
- * A file's lines, a chunk at a time, so that gigabytes neither fill memory nor hold up other work. Longer lines than
- * `LONGEST_LINE` are cut. An unfinished last line is left out unless the writer has `ended`.
+ * Reads a growing file's lines a chunk at a time, so that gigabytes neither fill memory nor hold up other work. Longer
+ * lines than `LONGEST_LINE` are cut.
  */
-export async function* readLines(path: string, ended: boolean): AsyncGenerator<string[]> {
-  const file = await ifPresent(open(path, 'r'));
-  if (!file) return;
-  try {
-    const decoder = new StringDecoder('utf8');
-    const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-    let unfinished = '';
-    for (;;) {
-      const { bytesRead } = await file.read(buffer, 0, CHUNK_BYTES);
-      if (bytesRead === 0) break;
-      const lines = (unfinished + decoder.write(buffer.subarray(0, bytesRead))).split(/[\r\n]/);
-      unfinished = (lines.pop() ?? '').slice(0, LONGEST_LINE);
-      yield lines;
+export class LineReader {
+  private readonly decoder = new StringDecoder('utf8');
+  private offset = 0;
+  private unfinished = '';
+
+  constructor(private readonly path: string) {}
+
+  /** The lines since the last call. An unfinished one is kept back unless the writer has `ended`. */
+  async *readOn(ended: boolean): AsyncGenerator<string[]> {
+    const file = await ifPresent(open(this.path, 'r'));
+    if (!file) return;
+    try {
+      const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+      for (;;) {
+        const { bytesRead } = await file.read(buffer, 0, CHUNK_BYTES, this.offset);
+        if (bytesRead === 0) break;
+        this.offset += bytesRead;
+        const lines = (this.unfinished + this.decoder.write(buffer.subarray(0, bytesRead))).split(/[\r\n]/);
+        this.unfinished = (lines.pop() ?? '').slice(0, LONGEST_LINE);
+        yield lines;
+      }
+      if (ended) yield [this.unfinished];
+    } finally {
+      await file.close();
     }
-    if (ended) yield [unfinished];
-  } finally {
-    await file.close();
   }
+}
+
+export function readLines(path: string, ended: boolean): AsyncGenerator<string[]> {
+  return new LineReader(path).readOn(ended);
 }

@@ -26,7 +26,7 @@ export interface Submission {
   uid: string;
   token: string;
   resources: Resources;
-  attempts: (Offer & Pick<Trial, 'params' | 'from'>)[];
+  attempts: (Offer & Pick<Trial, 'params' | 'from' | 'repeat'>)[];
 }
 
 export function leadOf({ attempts }: Submission): number {

@@ -7,7 +7,7 @@ import type { Trial } from '../study/trial.ts';
 import { isInside } from '../system/files.ts';
 import { type Bindings, fillTemplate } from '../template/placeholders.ts';
 
-type TrialPoint = Pick<Trial, 'trial' | 'params'>;
+type TrialPoint = Pick<Trial, 'trial' | 'params' | 'repeat'>;
 
 /** Every placeholder of a trial, with paths as its node sees them. */
 export function trialBindings(plan: Plan, trial: TrialPoint): Bindings {

@@ -1,17 +1,22 @@
+import type { Say } from '../errors.ts';
 import { newToken, requestOf } from '../job/request.ts';
 import { buildScript, type Submission } from '../job/script.ts';
 import { trialBindings } from '../job/trial-context.ts';
 import { callArguments } from '../schedulers/connection.ts';
 import { schedulerOf } from '../schedulers/registry.ts';
-import { nextGridPoints } from '../search/grid.ts';
+import { pointAt, toAxes } from '../search/axis.ts';
 import { traitsOf } from '../search/algorithms.ts';
-import { Searcher } from '../search/searcher.ts';
+import { applyRecord } from '../study/apply.ts';
 import { askedResources } from '../study/demand.ts';
-import { parallelLimit, type Plan } from '../study/plan.ts';
+import { suggestedEvent } from '../study/events.ts';
+import { parallelLimit, type Plan, repeatsOf } from '../study/plan.ts';
 import { cpusPerNode } from '../study/resources.ts';
+import type { Trial } from '../study/trial.ts';
+import { NO_PROGRESS, Suggester } from '../suggest/suggester.ts';
+import { gatherWarmStart } from '../suggest/warm-start.ts';
 import { commandLine } from '../template/command.ts';
 import type { Verbatim } from '../values/json.ts';
-import { flatParams, type Params } from '../values/params.ts';
+import { flatParams } from '../values/params.ts';
 
 const MOST_SHOWN = 1000;
 
@@ -30,25 +35,34 @@ export interface DryRun {
   script: string;
 }
 
-function knownPoints(plan: Plan): Params[] {
-  const { space, search, budget } = plan;
-  const count = Math.min(MOST_SHOWN, budget, traitsOf(search).learns ? parallelLimit(plan) : Infinity);
-  if (search.algorithm === 'grid') return nextGridPoints({ space, cursor: 0 }, [], count).points;
-  return new Searcher({ ...search, space, goals: 1 })
-    .suggest({ firstTrial: 0, count, budget })
-    .suggestions.map(({ params }) => params);
+type Previewed = Pick<Trial, 'trial' | 'params' | 'repeat'>;
+
+/** The trials that are known before any result is. An outside algorithm is not started, so only `first` shows. */
+async function knownTrials(plan: Plan, say: Say): Promise<Previewed[]> {
+  const { search, budget } = plan;
+  const repeats = repeatsOf(plan);
+  const most = Math.min(MOST_SHOWN, budget, traitsOf(search).learns ? parallelLimit(plan) : Infinity);
+  const count = Math.min(
+    Math.ceil(most / repeats),
+    search.algorithm === 'external' ? (search.first?.length ?? 0) : Infinity,
+  );
+  const surroundings = { earlier: await gatherWarmStart(plan, say), variables: () => Promise.resolve({}) };
+  const next = await (await Suggester.create(plan, surroundings)).next({ ...NO_PROGRESS, budget }, count);
+  const state = applyRecord(undefined, { events: [{ type: 'planned', plan }, suggestedEvent(next)], at: 0 });
+  return [...state.live.values()].slice(0, MOST_SHOWN);
 }
 
 /** The first submission that the engine would make. */
-function firstSubmission(plan: Plan, points: Params[]): Submission {
+function firstSubmission(plan: Plan, trials: Previewed[]): Submission {
   const { site, search, fit = Infinity } = plan;
-  const asked = points.map((params, trial) => ({ trial, params, ...askedResources(plan, { trial, params }) }));
+  const asked = trials.map((trial) => ({ ...trial, ...askedResources(plan, trial) }));
   const resources = asked[0]?.resources ?? { extra: [], omit: [] };
   const size = Math.min(site.maxArray, site.maxJobs, parallelLimit(plan), site.slots ?? search.parallel ?? fit);
   const alike = asked.filter((other) => JSON.stringify(other.resources) === JSON.stringify(resources)).slice(0, size);
-  const attempts = alike.map(({ trial, params }) => ({
+  const attempts = alike.map(({ trial, params, repeat }) => ({
     trial,
     params,
+    repeat,
     attempt: 1,
     grant: { cpus: cpusPerNode(resources) },
   }));
@@ -56,18 +70,19 @@ function firstSubmission(plan: Plan, points: Params[]): Submission {
 }
 
 /** Shows what enqueueing would do. It starts and writes nothing, and needs no scheduler. */
-export function dryRun(plan: Plan): DryRun {
-  const points = knownPoints(plan);
+export async function dryRun(plan: Plan, say: Say): Promise<DryRun> {
+  const trials = await knownTrials(plan, say);
+  const [example = { trial: 0, params: pointAt(toAxes(plan.space), []) }] = trials;
   const scheduler = schedulerOf(plan.site);
-  const submission = firstSubmission(plan, points);
+  const submission = firstSubmission(plan, trials.length > 0 ? trials : [example]);
   const call = scheduler.submitCall(requestOf(submission));
   return {
     study: plan.name,
     directory: plan.directory,
     site: plan.site.name,
     trials: plan.budget,
-    params: points.map(flatParams),
-    command: commandLine(plan.command, trialBindings(plan, { trial: 0, params: points[0] ?? {} })),
+    params: trials.map(({ params }) => flatParams(params)),
+    command: commandLine(plan.command, trialBindings(plan, example)),
     submit: callArguments(plan.site, call),
     submit_input: call.input ?? null,
     script: buildScript(submission, scheduler.nodePart),

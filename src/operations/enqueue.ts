@@ -13,6 +13,7 @@ import { misfitOf } from '../spec/advice.ts';
 import type { LoadedSpec } from '../spec/load.ts';
 import { missingProgram } from '../spec/site.ts';
 import type { Plan } from '../study/plan.ts';
+import { gatherWarmStart, storeWarmStart } from '../suggest/warm-start.ts';
 import { exists, ifPresent, listDirectory } from '../system/files.ts';
 import type { Variables } from '../system/programs.ts';
 import { handOver } from './hand-over.ts';
@@ -89,9 +90,11 @@ export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
     );
   }
   await checkSite(spec, variables);
+  const earlier = await gatherWarmStart(plan, say);
   // The engine comes first: a study is accepted only when something can carry it out.
   const ledger = await withEngine(say, async (store) => {
     const withCode = async (folder: string): Promise<Plan> => {
+      await storeWarmStart(folder, earlier);
       const code = await freezeCode(plan, folder, say);
       if (code?.folder) await imported?.checkCode(join(folder, code.folder));
       return { ...plan, code };

@@ -5,9 +5,12 @@ import type { History } from '../directory/history.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { inheritedVariables } from '../schedulers/inherited.ts';
 import type { StudyEvent } from '../study/events.ts';
+import { repeatsOf } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
+import { trialsOfPoint } from '../study/repeats.ts';
 import type { StudyState } from '../study/state.ts';
 import { isSettled, type Trial } from '../study/trial.ts';
+import { unique } from '../values/collections.ts';
 import { refuseUnknownTrials } from './find.ts';
 import { order } from './steer.ts';
 
@@ -38,14 +41,18 @@ function retryEvents(history: History, state: StudyState, request: RetryRequest)
   if (trials.length === 0 && state.status !== 'failed' && !reopensUnfinished) return [];
   const { objective } = state.plan;
   const again = new Set(trials.map(({ trial }) => trial));
-  const best = objective.goals.length > 0 ? history.ranked().find(({ trial }) => !again.has(trial)) : undefined;
+  const best = objective.goals.length > 0 ? history.judged(again)[0] : undefined;
+  const repeats = repeatsOf(state.plan);
+  const peers = unique(trials.flatMap(({ trial }) => trialsOfPoint(trial, repeats)))
+    .flatMap((trial) => (again.has(trial) ? [] : (history.trial(trial) ?? [])))
+    .filter((peer) => isSettled(peer.state));
   // A study that failed at its `after` step had come to the end of its search.
   const failedEarly = state.status === 'failed' && (state.steps.after?.state ?? 'waiting') === 'waiting';
   const searchesOn = failedEarly || request.cancelled === true;
   return [
     ...(state.needsPerson ? [{ type: 'resumed' } as const] : []),
     ...reopenEvents(state, Date.now(), searchesOn),
-    { type: 'opened', trials, best: best ?? null },
+    { type: 'opened', trials, best: best ?? null, peers: repeats > 1 ? peers : undefined },
   ];
 }
 

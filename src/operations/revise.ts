@@ -34,7 +34,7 @@ export function revise(state: StudyState, next: Plan): Revision {
       'Move it back.',
     );
   }
-  const sameSpace = canonicalJson(old.space) === canonicalJson(next.space);
+  const sameSpace = canonicalJson([old.space, old.search.options]) === canonicalJson([next.space, next.search.options]);
   const { name, specFile, code, follows } = old;
   // `extend` may have changed the budget, and the same spec must not undo that.
   const budget = sameSpace && old.search.trials === next.search.trials ? old.budget : Math.max(old.budget, next.budget);

@@ -1,6 +1,8 @@
 import { stringify } from 'csv-stringify/sync';
 import type { History } from '../directory/history.ts';
+import { traitsOf } from '../search/algorithms.ts';
 import type { Metric } from '../study/objective.ts';
+import { addedNames } from '../study/plan.ts';
 import type { Trial } from '../study/trial.ts';
 import { replaceFile } from '../system/files.ts';
 import { chunks, unique } from '../values/collections.ts';
@@ -31,10 +33,12 @@ interface Column {
 }
 
 function columnsOf({ ledger: { state, layout } }: History, trials: Trial[]): Column[] {
-  const { space, objective } = state.plan;
+  const { space, objective, search } = state.plan;
   const head: Column[] = [
     { name: 'trial', cell: ({ trial }) => trial },
     { name: 'state', cell: (trial) => trial.state },
+    ...(trials.some(({ repeat }) => repeat) ? [{ name: 'repeat', cell: ({ repeat = 0 }: Trial) => repeat }] : []),
+    ...(traitsOf(search).continues ? [{ name: 'from', cell: ({ from }: Trial) => from }] : []),
   ];
   const tail: Column[] = [
     { name: 'attempts', cell: ({ attempts }) => attempts.filter(({ phase }) => phase !== 'unsent').length },
@@ -50,7 +54,7 @@ function columnsOf({ ledger: { state, layout } }: History, trials: Trial[]): Col
     taken.size === taken.add(name).size ? `${group}.${name}` : name;
   const own = <T>(values: Record<string, T>, name: string): T | undefined =>
     Object.hasOwn(values, name) ? values[name] : undefined;
-  const params = space.flatMap(({ names }) => names);
+  const params = [...space.flatMap(({ names }) => names), ...addedNames(state.plan)];
   const reported = new Set<string>();
   for (const { metrics } of trials) for (const name of Object.keys(metrics)) reported.add(name);
   const metrics = unique([...objective.goals.map(({ metric }) => metric), ...reported]);

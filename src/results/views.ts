@@ -1,5 +1,6 @@
 import type { Layout } from '../directory/layout.ts';
 import type { Metrics } from '../study/objective.ts';
+import type { Judged } from '../study/repeats.ts';
 import type { Attempt, Outcome, Trial, TrialState } from '../study/trial.ts';
 import { sum } from '../values/collections.ts';
 import type { Verbatim } from '../values/json.ts';
@@ -32,6 +33,12 @@ export interface TrialView {
   /** The trial's own directory, `STUDYQ_DIR`. */
   directory: string;
   seconds: number | null;
+  /** Which run of these values it is, from 0. */
+  repeat: number;
+  /** The trial whose checkpoint it continues. */
+  from: number | null;
+  /** Where the trial stands for all repeats of its point: `metrics` are then their means. */
+  repeats?: { trials: number[]; deviations: Metrics };
 }
 
 export function isoTime(milliseconds: number | undefined): string | null {
@@ -65,7 +72,7 @@ function attemptView(layout: Layout, trial: number, attempt: Attempt): AttemptVi
   };
 }
 
-export function trialView(layout: Layout, trial: Trial): TrialView {
+export function trialView(layout: Layout, trial: Judged): TrialView {
   const sent = trial.attempts.filter(({ phase }) => phase !== 'unsent');
   return {
     trial: trial.trial,
@@ -75,5 +82,8 @@ export function trialView(layout: Layout, trial: Trial): TrialView {
     attempts: sent.map((attempt) => attemptView(layout, trial.trial, attempt)),
     directory: layout.work(trial.trial),
     seconds: runSeconds(trial),
+    repeat: trial.repeat ?? 0,
+    from: trial.from ?? null,
+    repeats: trial.group,
   };
 }

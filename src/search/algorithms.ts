@@ -63,6 +63,8 @@ export const ALGORITHMS = {
     size: ({ population, generations }) => population && generations && population * generations,
   }),
   chain: CHAIN,
+  list: traits({ learns: false }),
+  external: traits({ learns: true, revisits: () => true }),
 };
 
 export type AlgorithmName = keyof typeof ALGORITHMS;

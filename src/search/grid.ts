@@ -63,19 +63,32 @@ function wasIssued(axes: Axis[], cursor: number, params: Params): boolean {
   return reading < cursor;
 }
 
-/** The next points of a grid, leaving out those that its smaller, earlier versions issued. */
+interface Walk {
+  /** How often the whole grid is walked. */
+  passes?: number;
+  skips?: (params: Params, pass: number) => boolean;
+}
+
+/** The next points of a grid and the pass of each, leaving out those that its smaller, earlier versions issued. */
 export function nextGridPoints(
   current: GridProgress,
   earlier: GridProgress[],
   count: number,
-): { points: Params[]; cursor: number } {
+  { passes = 1, skips }: Walk = {},
+): { points: Params[]; passes: number[]; cursor: number } {
   const past = earlier.map(({ space, cursor }) => ({ axes: toAxes(space), cursor }));
-  const points: Params[] = [];
-  let { cursor } = current;
-  for (const next of walkGrid(toAxes(current.space), cursor)) {
-    if (points.length === count) break;
-    cursor = next.cursor;
-    if (!past.some((grid) => wasIssued(grid.axes, grid.cursor, next.params))) points.push(next.params);
+  const axes = toAxes(current.space);
+  const span = gridSpan(axes);
+  const next = { points: [] as Params[], passes: [] as number[], cursor: current.cursor };
+  for (let pass = Math.floor(next.cursor / span); pass < passes; pass++) {
+    for (const { params, cursor } of walkGrid(axes, Math.max(0, next.cursor - pass * span))) {
+      if (next.points.length === count) return next;
+      next.cursor = pass * span + cursor;
+      const isOld = past.some((grid) => wasIssued(grid.axes, grid.cursor - pass * gridSpan(grid.axes), params));
+      if (isOld || skips?.(params, pass)) continue;
+      next.points.push(params);
+      next.passes.push(pass);
+    }
   }
-  return { points, cursor };
+  return next;
 }

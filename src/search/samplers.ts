@@ -14,8 +14,8 @@ import { MODELS } from './models.ts';
 import { random } from './random.ts';
 import type { Sampler, SamplerSetup } from './sampler.ts';
 
-/** A grid needs no history and is walked by a cursor. */
-type Sampled = Exclude<AlgorithmName, 'grid'>;
+/** The others have no maths of ours. */
+type Sampled = Exclude<AlgorithmName, 'grid' | 'list' | 'external'>;
 
 const SAMPLERS: Record<Sampled, Sampler<never>> = {
   ...MODELS,

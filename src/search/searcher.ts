@@ -31,11 +31,24 @@ export type Suggestion = Origin & { params: Params };
 /** `silent` says nothing about the values: the point was cancelled, or the cluster failed it. */
 export type Result = Pick<Observation, 'losses' | 'stopped'> | 'pending' | 'silent';
 
-export type PointRecord = Pick<Point, 'trial' | 'params' | 'from' | 'notes'> & { result: Result };
+export type PointRecord = Pick<Point, 'trial' | 'params' | 'from' | 'notes'> & {
+  result: Result;
+  /** An earlier study tried it under other fixed values, so it is still worth trying. */
+  stale?: boolean;
+};
+
+export interface SuggestRequest {
+  firstTrial: number;
+  count: number;
+  /** In points. */
+  budget: number;
+  /** Ends a batch early. */
+  isLate?: () => boolean;
+}
 
 export interface Suggested {
   suggestions: Suggestion[];
-  /** Nothing more will come. Without this, fewer than asked for means that the search waits for results. */
+  /** Nothing more will come. Without this, no suggestion at all means that the search waits for results. */
   spent: boolean;
 }
 
@@ -54,24 +67,23 @@ export class Searcher {
   }
 
   /** Adds a point, or replaces what was known of it. */
-  note({ result, ...record }: PointRecord): void {
-    const old = this.remove(record.trial);
-    const { trial, params, from, notes } = record;
+  note({ trial, params, from, notes, result, stale }: PointRecord): void {
+    const old = this.remove(trial);
     const point = { trial, params, from, notes, unit: old?.unit ?? unitOf(this.axes, params) };
     const seen = typeof result === 'object' && { ...point, losses: result.losses, stopped: result.stopped };
     insert(this.all, seen || point);
     if (seen) insert(this.history, seen);
     else if (result === 'pending') insert(this.pending, point);
-    this.count(params, 1);
+    if (!stale) this.count(params, 1);
   }
 
   /** New points, the same for the same points and results. It leaves them to be noted once they are stored. */
-  suggest({ firstTrial, count, budget }: { firstTrial: number; count: number; budget: number }): Suggested {
+  suggest({ firstTrial, count, budget, isLate }: SuggestRequest): Suggested {
     const { seed, repeats = 1 } = this.setup;
     const { history, pending, all } = this;
     const suggestions: Suggestion[] = [];
     try {
-      while (suggestions.length < count) {
+      while (suggestions.length < count && !(suggestions.length > 0 && isLate?.())) {
         const trial = firstTrial + suggestions.length * repeats;
         const index = trial / repeats;
         const chosen = this.choose({ history, pending, all, index, budget, rng: createRng(seed, index) });

@@ -1,5 +1,6 @@
 import { requestOf } from '../job/request.ts';
 import { schedulerOf } from '../schedulers/registry.ts';
+import { startingParams } from '../search/algorithms.ts';
 import { buildPoint, toAxes } from '../search/axis.ts';
 import { createRng } from '../search/rng.ts';
 import { askedResources } from '../study/demand.ts';
@@ -14,12 +15,12 @@ import type { Problems } from './problems.ts';
 const SAMPLES = 200;
 
 /** Both corners of the space and a spread of points between. What slips through pauses the study when its turn comes. */
-function samplePoints({ space, resources, after, site }: Plan): Params[] {
+function samplePoints({ space, search, resources, after, site }: Plan): Params[] {
   const axes = toAxes(space);
   const rng = createRng(0);
   const varies = JSON.stringify([resources, after?.resources, site.resources, site.queues]).match(/"[^"]*\{\w[^"]*"/);
   const units = varies ? [() => 0, () => 1, ...Array.from({ length: SAMPLES }, () => rng)] : [() => 0];
-  return units.map((unit) => buildPoint(axes, (axis) => axis.fromUnit(unit())));
+  return units.map((unit) => ({ ...buildPoint(axes, (axis) => axis.fromUnit(unit())), ...startingParams(search) }));
 }
 
 function checkCaps({ retry }: Plan, { memoryMb = 0, timeMs = 0 }: Resources, problems: Problems): void {

@@ -1,6 +1,12 @@
 import { toAxis } from '../search/axis.ts';
 import type { Dimension } from '../search/space.ts';
-import type { Plan } from '../study/plan.ts';
+import { type Plan, repeatsOf } from '../study/plan.ts';
+import { type Params, paramsKey } from '../values/params.ts';
+
+const showPoint = (params: Params): string => paramsKey(params).replaceAll('\n', ' ');
+
+/** Options that only say how far a search goes, so that raising one grows the study. */
+const EXTENTS = ['passes', 'generations'];
 
 /** What must stay the same for a study's trials to be comparable, by its name in the spec. */
 const FIXED: Record<string, (plan: Plan) => unknown> = {
@@ -13,9 +19,12 @@ const FIXED: Record<string, (plan: Plan) => unknown> = {
   metrics: (plan) => plan.patterns,
   'search.algorithm': (plan) => plan.search.algorithm,
   'search.seed': (plan) => plan.search.seed,
-  'search.options': (plan) => plan.search.options,
+  'search.repeats': repeatsOf,
+  'search.first': ({ search }) => search.first?.map(showPoint),
+  'search.warm_start': (plan) => plan.search.warmStart,
   'search.deadline': ({ search: { deadline } }) =>
     deadline && ('at' in deadline ? new Date(deadline.at).toISOString() : `${deadline.afterMs / 1000}s`),
+  early_stopping: ({ earlyStopping }) => earlyStopping && { rule: earlyStopping.rule, ...earlyStopping.options },
   'search.target': (plan) => plan.search.target,
   code: (plan) => plan.codeRequest,
   'before.command': (plan) => plan.before?.command,
@@ -75,6 +84,21 @@ function spaceChanges(old: Plan, next: Plan): string[] {
   });
 }
 
+function optionChanges(old: Plan, next: Plan): string[] {
+  const [before = {}, after = {}] = [old, next].map(({ search }) => search.options as Record<string, unknown>);
+  return Object.keys({ ...before, ...after }).flatMap((name) => {
+    const [was, now] = [before[name], after[name]];
+    if (name === 'points' && Array.isArray(was) && Array.isArray(now)) {
+      const [listed = [], relisted = []] = [was, now].map((points: Params[]) => points.map(showPoint));
+      const row = listed.findIndex((point, i) => point !== relisted[i]);
+      return row < 0 ? [] : difference(`search.options.points[${row}]`, listed[row]!, relisted[row] ?? 'not set');
+    }
+    const grows = EXTENTS.includes(name) && Number(now) > Number(was ?? 1);
+    const [from, to] = [canonicalJson(was), canonicalJson(now)];
+    return grows || from === to ? [] : difference(`search.options.${name}`, from, to);
+  });
+}
+
 function configChange(old: Plan, next: Plan): string[] {
   const [was = [], now = []] = [old, next].map(({ config }) => config?.text.split('\n'));
   const line = [...was, ''].findIndex((text, i) => text !== (now[i] ?? ''));
@@ -93,5 +117,5 @@ export function refusedChanges(old: Plan, next: Plan): string[] {
   const [oldTrials = Infinity, newTrials = Infinity] = [old.search.trials, next.search.trials];
   const fewer =
     newTrials < oldTrials ? [difference('search.trials', canonicalJson(old.search.trials), String(newTrials))] : [];
-  return [...changed, ...fewer, ...spaceChanges(old, next), ...configChange(old, next)];
+  return [...changed, ...fewer, ...optionChanges(old, next), ...spaceChanges(old, next), ...configChange(old, next)];
 }

@@ -1,6 +1,5 @@
 import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, extname, join } from 'node:path';
-import type { z } from 'zod';
 import { messageOf } from '../errors.ts';
 import type { Plan, Step } from '../study/plan.ts';
 import type { Resources } from '../study/resources.ts';
@@ -8,21 +7,22 @@ import { howManyFit } from '../study/site-usage.ts';
 import { ifPresent } from '../system/files.ts';
 import type { Variables } from '../system/programs.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
-import { isTable, type Table } from '../values/json.ts';
+import { isTable } from '../values/json.ts';
 import { checkRequests } from './check-requests.ts';
 import { readClient } from './client.ts';
 import { mergeConfig } from './config-file.ts';
 import { readDocument } from './document/read.ts';
 import { expandStart, LEADING_VARIABLE, mergeEnvironments, resolveEnvironment, resolvePath } from './environment.ts';
 import { type Imported, importedDirectory, type OpenedSpec, openSpec } from './open.ts';
-import { type Declared, hasLooseParams, readParams } from './params.ts';
 import type { Problems } from './problems.ts';
-import { SECTIONS, type Sections, TOP_LEVEL_KEYS } from './schema.ts';
-import { readObjective, readSearch } from './search/search.ts';
+import type { Sections } from './schema.ts';
+import { pointChecker } from './search/check-point.ts';
+import { readPointFiles } from './search/given-points.ts';
+import { readSearch } from './search/search.ts';
+import { readSections, requireCommand } from './sections.ts';
 import { resolveSite, siteNames } from './site.ts';
 import { readSitesFile } from './sites-file.ts';
-import { assembleSpace } from './space.ts';
-import { closestName, suggestName } from './spelling.ts';
+import { suggestName } from './spelling.ts';
 import { checkTemplates } from './templates.ts';
 
 export interface LoadedSpec {
@@ -30,34 +30,6 @@ export interface LoadedSpec {
   /** A sample of what its trials and steps ask for. */
   requests: Resources[];
   imported?: Imported;
-}
-
-/** Where a key that is unknown at the top probably belongs. */
-function homeOf(key: string, declared: Declared[]): string | undefined {
-  const parameter = declared.flatMap(({ names }) => names).find((name) => name === key || name.startsWith(`${key}.`));
-  if (parameter) return `params.${parameter}`;
-  if (/^(trials|parallel|algorithm|seed)$/.test(key)) return `search.${key}`;
-  if (/^(cpus|gpus|memory|time|queue|account|nodes)$/.test(key)) return `resources.${key}`;
-  return /^(minimize|maximize)$/.test(key) ? `objective.${key}` : undefined;
-}
-
-function readSections(data: Table, declared: Declared[], problems: Problems): Sections {
-  const sections: Record<string, unknown> = {};
-  for (const [key, value] of Object.entries(data)) {
-    if (!TOP_LEVEL_KEYS.includes(key)) {
-      const home = homeOf(key, declared);
-      problems.add([key], `unknown key; ${home ? `did you mean \`${home}\`?` : suggestName(key, TOP_LEVEL_KEYS)}`);
-    } else if (value !== null && Object.hasOwn(SECTIONS, key)) {
-      sections[key] = problems.read(SECTIONS[key as keyof Sections] as z.ZodType, [key]);
-    }
-  }
-  const misspelled = Object.keys(data).some(
-    (key) => closestName(key, TOP_LEVEL_KEYS) === 'command' && key !== 'command',
-  );
-  if ((data['command'] ?? null) === null && !misspelled) {
-    problems.add(['command'], 'is missing; say what to run, for example ["python", "train.py", "{flags}"]');
-  }
-  return sections;
 }
 
 async function readConfig({ config }: Sections, base: string, problems: Problems): Promise<Plan['config']> {
@@ -111,11 +83,9 @@ export async function loadSpec(file: string, overrides: string[], variables: Var
 
 export async function checkSpec(opened: OpenedSpec, variables: Variables): Promise<LoadedSpec> {
   const { file, data, problems, base, imported } = opened;
-  const declared = readParams(data['params'], problems, hasLooseParams(data));
-  const space = assembleSpace(declared, problems, hasLooseParams(data));
-  const sections = readSections(data, declared, problems);
-  const objective = readObjective(sections, problems);
-  const { search, budget } = readSearch(sections, { space, declared, objective }, problems);
+  const files = await readPointFiles(data, base);
+  const { sections, declared, space, objective, search, budget, given } = readSearch(data, files, problems);
+  requireCommand(data, problems);
   checkTemplates(sections, declared, problems);
   await checkWorkdir(sections, base, problems);
   const unset = LEADING_VARIABLE.exec(expandStart(sections.directory ?? ''))?.[0];
@@ -130,6 +100,9 @@ export async function checkSpec(opened: OpenedSpec, variables: Variables): Promi
   }
   if (typeof sections.keep === 'number' && sections.keep > 0 && objective.goals.length === 0) {
     problems.add(['keep'], 'the best trials can be kept only with an `objective`; add one');
+  }
+  if (sections.early_stopping && objective.goals.length === 0 && !problems.at('objective')) {
+    problems.add(['early_stopping'], 'it compares trials by their `objective`; add one');
   }
   const { site, environment } = await resolveSite(problems.at('site') ? 'local' : siteName, sites, variables);
   Object.assign(site.options, imported?.siteOptions);
@@ -146,6 +119,7 @@ export async function checkSpec(opened: OpenedSpec, variables: Variables): Promi
     objective,
     patterns: sections.metrics ?? {},
     search,
+    earlyStopping: sections.early_stopping,
     budget,
     site,
     resources: sections.resources ?? {},
@@ -165,6 +139,10 @@ export async function checkSpec(opened: OpenedSpec, variables: Variables): Promi
     keep: keep === 'all' ? undefined : keep,
   };
   const requests = problems.at('params') ? [] : checkRequests(plan, problems);
+  const checkPoint = pointChecker(plan);
+  for (const list of problems.at() ? [] : given) {
+    list.points.map(checkPoint).forEach((problem, index) => problem && list.complain(index, problem));
+  }
   problems.throwIfAny();
   if (site.machine && requests[0]) plan.fit = howManyFit(site.machine, requests[0]);
   return { plan, requests, imported };

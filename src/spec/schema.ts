@@ -3,9 +3,9 @@ import { messageOf } from '../errors.ts';
 import { compilePattern, isRunaway } from '../job/patterns.ts';
 import { type AlgorithmName, ALGORITHMS } from '../search/algorithms.ts';
 import { checkResource, type ResourceRequest, SCALAR_RESOURCES, type ScalarResource } from '../study/resources.ts';
-import type { Command } from '../template/command.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
 import { isTable, type Value } from '../values/json.ts';
+import { command } from './command-field.ts';
 import {
   anyText,
   byShape,
@@ -20,6 +20,8 @@ import {
   whole,
   words,
 } from './fields.ts';
+import { earlyStopping } from './search/early-stopping.ts';
+import { points } from './search/point-field.ts';
 
 export const MOST_TRIALS = 10_000_000;
 
@@ -28,9 +30,6 @@ function shorthand<T>(key: string, schema: z.ZodType<T>): z.ZodType<T> {
   const expanded = z.preprocess((value) => ({ [key]: value }), schema);
   return byShape((value) => (isTable(value as Value) ? schema : expanded));
 }
-
-const argumentList = z.array(anyText).refine((list) => list[0], 'it must start with a program');
-const command = byShape<Command>((value) => (Array.isArray(value) ? argumentList : text));
 
 function resourceField(key: ScalarResource): z.ZodType<string | null> {
   const checked = anyText.superRefine((value, context) => {
@@ -125,8 +124,12 @@ export const SECTIONS = {
     seed: whole(0, Number.MAX_SAFE_INTEGER),
     deadline,
     target: numeric(z.number()),
+    repeats: whole(1, 10_000),
+    first: points,
+    warm_start: listOf(text),
     options: z.unknown(),
   }),
+  early_stopping: earlyStopping,
   site: text,
   resources: resourcesSchema,
   environment: environmentSchema,

@@ -1,9 +1,12 @@
 import { required } from '../errors.ts';
+import { groupBy } from '../values/collections.ts';
 import type { EventOf } from './events.ts';
 import { compareTrials } from './objective.ts';
+import { repeatsOf } from './plan.ts';
+import { judgePoint, pointOf, trialsOfPoint } from './repeats.ts';
 import type { StudyState } from './state.ts';
 import { rememberEnd } from './track-record.ts';
-import { type Attempt, isSettled, openAttempt, stepOf, type Trial, type TrialState } from './trial.ts';
+import { type Attempt, isSettled, kills, openAttempt, stepOf, type Trial, type TrialState } from './trial.ts';
 
 const FAILURES_KEPT = 5;
 
@@ -15,9 +18,22 @@ function liveAttempt(state: StudyState, number: number): { trial: Trial; attempt
   return { trial, attempt: required(openAttempt(trial), `an open attempt of trial ${number}`) };
 }
 
+function updateBest(state: StudyState, trial: Trial): void {
+  const { objective } = state.plan;
+  if (objective.goals.length === 0) return;
+  const repeats = repeatsOf(state.plan);
+  const point = pointOf(trial.trial, repeats);
+  const settled = [...(state.openPoints[point] ?? []), trial];
+  if (settled.length < repeats) state.openPoints[point] = settled;
+  else delete state.openPoints[point];
+  const judged = judgePoint(objective, repeats, settled);
+  if (judged && (!state.best || compareTrials(objective, judged, state.best) < 0)) state.best = judged;
+}
+
 function settle(state: StudyState, trial: Trial, final: TrialState, onSettled?: OnSettled): void {
   trial.state = final;
   delete trial.halt;
+  delete trial.stopCause;
   state.live.delete(trial.trial);
   const step = stepOf(trial.trial);
   if (step) {
@@ -25,13 +41,11 @@ function settle(state: StudyState, trial: Trial, final: TrialState, onSettled?: 
     return;
   }
   state.settled[final]++;
-  const { objective } = state.plan;
   if (final === 'failed') {
     state.recentFailures = [...state.recentFailures.slice(1 - FAILURES_KEPT), trial];
     if (state.openingFailures !== null) state.openingFailures++;
-  } else if (final === 'succeeded' && objective.goals.length > 0) {
-    if (!state.best || compareTrials(objective, trial, state.best) < 0) state.best = trial;
   }
+  updateBest(state, trial);
   onSettled?.(trial);
 }
 
@@ -44,17 +58,33 @@ export function forgetSettledCalls(state: StudyState): void {
   for (const token of tokens) if (!inDoubt.has(token)) delete state.calls[token];
 }
 
+/** The trials of newly suggested points, numbered from `first`. */
+export function trialsOf({ points, origins }: EventOf<'suggested'>, first: number, repeats: number): Trial[] {
+  return points.flatMap((params, i) => {
+    const { from, notes, repeat: earlier = 0 } = origins?.[i] ?? {};
+    return trialsOfPoint(first + i * repeats, repeats).map((number, repeat) => {
+      const trial: Trial = { trial: number, state: 'waiting', params, metrics: {}, attempts: [] };
+      // Each repeat continues the parent's repeat of the same place.
+      if (from !== undefined) trial.from = from + repeat;
+      if (notes) trial.notes = notes;
+      if (earlier + repeat > 0) trial.repeat = earlier * repeats + repeat;
+      return trial;
+    });
+  });
+}
+
 export function applySuggested(state: StudyState, event: EventOf<'suggested'>): void {
-  for (const params of event.points) {
-    const trial = state.issued++;
-    state.live.set(trial, { trial, state: 'waiting', params, metrics: {}, attempts: [] });
-  }
-  if (event.byHand) state.added += event.points.length;
+  const repeats = repeatsOf(state.plan);
+  for (const trial of trialsOf(event, state.issued, repeats)) state.live.set(state.issued++, trial);
+  if (event.byHand) state.added += event.points.length * repeats;
   state.cursor = event.cursor ?? state.cursor;
   state.spent = event.spent ?? state.spent;
 }
 
-export function applyOpened(state: StudyState, { trials, best }: EventOf<'opened'>): void {
+export function applyOpened(state: StudyState, { trials, best, peers }: EventOf<'opened'>): void {
+  const placeOf = ({ trial }: Trial): number => pointOf(trial, repeatsOf(state.plan));
+  for (const trial of peers ? trials : []) delete state.openPoints[placeOf(trial)];
+  for (const [point, settled] of groupBy(peers ?? [], placeOf)) state.openPoints[point] = settled;
   for (const trial of structuredClone(trials)) {
     const step = stepOf(trial.trial);
     if (step) delete state.steps[step];
@@ -137,10 +167,13 @@ export function applyEnded(state: StudyState, event: EventOf<'ended'>, onSettled
   if (isSettled(trial.state)) settle(state, trial, trial.state, onSettled);
 }
 
-export function applyHalted(state: StudyState, { how, trials }: EventOf<'halted'>, onSettled?: OnSettled): void {
+export function applyHalted(state: StudyState, event: EventOf<'halted'>, onSettled?: OnSettled): void {
+  const { how, trials, cause } = event;
   for (const number of trials ?? [...state.live.keys()]) {
     const trial = state.live.get(number);
-    if (!trial || trial.halt === 'cancel') continue;
+    // One that is being stopped keeps its result, whatever is ordered next.
+    if (!trial || kills(trial.halt)) continue;
+    if (cause) trial.stopCause = cause;
     const phase = openAttempt(trial)?.phase;
     if (how === 'withdraw') {
       if (phase === 'sending' || phase === 'queued') trial.halt ??= how;

@@ -9,6 +9,7 @@ function applyPlanned(state: StudyState, { plan }: EventOf<'planned'>): void {
     state.cursor = 0;
     state.spent = false;
   }
+  if (JSON.stringify(state.plan.search.options) !== JSON.stringify(plan.search.options)) state.spent = false;
   // What was learned about the old requests says nothing about new ones.
   if (JSON.stringify(state.plan.resources) !== JSON.stringify(plan.resources)) {
     state.needs = { memoryMb: [], timeMs: [] };

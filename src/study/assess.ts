@@ -3,7 +3,7 @@ import type { StudyEvent } from './events.ts';
 import type { Plan } from './plan.ts';
 import { decideSequel } from './retry.ts';
 import type { Site } from './site.ts';
-import type { Attempt, Trial, Watch } from './trial.ts';
+import { type Attempt, kills, type Trial, type Watch } from './trial.ts';
 import { judge, speaksForItself } from './verdict.ts';
 import type { Evidence, ExitRecord, PollAnswer, Sighting } from './witnesses.ts';
 
@@ -74,7 +74,7 @@ function assessExited(given: Case, exit: ExitRecord, selfEnded: boolean): Assess
     return keepWaiting(given);
   }
   const memoryMatters = (attempt.grant.memoryMb ?? plan.retry.maxMemoryMb) !== undefined;
-  if (speaksForItself(exit, memoryMatters) || selfEnded || trial.halt === 'cancel' || site.machine) return end(given);
+  if (speaksForItself(exit, memoryMatters) || selfEnded || kills(trial.halt) || site.machine) return end(given);
   const { poll } = evidence;
   if (!poll) return NOTHING;
   const { sighting } = poll;
@@ -103,7 +103,7 @@ function assessGone(given: Case, poll: PollAnswer): Assessment {
   if (attempt.watch?.missingSince !== undefined && heartbeat !== attempt.watch.heartbeat) {
     return note(given, { ...attempt.watch, missingSince: now, heartbeat });
   }
-  const killedByUs = trial.halt === 'cancel' && poll.sighting !== undefined;
+  const killedByUs = kills(trial.halt) && poll.sighting !== undefined;
   const patienceMs = site.graceMs * (poll.sighting || poll.complete ? 1 : PATIENCE_WITHOUT_HISTORY);
   if (!killedByUs && !hasWaited(given, patienceMs)) return keepWaiting(given);
   return claim ? end(given) : { events: [], fence: true };

@@ -9,7 +9,7 @@ import type { StudyState } from './state.ts';
 import { learnedFloor } from './track-record.ts';
 import { stepOf, type Trial } from './trial.ts';
 
-type TrialPoint = Pick<Trial, 'trial' | 'params'>;
+type TrialPoint = Pick<Trial, 'trial' | 'params' | 'repeat'>;
 
 /** The command and resources of a trial, or of the step that it stands for. */
 export function workOf(plan: Plan, trial: number): Step {
@@ -23,8 +23,8 @@ export function objectiveOf(plan: Plan, trial: number): Objective {
 }
 
 /** A parameter named `seed` wins over the study's own. */
-export function seedOf(plan: Plan, { params }: TrialPoint): Literal {
-  return params['seed'] ?? String(trialSeed(plan.search.seed, 0));
+export function seedOf(plan: Plan, { params, repeat = 0 }: TrialPoint): Literal {
+  return params['seed'] ?? String(trialSeed(plan.search.seed, repeat));
 }
 
 /** What placeholders stand for in a trial; `paths` are those that depend on where its files are. */

@@ -1,6 +1,8 @@
+import type { Origin, Suggested } from '../search/searcher.ts';
 import type { Params } from '../values/params.ts';
 import type { Metrics } from './objective.ts';
 import type { Plan } from './plan.ts';
+import type { Judged } from './repeats.ts';
 import type { ProcessId, Stage, StudyStatus, Throttle } from './state.ts';
 import type { Attempt, Grant, Outcome, Trial, Watch } from './trial.ts';
 
@@ -26,9 +28,10 @@ export interface Offer {
 export type StudyEvent =
   | { type: 'planned'; plan: Plan }
   | { type: 'released' }
-  | { type: 'suggested'; points: Params[]; cursor?: number; spent?: boolean; byHand?: boolean }
-  /** Settled trials wait again, or a step begins. `best` is the best of those that stay settled. */
-  | { type: 'opened'; trials: Trial[]; best?: Trial | null }
+  /** Each point becomes as many trials as the plan has repeats. */
+  | { type: 'suggested'; points: Params[]; origins?: Origin[]; cursor?: number; spent?: boolean; byHand?: boolean }
+  /** Settled trials wait again, or a step begins. `best` is the best that stays settled, `peers` their other repeats. */
+  | { type: 'opened'; trials: Trial[]; best?: Judged | null; peers?: Trial[] }
   | { type: 'offered'; token: string; site: string; scope?: string; sender: ProcessId; offers: Offer[] }
   | { type: 'accepted'; token: string; jobs: string[]; scope?: string }
   | { type: 'unanswered'; token: string }
@@ -39,7 +42,7 @@ export type StudyEvent =
   | ({ type: 'started'; trial: number; startedAt: number } & Pick<Attempt, 'token' | 'index' | 'lead' | 'job' | 'host'>)
   | { type: 'ended'; trial: number; verdict: Verdict; metrics: Metrics; sequel: Sequel }
   /** Absent `trials` means all of them. */
-  | { type: 'halted'; how: NonNullable<Trial['halt']>; trials?: number[] }
+  | { type: 'halted'; how: NonNullable<Trial['halt']>; trials?: number[]; cause?: string }
   | { type: 'noticed'; site: string; message: string | null }
   | { type: 'avoided'; host: string; until: number | null }
   | { type: 'paused'; reason: string; by: 'person' | 'study' | 'disk' }
@@ -52,3 +55,10 @@ export type StudyEvent =
   | { type: 'alerted'; failure?: string };
 
 export type EventOf<Type extends StudyEvent['type']> = Extract<StudyEvent, { type: Type }>;
+
+export function suggestedEvent({ suggestions, spent, cursor }: Suggested & { cursor?: number }): EventOf<'suggested'> {
+  const origins = suggestions.map(({ from, notes, repeat }) => ({ from, notes, repeat }));
+  const isPlain = origins.every(({ from, notes, repeat }) => (from ?? notes ?? repeat) === undefined);
+  const points = suggestions.map(({ params }) => params);
+  return { type: 'suggested', points, origins: isPlain ? undefined : origins, cursor, spent: spent || undefined };
+}

@@ -1,7 +1,8 @@
-import { traitsOf } from '../search/algorithms.ts';
+import { startingParams, traitsOf } from '../search/algorithms.ts';
 import type { Space } from '../search/space.ts';
 import type { Command } from '../template/command.ts';
 import type { FlagStyle } from '../template/placeholders.ts';
+import type { Params } from '../values/params.ts';
 import type { Objective } from './objective.ts';
 import type { ResourceRequest } from './resources.ts';
 import type { Environment, Site } from './site.ts';
@@ -17,10 +18,20 @@ export interface Search {
   algorithm: string;
   seed: number;
   options: object;
+  /** In points, those of `first` included. */
   trials?: number;
+  repeats?: number;
+  first?: Params[];
+  /** Earlier studies, as the spec names them. */
+  warmStart?: string[];
   parallel?: number;
   deadline?: { afterMs: number } | { at: number };
   target?: number;
+}
+
+export interface EarlyStopping {
+  rule: string;
+  options: object;
 }
 
 export interface Retry {
@@ -73,6 +84,7 @@ export interface Plan {
   objective: Objective;
   patterns: Record<string, string>;
   search: Search;
+  earlyStopping?: EarlyStopping;
   /** How many trials the search will suggest at most. */
   budget: number;
   site: Site;
@@ -96,6 +108,20 @@ export interface Plan {
 }
 
 const ADAPTIVE_PARALLEL = 8;
+
+/** How many trials each point gets. */
+export function repeatsOf({ search }: Pick<Plan, 'search'>): number {
+  return search.repeats ?? 1;
+}
+
+export function variedNames({ space }: Plan): string[] {
+  return space.filter((each) => each.kind === 'range' || each.rows.length > 1).flatMap(({ names }) => names);
+}
+
+/** The parameters that the algorithm adds to those of the space. */
+export function addedNames({ search }: Pick<Plan, 'search'>): string[] {
+  return Object.keys(startingParams(search));
+}
 
 /** How many trials may be with the scheduler at once. */
 export function parallelLimit({ search, site, fit }: Plan): number {

@@ -1,8 +1,10 @@
 import { traitsOf } from '../search/algorithms.ts';
+import { toAxes } from '../search/axis.ts';
+import { countPoints } from '../search/grid.ts';
 import { plural } from '../values/collections.ts';
 import type { StudyEvent } from './events.ts';
 import { lossOf } from './objective.ts';
-import { parallelLimit, type Plan } from './plan.ts';
+import { parallelLimit, type Plan, repeatsOf } from './plan.ts';
 import { type Stage, type StudyState, unissued } from './state.ts';
 import { hostsToAvoid, OPENING_FAILURES_TO_PAUSE } from './track-record.ts';
 import { attemptInFlight, STEP_NUMBERS, type StepName } from './trial.ts';
@@ -70,11 +72,11 @@ function stepEvents(state: StudyState, step: StepName): StudyEvent[] {
     return abortEvents(`its ${step} step did not succeed (${past.attempts.at(-1)?.cause ?? past.state})`, 'failed');
   }
   if (state.live.has(trial) || !stepIsDue(state, step)) return [];
-  const { params = {}, trial: from } = (step === 'after' && state.best) || {};
+  const { params = {}, trial: from, repeat } = (step === 'after' && state.best) || {};
   return [
     {
       type: 'opened',
-      trials: [{ trial, state: 'waiting', params, from, metrics: {}, attempts: past?.attempts ?? [] }],
+      trials: [{ trial, state: 'waiting', params, from, repeat, metrics: {}, attempts: past?.attempts ?? [] }],
     },
   ];
 }
@@ -95,14 +97,14 @@ export function dueEvents(state: StudyState, now: number): StudyEvent[] {
   ];
 }
 
-/** How many trials the search should suggest now. */
+/** How many points the search should suggest now. */
 export function suggestionsWanted(state: StudyState): number {
   if (state.status !== 'running' || state.stage !== 'search' || selfPause(state)) return 0;
   if (state.startedAt === undefined) return 0;
-  const limit = parallelLimit(state.plan);
-  if (traitsOf(state.plan.search).learns) return Math.max(0, Math.min(unissued(state), limit - state.live.size));
-  const waiting = [...state.live.values()].filter((trial) => !attemptInFlight(trial)).length;
-  return waiting >= LOOKAHEAD ? 0 : Math.min(unissued(state), LOOKAHEAD);
+  const { plan, live } = state;
+  const isStocked = (): boolean => [...live.values()].filter((trial) => !attemptInFlight(trial)).length >= LOOKAHEAD;
+  const room = traitsOf(plan.search).learns ? parallelLimit(plan) - live.size : isStocked() ? 0 : LOOKAHEAD;
+  return Math.ceil(Math.max(0, Math.min(unissued(state), room)) / repeatsOf(plan));
 }
 
 /** Whether the current stage has nothing left to do, so that its node in the flow may run. */
@@ -123,10 +125,13 @@ export function stagesAfter(stage: Stage, plan: Plan): Stage[] {
 }
 
 /** The last word on a study. */
-export function closingReason({ stopping, spent, settled, issued }: StudyState): string | null {
+export function closingReason({ plan, stopping, spent, settled, issued }: StudyState): string | null {
   if (stopping !== undefined) return stopping;
   if (settled.failed > 0 && settled.failed === issued) return 'no trial succeeded';
-  return spent ? `every point of the space has been tried (${plural(issued, 'trial')})` : null;
+  if (!spent) return null;
+  const isUsedUp = issued / repeatsOf(plan) >= countPoints(toAxes(plan.space), issued);
+  const why = isUsedUp ? 'every point of the space has been tried' : `${plan.search.algorithm} has nothing more to try`;
+  return `${why} (${plural(issued, 'trial')})`;
 }
 
 /**

@@ -1,7 +1,7 @@
 import { formatDuration, formatSize } from '../values/units.ts';
 import type { Sequel, Verdict } from './events.ts';
 import type { Plan } from './plan.ts';
-import type { Attempt, Outcome, Trial } from './trial.ts';
+import { type Attempt, kills, type Outcome, type Trial } from './trial.ts';
 
 const LONGEST_DELAY_MS = 10 * 60_000;
 const STALLED_RESUMES = 5;
@@ -93,7 +93,7 @@ export function decideSequel(
   now: number,
 ): { verdict: Verdict; sequel: Sequel } {
   const { sequel, remark } = decide(trial, { ...attempt, ...verdict }, plan, now);
-  const halted = sequel.state === 'waiting' && (trial.halt === 'cancel' || trial.halt === 'drain');
+  const halted = sequel.state === 'waiting' && (kills(trial.halt) || trial.halt === 'drain');
   const cause = [verdict.cause, remark].filter(Boolean).join('; ') || undefined;
   return { verdict: { ...verdict, cause }, sequel: halted ? { state: 'cancelled' } : sequel };
 }

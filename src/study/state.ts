@@ -1,5 +1,6 @@
 import type { GridProgress } from '../search/grid.ts';
 import type { Plan } from './plan.ts';
+import type { Judged } from './repeats.ts';
 import type { Site } from './site.ts';
 import { attemptInFlight, type StepName, type Trial, TRIAL_STATES, type TrialState } from './trial.ts';
 
@@ -78,7 +79,9 @@ export interface StudyState {
   /** The steps that have settled. */
   steps: Partial<Record<StepName, Trial>>;
   settled: Record<TrialState, number>;
-  best: Trial | undefined;
+  /** The repeats that have settled, of each point that has others to come. */
+  openPoints: Record<number, Trial[]>;
+  best: Judged | undefined;
   recentFailures: Trial[];
   /** Seconds that successful trials ran, for estimating the time left. */
   runSeconds: number;
@@ -123,6 +126,7 @@ export function initialState(plan: Plan, at: number): StudyState {
     live: new Map(),
     steps: {},
     settled: Object.fromEntries(TRIAL_STATES.map((state) => [state, 0])) as Record<TrialState, number>,
+    openPoints: {},
     best: undefined,
     recentFailures: [],
     runSeconds: 0,

@@ -32,9 +32,10 @@ export function rememberEnd(state: StudyState, trial: Trial, attempt: Attempt): 
   rememberHost(state, trial, attempt);
   const relapsed = [attempt, trial.attempts.at(-2)].every((past) => NODE_FAULTS.includes(past?.outcome));
   if (relapsed && failedQuickly(attempt)) state.quickRelapses++;
-  if (attempt.outcome !== 'succeeded' || trial.trial < 0) return;
+  if ((attempt.outcome !== 'succeeded' && attempt.outcome !== 'stopped') || trial.trial < 0) return;
   state.quickRelapses = 0;
   if ((state.openingFailures ?? 0) < OPENING_FAILURES_TO_PAUSE) state.openingFailures = null;
+  if (attempt.outcome === 'stopped') return;
   for (const { startedAt, endedAt = 0 } of trial.attempts) {
     state.runSeconds += (endedAt - (startedAt ?? endedAt)) / 1000;
   }

@@ -1,3 +1,4 @@
+import type { Notes } from '../search/sampler.ts';
 import type { Params } from '../values/params.ts';
 import type { Metrics } from './objective.ts';
 
@@ -77,13 +78,25 @@ export interface Trial {
   attempts: Attempt[];
   /** The trial that this one continues: for the `after` step, the best. */
   from?: number;
+  /** Which run of its values it is, from 0. This selects its seed. */
+  repeat?: number;
+  notes?: Notes;
   /** Attempts made before a person last asked for a retry, which no budget counts. */
   forgiven?: number;
   notBefore?: number;
   /** More than the spec asks for, after running out. */
   boost?: { memoryMb?: number; timeMs?: number };
-  /** `cancel` kills it; `drain` cancels it unless it has started; `withdraw` then makes it wait again instead. */
-  halt?: 'cancel' | 'drain' | 'withdraw';
+  /**
+   * `cancel` kills it, and so does `stop`, which keeps its result so far. `drain` cancels it unless it has started;
+   * `withdraw` then makes it wait again instead.
+   */
+  halt?: 'cancel' | 'stop' | 'drain' | 'withdraw';
+  /** Why it is being stopped. */
+  stopCause?: string;
+}
+
+export function kills(halt: Trial['halt']): boolean {
+  return halt === 'cancel' || halt === 'stop';
 }
 
 export function isSettled(state: TrialState): boolean {

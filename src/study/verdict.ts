@@ -76,6 +76,10 @@ function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Obj
   // A program that was told to end may exit 0 with its work half done.
   const interrupted = claim?.ended !== undefined || exit?.signal !== undefined;
   if (exit?.code === 0 && !interrupted && !claim?.setupFailed) return judgeReports(objective, evidence.reports);
+  if (trial.halt === 'stop') {
+    const judged = judgeReports(objective, evidence.reports);
+    return judged.outcome === 'diverged' ? judged : { outcome: 'stopped', cause: trial.stopCause };
+  }
   if (trial.halt === 'cancel' || (trial.halt && !claim)) {
     return { outcome: 'cancelled', cause: claim ? 'cancelled' : 'withdrawn before it started', excused: true };
   }

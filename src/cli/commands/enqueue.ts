@@ -97,7 +97,7 @@ export async function enqueueCommand(first: string | undefined, more: string[], 
   if (options.after !== undefined) spec.plan.follows = await findStudy(options.after);
   if (spec.plan.follows === spec.plan.directory) throw new StudyqError('usage', 'A study cannot start after itself.');
   if (options.dryRun) {
-    const run = dryRun(spec.plan);
+    const run = await dryRun(spec.plan, say);
     await sayWhatDiffers(spec);
     return answer(options, run, () => dryRunLines(run));
   }

@@ -1,21 +1,17 @@
 import pMap from 'p-map';
 import type { Ledger } from '../../directory/ledger.ts';
 import { reviveEngine } from '../../engine/revive.ts';
-import { StudyqError } from '../../errors.ts';
 import { readReports } from '../../job/reports.ts';
-import { trialBindings, workdirOf } from '../../job/trial-context.ts';
-import { mentionNewer, openHistory, openStudy } from '../../operations/find.ts';
+import { openHistory } from '../../operations/find.ts';
 import { trialView, type TrialView } from '../../results/views.ts';
-import type { Plan } from '../../study/plan.ts';
+import { addedNames, type Plan, variedNames } from '../../study/plan.ts';
 import type { Trial, TrialState } from '../../study/trial.ts';
 import { FILE_CONCURRENCY } from '../../system/files.ts';
-import { commandLine } from '../../template/command.ts';
 import { chunks, unique } from '../../values/collections.ts';
 import { toJson } from '../../values/json.ts';
-import { literalText } from '../../values/params.ts';
 import { formatDuration } from '../../values/units.ts';
-import { showMetric, showParam, showScore } from '../describe.ts';
-import { answer, clean, type JsonOption, say, showPath, table, write } from '../output.ts';
+import { showParam, showSpread } from '../describe.ts';
+import { clean, type JsonOption, say, table, write } from '../output.ts';
 
 const METRIC_COLUMNS = 4;
 
@@ -27,10 +23,9 @@ async function liveView({ layout, state: { plan } }: Ledger, trial: Trial): Prom
   return trialView(layout, { ...trial, metrics });
 }
 
-function trialLines({ space, objective }: Plan, views: TrialView[]): string[] {
-  const varied = space
-    .filter((dimension) => dimension.kind === 'range' || dimension.rows.length > 1)
-    .flatMap(({ names }) => names);
+function trialLines(plan: Plan, views: TrialView[]): string[] {
+  const { objective } = plan;
+  const varied = [...addedNames(plan), ...variedNames(plan)];
   const reported = unique(views.slice(0, 1000).flatMap(({ metrics }) => Object.keys(metrics)));
   const metrics = unique([...objective.goals.map(({ metric }) => metric), ...reported]).slice(
     0,
@@ -39,13 +34,15 @@ function trialLines({ space, objective }: Plan, views: TrialView[]): string[] {
   const row = (view: TrialView): string[] => {
     const last = view.attempts.at(-1);
     const note = [
+      view.repeats ? `mean of ${view.repeats.trials.length} repeats` : view.repeat > 0 && `repeat ${view.repeat}`,
+      view.from !== null && `from trial ${view.from}`,
       view.attempts.length > 1 && `attempt ${view.attempts.length}`,
       last?.cause ?? (last?.outcome ? '' : last?.scheduler),
     ];
     return [
       String(view.trial),
       view.state,
-      ...metrics.map((name) => showMetric(view.metrics[name]).slice(0, 40)),
+      ...metrics.map((name) => showSpread(view, name).slice(0, 40)),
       ...varied.map((name) => showParam(view.params[name])),
       view.seconds === null ? '' : formatDuration(view.seconds * 1000),
       note.filter(Boolean).join(': '),
@@ -64,7 +61,7 @@ export async function trialsCommand(
   await reviveEngine(say);
   const select = values.length > 0 ? await import('../../operations/select.ts') : undefined;
   const hasValues = select?.valueFilter(ledger.state.plan.space, values);
-  const trials = (options.top === undefined ? history.trials() : history.ranked())
+  const trials = (options.top === undefined ? history.trials() : history.leaders())
     .filter(({ state, params }) => (options.state?.includes(state) ?? true) && (hasValues?.(params) ?? true))
     .slice(0, options.top);
   if (options.directories) {
@@ -79,35 +76,4 @@ export async function trialsCommand(
     await write(`${i > 0 ? ',\n' : ''}${(await viewsOf(some)).map(toJson).join(',\n')}`);
   }
   await write(']\n');
-}
-
-export async function bestCommand(study: string, options: JsonOption): Promise<void> {
-  const { layout, state } = await openStudy(study);
-  const { plan, best } = state;
-  await mentionNewer(layout.root, say);
-  await reviveEngine(say);
-  if (plan.objective.goals.length === 0) {
-    throw new StudyqError(
-      'refused',
-      'This study has no `objective`, so no trial is best.',
-      '`studyq trials` shows them all.',
-    );
-  }
-  if (!best) throw new StudyqError('refused', `No trial has succeeded${state.stage === 'closed' ? '' : ' yet'}.`);
-  const bindings = trialBindings(plan, best);
-  const view = {
-    ...trialView(layout, best),
-    command: commandLine(plan.command, bindings),
-    workdir: workdirOf(plan, bindings),
-  };
-  answer(options, view, () => [
-    `Trial ${best.trial}: ${showScore(plan.objective.goals, view)}`,
-    '',
-    ...table(Object.entries(best.params).map(([name, literal]) => [name, literalText(literal)])).map(
-      (line) => `  ${line}`,
-    ),
-    '',
-    `command    ${view.command}`,
-    `directory  ${showPath(view.directory)}`,
-  ]);
 }

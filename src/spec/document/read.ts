@@ -47,7 +47,7 @@ function decode(file: string, bytes: Buffer): string {
   }
 }
 
-async function readText(file: string): Promise<string> {
+export async function readText(file: string): Promise<string> {
   const bytes = await buffer(createReadStream(file, { end: LARGEST_BYTES })).catch((error: unknown) => {
     if (hasCode(error, 'EISDIR')) throw invalid(`${file} is a directory.`, 'Name a JSON, YAML or TOML file.');
     throw invalid(hasCode(error, 'ENOENT') ? `${file} does not exist.` : `${file} cannot be read: ${messageOf(error)}`);

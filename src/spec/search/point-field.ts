@@ -1,7 +1,10 @@
 import { z } from 'zod';
 import { toJson, type Value } from '../../values/json.ts';
 import type { Params } from '../../values/params.ts';
-import { mapOf } from '../fields.ts';
+import { byShape, listOf, mapOf, text } from '../fields.ts';
 
 /** Values by parameter name, not yet checked against the space. */
 export const point: z.ZodType<Params> = mapOf(z.string(), z.custom<Value>().transform(toJson));
+
+/** Points, or the name of a CSV file of them. */
+export const points = byShape<Params[] | string>((value) => (typeof value === 'string' ? text : listOf(point)));

@@ -1,15 +1,33 @@
-import { toAxes, toAxis } from '../../search/axis.ts';
-import { countPoints, gridSpan } from '../../search/grid.ts';
-import { traitsOf } from '../../search/algorithms.ts';
-import type { Space } from '../../search/space.ts';
+import { type AlgorithmName, startingParams, traitsOf } from '../../search/algorithms.ts';
 import type { Goal, Objective } from '../../study/objective.ts';
-import type { Search } from '../../study/plan.ts';
-import type { Declared } from '../params.ts';
+import type { Plan, Search } from '../../study/plan.ts';
+import type { Table } from '../../values/json.ts';
+import type { Params } from '../../values/params.ts';
+import { type Declared, hasLooseParams, readParams } from '../params.ts';
 import type { Problems } from '../problems.ts';
-import { MOST_TRIALS, type Sections } from '../schema.ts';
+import type { Sections } from '../schema.ts';
+import { readSections } from '../sections.ts';
+import { assembleSpace } from '../space.ts';
+import { readBudget } from './budget.ts';
+import {
+  completePoints,
+  declaredBy,
+  FIRST_PATH,
+  type GivenPoints,
+  LIST_PATH,
+  openPoints,
+  type PointFiles,
+} from './given-points.ts';
 import { OPTIONS } from './options.ts';
 
-export function readObjective({ objective }: Sections, problems: Problems): Objective {
+export type SearchParts = Pick<Plan, 'space' | 'objective' | 'search' | 'budget'> & {
+  /** Every parameter that a trial may have, those that the algorithm adds included. */
+  declared: Declared[];
+  /** The points of `first` and of a list, now whole. */
+  given: GivenPoints[];
+};
+
+function readObjective({ objective }: Sections, problems: Problems): Objective {
   const goals = (['minimize', 'maximize'] as const).flatMap((direction) =>
     (objective?.[direction] ?? []).map((metric): Goal => ({ metric, direction })),
   );
@@ -21,49 +39,55 @@ export function readObjective({ objective }: Sections, problems: Problems): Obje
   return { goals, use: objective?.use ?? 'last' };
 }
 
-function gridBudget(search: Search, space: Space, declared: Declared[], problems: Problems): number {
-  const endless = declared.filter(({ dimension }) => dimension && toAxis(dimension).size === Infinity);
-  for (const { path } of endless) {
-    problems.add(
-      path,
-      'a grid cannot try every value of this range; add `points` or `step`, or set search.trials to search it',
-    );
+function chooseAlgorithm({ search: given = {} }: Sections, { goals }: Objective, problems: Problems): AlgorithmName {
+  const algorithm = given.algorithm ?? (given.trials === undefined ? 'grid' : 'auto');
+  if (goals.length > 0 || problems.at('objective')) return algorithm;
+  if (given.target !== undefined) problems.add(['search', 'target'], 'a target needs an `objective`; add one');
+  if (algorithm !== 'auto' && algorithm !== 'external' && traitsOf({ algorithm }).learns) {
+    problems.add(['search', 'algorithm'], `${algorithm} learns from an \`objective\`; add one, or use random`);
   }
-  if (endless.length > 0) return 0;
-  const axes = toAxes(space);
-  const budget = Math.min(countPoints(axes, MOST_TRIALS), search.trials ?? Infinity);
-  if (budget > MOST_TRIALS || gridSpan(axes) > Number.MAX_SAFE_INTEGER) {
-    const limit = MOST_TRIALS.toLocaleString('en-US');
-    problems.add(
-      ['params'],
-      `the grid has more than ${limit} points; use fewer values, or sample it with search.trials`,
-    );
-  }
-  return budget;
+  // With nothing to learn from, the best that `auto` can do is to spread its trials out.
+  return algorithm === 'auto' ? 'random' : algorithm;
 }
 
-/** The search with its defaults, and how many trials it will suggest. */
-export function readSearch(
-  { search: given = {} }: Sections,
-  { space, declared, objective }: { space: Space; declared: Declared[]; objective: Objective },
-  problems: Problems,
-): { search: Search; budget: number } {
-  const algorithm = given.algorithm ?? (given.trials === undefined ? 'grid' : 'auto');
-  const search: Search = { ...given, algorithm, seed: given.seed ?? 0, options: {} };
+function addedBy(search: Search, declared: Declared[], problems: Problems): Declared[] {
+  return Object.entries(startingParams(search)).map(([name, literal]) => {
+    const rival = declared.find(({ names }) => names.includes(name));
+    if (rival) problems.add(rival.path, `${search.algorithm} sets ${name} itself; remove or rename it here`);
+    const dimension = { kind: 'choice' as const, names: [name], rows: [[literal]], ordered: false };
+    return { path: ['search', 'algorithm'], names: [name], dimension };
+  });
+}
+
+/** Reads what is searched and how. */
+export function readSearch(data: Table, files: PointFiles, problems: Problems): SearchParts & { sections: Sections } {
+  const own = readParams(data['params'], problems, hasLooseParams(data));
+  const sections = readSections(data, own, problems);
+  const objective = readObjective(sections, problems);
+  const { first: givenFirst, warm_start: warmStart, seed = 0, ...rest } = sections.search ?? {};
+  const algorithm = chooseAlgorithm(sections, objective, problems);
+  const options = (!problems.at('search') && problems.read(OPTIONS[algorithm], ['search', 'options'])) || {};
+  const search: Search = { ...rest, algorithm, seed, options, warmStart };
+
+  const { points, passes = 1 } = options as { points?: Params[] | string; passes?: number };
+  const list = openPoints(points, LIST_PATH, files, problems);
+  const first = openPoints(givenFirst, FIRST_PATH, files, problems);
+  const columns = declaredBy(list, own, problems);
+  const declared = [...own, ...columns];
+  const space = assembleSpace(declared, problems, hasLooseParams(data));
+  const parts = { sections, space, objective, search, declared: [...declared, ...addedBy(search, declared, problems)] };
   // A misspelled `trials` must not also be reported as a grid that is too large.
-  if (problems.at('search')) return { search, budget: 0 };
-  search.options = problems.read(OPTIONS[algorithm], ['search', 'options']) ?? {};
-  if (objective.goals.length === 0 && !problems.at('objective')) {
-    if (given.target !== undefined) problems.add(['search', 'target'], 'a target needs an `objective`; add one');
-    if (given.algorithm !== 'auto' && given.algorithm && traitsOf(search).learns) {
-      problems.add(['search', 'algorithm'], `${algorithm} learns from an \`objective\`; add one, or use random`);
-    }
-    // With nothing to learn from, the best that `auto` can do is to spread its trials out.
-    if (algorithm === 'auto') Object.assign(search, { algorithm: 'random', options: {} });
+  if (problems.at('search')) return { ...parts, budget: 0, given: [] };
+
+  if (passes > 1 && (search.repeats ?? 1) > 1) {
+    problems.add(['search', 'repeats'], 'the option `passes` repeats the grid already; keep one of the two');
   }
-  if (algorithm === 'grid') return { search, budget: gridBudget(search, space, declared, problems) };
-  if (given.trials === undefined) {
-    problems.add(['search', 'trials'], `is missing; say how many trials ${algorithm} may run`);
+  if (!problems.at('params')) {
+    const asGiven = columns.flatMap(({ names }) => names);
+    list.points = completePoints(list, space, { asGiven });
+    first.points = completePoints(first, space, { seed }).map((point) => ({ ...point, ...startingParams(search) }));
+    if (algorithm === 'list') search.options = { points: list.points };
+    if (first.points.length > 0) search.first = first.points;
   }
-  return { search, budget: Math.min(given.trials ?? 0, countPoints(toAxes(space), given.trials)) };
+  return { ...parts, budget: readBudget({ space, search }, declared, problems), given: [first, list] };
 }

@@ -1,0 +1,58 @@
+import { reviveEngine } from '../../engine/revive.ts';
+import { StudyqError } from '../../errors.ts';
+import { mentionNewer, openStudy } from '../../operations/find.ts';
+import { type BestView, bestView } from '../../results/best.ts';
+import type { TrialView } from '../../results/views.ts';
+import { addedNames, type Plan, repeatsOf, variedNames } from '../../study/plan.ts';
+import { plural } from '../../values/collections.ts';
+import { literalText } from '../../values/params.ts';
+import { showParam, showScore, showSpread } from '../describe.ts';
+import { answer, type JsonOption, say, showPath, table } from '../output.ts';
+
+const indent = (line: string): string => `  ${line}`;
+
+function pointTable(plan: Plan, views: TrialView[]): string[] {
+  const names = [...addedNames(plan), ...variedNames(plan)];
+  const metrics = plan.objective.goals.map(({ metric }) => metric);
+  const row = (view: TrialView): string[] => [
+    String(view.trial),
+    ...metrics.map((metric) => showSpread(view, metric)),
+    ...names.map((name) => showParam(view.params[name])),
+  ];
+  return table([['TRIAL', ...metrics, ...names], ...views.map(row)]).map(indent);
+}
+
+function bestLines(plan: Plan, view: BestView): string[] {
+  const { front, lineage, repeats } = view;
+  const { goals } = plan.objective;
+  const heading = `The Pareto front has ${plural(front.length, 'trial')}, which no other beats in every objective:`;
+  const means = repeats ? ` (mean and deviation of trials ${repeats.trials[0]} to ${repeats.trials.at(-1)})` : '';
+  return [
+    ...(goals.length > 1 ? [heading, '', ...pointTable(plan, front), '', `Best by ${goals[0]?.metric}:`] : []),
+    `Trial ${view.trial}: ${showScore(goals, view)}${means}`,
+    '',
+    ...table(Object.entries(view.params).map(([name, { text }]) => [name, literalText(text)])).map(indent),
+    ...(lineage.length > 0 ? ['', 'It continues:', ...pointTable(plan, lineage)] : []),
+    '',
+    `command    ${view.command}`,
+    `directory  ${showPath(view.directory)}`,
+  ];
+}
+
+export async function bestCommand(study: string, options: JsonOption): Promise<void> {
+  const ledger = await openStudy(study);
+  const { plan, best, stage, settled } = ledger.state;
+  await mentionNewer(ledger.layout.root, say);
+  await reviveEngine(say);
+  if (plan.objective.goals.length === 0) {
+    const hint = '`studyq trials` shows them all.';
+    throw new StudyqError('refused', 'This study has no `objective`, so no trial is best.', hint);
+  }
+  if (!best) {
+    const what =
+      settled.succeeded > 0 ? `No point has succeeded in all ${repeatsOf(plan)} repeats` : 'No trial has succeeded';
+    throw new StudyqError('refused', `${what}${stage === 'closed' ? '' : ' yet'}.`);
+  }
+  const view = await bestView(ledger, best);
+  answer(options, view, () => bestLines(plan, view));
+}

@@ -1,0 +1,47 @@
+import type { Layout } from '../directory/layout.ts';
+import { required } from '../errors.ts';
+import { CurveBuilder } from '../study/curve.ts';
+import type { Plan } from '../study/plan.ts';
+import type { Trial } from '../study/trial.ts';
+import { LineReader } from './lines.ts';
+import { matchPatterns } from './patterns.ts';
+import { parseReport } from './report-line.ts';
+
+/** Follows a trial's first objective through its attempts, reading each byte once. */
+export class CurveReader {
+  readonly curve: CurveBuilder;
+  private readonly isInLog: boolean;
+  private attempt: number;
+  private lines: LineReader | undefined;
+
+  /** `forgiven` attempts came before a person's retry, and are no part of the curve. */
+  constructor(
+    private readonly layout: Layout,
+    private readonly plan: Pick<Plan, 'objective' | 'patterns'>,
+    readonly forgiven = 0,
+  ) {
+    const goal = required(plan.objective.goals[0], 'an objective');
+    this.curve = new CurveBuilder(goal, plan.objective.use);
+    this.isInLog = Object.hasOwn(plan.patterns, goal.metric);
+    this.attempt = forgiven + 1;
+  }
+
+  /** Returns whether there was anything new. */
+  async readOn({ trial, attempts }: Trial): Promise<boolean> {
+    let hasNews = false;
+    for (; this.attempt <= attempts.length; this.attempt++) {
+      const { phase } = attempts[this.attempt - 1]!;
+      const files = this.layout.attempt(trial, this.attempt);
+      if (!this.lines) this.curve.beginAttempt(attempts[this.attempt - 2]?.outcome === 'checkpointed');
+      this.lines ??= new LineReader(this.isInLog ? files.log : files.metrics);
+      for await (const lines of this.lines.readOn(phase === 'ended')) {
+        const reports = this.isInLog ? matchPatterns(this.plan.patterns, lines) : lines.map(parseReport);
+        for (const report of reports) if (report) this.curve.add(report);
+        hasNews ||= reports.length > 0;
+      }
+      if (phase !== 'ended') break;
+      this.lines = undefined;
+    }
+    return hasNews;
+  }
+}

@@ -1,0 +1,40 @@
+/** A parameter's value. An integer that a double cannot hold is a bigint. */
+export type ParamValue = null | boolean | string | number | bigint | readonly ParamValue[] | ParamTable;
+export interface ParamTable {
+  readonly [key: string]: ParamValue | undefined;
+}
+
+/** The keys of a spec that say what is searched and how; see docs/spec.md and docs/search.md. */
+export interface OptimizerSpec {
+  params?: Readonly<Record<string, ParamValue>>;
+  objective?: { minimize?: string | readonly string[]; maximize?: string | readonly string[] };
+  search?: {
+    algorithm?: string;
+    trials?: number;
+    seed?: number;
+    repeats?: number;
+    first?: readonly ParamTable[];
+    warm_start?: string | readonly string[];
+    options?: ParamTable;
+  };
+}
+
+export interface AskedTrial<Params> {
+  trial: number;
+  /** Flat, with dotted names, and without the parameters that are inactive. */
+  params: Params;
+  /** What `{seed}` would be in a study. */
+  seed: number;
+  /** The trial whose checkpoint this one continues, for `pbt` and `halving`. */
+  from: number | null;
+}
+
+export interface Optimizer<Params = Record<string, ParamValue>> {
+  /**
+   * The next trial; others may be open meanwhile. It rejects with the `code` `spent` when there are no more, and with
+   * `waiting` when the algorithm must first be told of an open trial.
+   */
+  ask(): Promise<AskedTrial<Params>>;
+  /** Null, or an objective that is not finite, means that the trial failed. */
+  tell(trial: number, metrics: Readonly<Record<string, unknown>> | null): Promise<void>;
+}

@@ -1,0 +1,78 @@
+import type { PointRecord, Result } from '../search/searcher.ts';
+import { lossesOf, type Metrics, type Objective } from './objective.ts';
+import { mean, pointOf, trialsOfPoint } from './repeats.ts';
+import type { Outcome, Trial } from './trial.ts';
+
+/** Failures that the parameters may have caused. Trouble in the cluster says nothing about them. */
+const TELLING: (Outcome | undefined)[] = ['failed', 'diverged', 'out_of_memory', 'timed_out'];
+
+type Ended = Exclude<Result, 'pending'>;
+
+function resultOf({ state, metrics, attempts }: Trial, objective: Objective): Ended {
+  if (state !== 'succeeded' && state !== 'stopped') {
+    return state === 'failed' && TELLING.includes(attempts.at(-1)?.outcome) ? { losses: null } : 'silent';
+  }
+  const losses = lossesOf(objective, metrics);
+  // A stopped trial may not have come to report every objective.
+  if (losses.some(Number.isNaN)) return state === 'stopped' ? { losses: null } : 'silent';
+  return state === 'stopped' ? { losses, stopped: true } : { losses };
+}
+
+/** A point with a repeat that failed can never be best, so the search hears of it as a failure. */
+function combine(results: Ended[]): Ended {
+  const told = results.filter((result) => result !== 'silent');
+  const scores = told.flatMap(({ losses }) => (losses ? [losses] : []));
+  if (told.length <= 1) return told[0] ?? 'silent';
+  if (scores.length < told.length) return { losses: null };
+  const losses = scores[0]!.map((_, goal) => mean(scores.map((each) => each[goal]!)));
+  return told.some(({ stopped }) => stopped) ? { losses, stopped: true } : { losses };
+}
+
+/** Turns trials as they settle into what a search hears about its points. */
+export class PointResults {
+  private readonly ends = new Map<number, Ended>();
+  private readonly changed = new Map<number, Omit<PointRecord, 'result'>>();
+  private pending = new Set<number>();
+
+  constructor(
+    private readonly objective: Objective,
+    private readonly repeats: number,
+  ) {}
+
+  settle(trial: Trial): void {
+    this.ends.set(trial.trial, resultOf(trial, this.objective));
+    this.touch(trial);
+  }
+
+  /** For a trial that ran outside any study; without metrics it failed. */
+  settleAs(trial: Trial, metrics: Metrics | undefined): void {
+    this.ends.set(trial.trial, { losses: metrics ? lossesOf(this.objective, metrics) : null });
+    this.touch(trial);
+  }
+
+  /** The points that are new or have changed since the last call. */
+  news(live: Map<number, Trial>): PointRecord[] {
+    const pending = new Set<number>();
+    for (const trial of live.values()) {
+      if (trial.trial < 0) continue;
+      const point = pointOf(trial.trial, this.repeats);
+      pending.add(point);
+      if (!this.pending.has(point)) this.touch(trial);
+    }
+    this.pending = pending;
+    const endsOf = (point: number): Ended[] =>
+      trialsOfPoint(point, this.repeats).flatMap((trial) => this.ends.get(trial) ?? []);
+    const records = [...this.changed.values()].map((point): PointRecord => ({
+      ...point,
+      result: pending.has(point.trial) ? 'pending' : combine(endsOf(point.trial)),
+    }));
+    this.changed.clear();
+    return records.sort((a, b) => a.trial - b.trial);
+  }
+
+  private touch({ trial, params, from, notes }: Trial): void {
+    const point = pointOf(trial, this.repeats);
+    const parent = from === undefined ? undefined : pointOf(from, this.repeats);
+    this.changed.set(point, { trial: point, params, from: parent, notes });
+  }
+}

@@ -1,0 +1,93 @@
+import { traitsOf } from '../search/algorithms.ts';
+import { toAxes } from '../search/axis.ts';
+import { gridPoints, listedPoints } from '../search/known-points.ts';
+import type { PointRecord, Suggested, SuggestRequest } from '../search/searcher.ts';
+import { type Plan, repeatsOf } from '../study/plan.ts';
+import type { StudyState } from '../study/state.ts';
+import type { Variables } from '../system/programs.ts';
+
+export type SearchPlan = Pick<Plan, 'space' | 'search' | 'objective' | 'base'>;
+
+/** How far a search has come, in trials. */
+export type SearchProgress = Pick<StudyState, 'issued' | 'added' | 'cursor' | 'earlierGrids'> & { budget: number };
+
+export const NO_PROGRESS = { issued: 0, added: 0, cursor: 0, earlierGrids: [] };
+
+export type NextPoints = Suggested & { cursor?: number };
+
+/** An algorithm that goes by the points so far. */
+export interface Listener {
+  note(record: PointRecord): void;
+  suggest(request: SuggestRequest): Suggested | Promise<Suggested>;
+}
+
+interface Surroundings {
+  /** Points of earlier studies. */
+  earlier?: PointRecord[];
+  /** The environment of an outside algorithm. */
+  variables: () => Promise<Variables>;
+}
+
+/** Whether the points are written in the spec, so that there is no maths to do. */
+export function isEnumerated({ search: { algorithm } }: SearchPlan): boolean {
+  return algorithm === 'grid' || algorithm === 'list';
+}
+
+/** One that does not learn needs the past only to avoid repeats, which a continuous range rules out by itself. */
+export function needsHistory(plan: SearchPlan): boolean {
+  const isEndless = toAxes(plan.space).some((axis) => axis.size === Infinity && !axis.when);
+  return traitsOf(plan.search).learns || (!isEnumerated(plan) && !isEndless);
+}
+
+/** The next points of any search: those of `first`, and then the algorithm's. */
+export class Suggester {
+  private constructor(
+    private readonly plan: SearchPlan,
+    private readonly earlier: PointRecord[],
+    private readonly listener: Listener | undefined,
+  ) {}
+
+  static async create(plan: SearchPlan, { earlier = [], variables }: Surroundings): Promise<Suggester> {
+    const { search, space, objective } = plan;
+    let listener: Listener | undefined;
+    if (search.algorithm === 'external') {
+      listener = new (await import('./external.ts')).External(plan, variables);
+    } else if (!isEnumerated(plan)) {
+      const { Searcher } = await import('../search/searcher.ts');
+      listener = new Searcher({ ...search, space, goals: objective.goals.length });
+    }
+    for (const record of earlier) listener?.note(record);
+    return new Suggester(plan, earlier, listener);
+  }
+
+  note(record: PointRecord): void {
+    this.listener?.note(record);
+  }
+
+  /** Up to `count` points. With `isLate` it may settle for fewer, but not for none. */
+  async next(progress: SearchProgress, count: number, isLate?: () => boolean): Promise<NextPoints> {
+    const { space, search } = this.plan;
+    const { first = [] } = search;
+    const { points = [], passes } = search.options as { points?: typeof first; passes?: number };
+    const repeats = repeatsOf(this.plan);
+    const listed = listedPoints([...first, ...points], (progress.issued - progress.added) / repeats, count);
+    const rest = count - listed.length;
+    if (rest === 0 || search.algorithm === 'list') return { suggestions: listed, spent: rest > 0 };
+    let next: NextPoints;
+    if (this.listener) {
+      // They are stored as they are, so noting them early tells the algorithm nothing false.
+      listed.forEach(({ params }, i) => this.note({ trial: progress.issued + i * repeats, params, result: 'pending' }));
+      const firstTrial = progress.issued + listed.length * repeats;
+      const budget = (progress.budget + progress.added) / repeats;
+      next = await this.listener.suggest({ firstTrial, count: rest, budget, isLate });
+    } else {
+      const finished = this.earlier.filter(
+        ({ stale, result }) => !stale && typeof result === 'object' && result.losses,
+      );
+      const tried = [...first, ...finished.map(({ params }) => params)];
+      const current = { space, cursor: progress.cursor };
+      next = gridPoints({ current, earlier: progress.earlierGrids, passes, tried }, rest);
+    }
+    return { ...next, suggestions: [...listed, ...next.suggestions] };
+  }
+}

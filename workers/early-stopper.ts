@@ -1,0 +1,51 @@
+import { Mutex } from 'async-mutex';
+import type { Ledger } from '../src/directory/ledger.ts';
+import type { StudyEvent } from '../src/study/events.ts';
+import type { Context } from './context.ts';
+import { Curves, judgeable } from './curves.ts';
+
+/** How soon reports are read again: on a cluster, and on this machine while they keep coming. */
+const SHARED_LOOK_MS = 5000;
+const LOCAL_LOOK_MS = 100;
+
+/** Applies each study's `early_stopping` rule to its running trials. */
+export class EarlyStopper {
+  private readonly studies = new Map<string, { turn: Mutex; lookedAt: number; curves?: Curves }>();
+
+  constructor(private readonly context: Context) {}
+
+  async tick(studies: Ledger[]): Promise<void> {
+    for (const known of this.studies.keys()) if (!studies.some(({ key }) => key === known)) this.studies.delete(known);
+    for (const { key, state } of studies) {
+      const { earlyStopping, site } = state.plan;
+      if (!earlyStopping || judgeable(state).length === 0) continue;
+      const pauseMs = site.machine ? 0 : Math.min(SHARED_LOOK_MS, site.pollIntervalMs);
+      if (Date.now() - (this.studies.get(key)?.lookedAt ?? 0) >= pauseMs) await this.wake('judge', key);
+    }
+  }
+
+  async judgeOnce(ledger: Ledger): Promise<void> {
+    const { earlyStopping, site } = ledger.state.plan;
+    const study = this.studies.get(ledger.key) ?? { turn: new Mutex(), lookedAt: 0 };
+    if (!earlyStopping || study.turn.isLocked()) return;
+    this.studies.set(ledger.key, study);
+    study.lookedAt = Date.now();
+    const losers = await study.turn.runExclusive(async () => {
+      study.curves ??= await Curves.open(ledger.layout.root);
+      return study.curves.judge(earlyStopping);
+    });
+    if (losers && site.machine) setTimeout(() => void this.wake('judge', ledger.key), LOCAL_LOOK_MS).unref();
+    if (!losers?.length) return;
+    const events = await ledger.commit('poller', (state) => {
+      const attempts = new Map(judgeable(state).map((trial) => [trial.trial, trial.attempts.length]));
+      return losers
+        .filter(({ trial }) => attempts.get(trial.trial) === trial.attempts.length)
+        .map(({ trial, cause }): StudyEvent => ({ type: 'halted', how: 'stop', trials: [trial.trial], cause }));
+    });
+    if (events.length > 0) await this.wake('collect', ledger.key);
+  }
+
+  private wake(name: 'judge' | 'collect', study: string): Promise<void> {
+    return this.context.queues.wake(name, { study }).catch((error: unknown) => this.context.onTrouble(error));
+  }
+}
