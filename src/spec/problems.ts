@@ -90,10 +90,9 @@ export class Problems {
       const inner = issue.path as Path;
       const unknownKeys = issue.code === 'unrecognized_keys' ? issue.keys : [];
       for (const key of unknownKeys) {
-        this.add(
-          [...path, ...inner, key],
-          `unknown key; ${suggestName(key, issue.message.slice(KEYS_PREFIX.length).split(', '))}`,
-        );
+        const known = issue.message.slice(KEYS_PREFIX.length);
+        const advice = known ? suggestName(key, known.split(', ')) : 'none is allowed here, so remove it';
+        this.add([...path, ...inner, key], `unknown key; ${advice}`);
         faulty.add(inner[0] ?? key);
       }
       if (unknownKeys.length > 0) continue;

@@ -5,7 +5,7 @@ import { refusedChanges } from '../../src/spec/growth.ts';
 import { toJson } from '../../src/values/json.ts';
 import { planOf, refusalOf } from '../support/plans.ts';
 
-const pointsOf = async (spec, options = {}) => dryRun(await planOf(spec, options)).params.map(toJson);
+const pointsOf = async (spec, options = {}) => (await dryRun(await planOf(spec, options), () => {})).params.map(toJson);
 const yaml = { file: 'spec.yaml' };
 
 describe('formats', () => {
@@ -87,7 +87,7 @@ describe('parameters', () => {
 
   test('a million-point grid is counted without being walked', async () => {
     const axis = { low: 1, high: 100, type: 'int' };
-    const run = dryRun(await planOf({ params: { a: axis, b: axis, c: axis } }));
+    const run = await dryRun(await planOf({ params: { a: axis, b: axis, c: axis } }), () => {});
     expect([run.trials, run.params.length]).toEqual([1_000_000, 1000]);
   });
 
@@ -102,7 +102,7 @@ describe('parameters', () => {
     ];
     const plan = await planOf(spec, { overrides });
     expect(plan.name).toBe('007');
-    expect(toJson(dryRun(plan).params[1])).toBe('{"model.depth":8,"lr":4.0,"new.one":2.0,"text":"a: #b"}');
+    expect(toJson((await dryRun(plan, () => {})).params[1])).toBe('{"model.depth":8,"lr":4.0,"new.one":2.0,"text":"a: #b"}');
   });
 });
 
@@ -158,7 +158,7 @@ trials: 3
     [{ params: { x: { low: 0, high: 1e9, type: 'int' } } }, 'more than 10,000,000 points'],
     [{ search: { algorithm: 'tpe', trials: 5 } }, 'learns from an `objective`'],
     [{ search: { algorithm: 'random' } }, 'search.trials: is missing'],
-    [{ search: { trials: 5, options: { candidate: 3 } }, objective: { minimize: 'y' } }, 'did you mean `candidates`?'],
+    [{ search: { algorithm: 'tpe', trials: 5, options: { candidate: 3 } }, objective: { minimize: 'y' } }, 'did you mean `candidates`?'],
     [{ search: 5 }, 'search: found 5, but it must be a table'],
     [{ metrics: { y: '(' } }, 'no regular expression'],
     [{ metrics: { y: 'loss (\\d+)+x' } }, 'can take for ever'],
