@@ -7,7 +7,12 @@ import { build } from 'esbuild';
 
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 /** The files that declare what the package exports. Their types import nothing else. */
-const PUBLIC_SOURCES = ['src/index.ts', 'src/library/create-optimizer.ts', 'src/library/types.ts'];
+const PUBLIC_SOURCES = [
+  'src/index.ts',
+  'src/library/create-optimizer.ts',
+  'src/library/types.ts',
+  'src/clients/trial.ts',
+];
 const outdir = process.argv[2] ?? 'dist';
 
 const common = {
@@ -23,6 +28,7 @@ const common = {
 const { outputFiles, metafile } = await build({
   entryPoints: {
     index: 'src/index.ts',
+    trial: 'src/clients/trial.ts',
     main: 'src/cli/main.ts',
     supervisor: 'src/engine/supervisor-main.ts',
     'sampler-thread': 'workers/sampler-thread.ts',

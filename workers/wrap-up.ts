@@ -1,5 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import pMap from 'p-map';
+import { workingDirectory } from '../src/clients/cluster-utils/places.ts';
+import { publishForClusterUtils } from '../src/clients/cluster-utils/publish.ts';
 import { readEnvironment } from '../src/directory/environment-file.ts';
 import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
@@ -22,7 +24,7 @@ function losersAreKnown(plan: Plan): boolean {
 /** Until the study ends, only successes that can no longer be among the best go: a failed trial may be retried. */
 async function clearWorkingFiles(history: History, isFinal: boolean): Promise<void> {
   const { layout, state } = history.ledger;
-  const { keep, after } = state.plan;
+  const { keep, after, client } = state.plan;
   if (keep === undefined || !(isFinal || losersAreKnown(state.plan))) return;
   const successes = history.ranked();
   const isEmpty = async ({ trial }: Trial): Promise<boolean> => (await listDirectory(layout.work(trial))).length === 0;
@@ -38,16 +40,23 @@ async function clearWorkingFiles(history: History, isFinal: boolean): Promise<vo
     if (await isEmpty(loser)) return;
     await history.ledger.refresh();
     if (state.live.has(trial)) return;
-    await remove(layout.work(trial));
-    await mkdir(layout.work(trial));
+    const folder = client?.name === 'cluster_utils' ? workingDirectory(layout, trial) : layout.work(trial);
+    await remove(folder);
+    await mkdir(folder, { recursive: true });
   };
   await pMap(losers, clear, FILE_CONCURRENCY);
 }
 
-/** Rewrites results.csv and applies `keep`. */
+/** Rewrites the tables and applies `keep`. */
 export async function publishResults(ledger: Ledger, isFinal: boolean): Promise<void> {
   const history = await History.open(ledger.layout.root);
   await writeResults(history);
+  const { plan } = history.ledger.state;
+  if (plan.client?.name === 'cluster_utils') {
+    const forAfter = plan.after && history.ranked()[0];
+    const isNeeded = (trial: Trial): boolean => !losersAreKnown(plan) || trial === forAfter;
+    await publishForClusterUtils(history, plan.client, { isFinal, isNeeded });
+  }
   await clearWorkingFiles(history, isFinal);
 }
 

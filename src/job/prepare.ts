@@ -1,11 +1,15 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import pMap from 'p-map';
+import { prepareWorkingDirectory } from '../clients/cluster-utils/places.ts';
+import { prepareSherpaTrial } from '../clients/sherpa.ts';
 import type { Layout } from '../directory/layout.ts';
 import { mergeConfig } from '../spec/config-file.ts';
 import { FILE_CONCURRENCY, replaceFile } from '../system/files.ts';
 import { nestedParamsJson } from '../values/params.ts';
+import { provideLibrary } from './library.ts';
 import { leadOf, type Submission } from './script.ts';
+import { clientOf } from './trial-context.ts';
 
 /** A twin of an earlier submission may be reading the file, so only a new folder's files are written in place. */
 function write(path: string, text: string, folderIsNew: boolean): Promise<void> {
@@ -14,12 +18,18 @@ function write(path: string, text: string, folderIsNew: boolean): Promise<void> 
 
 /** Writes all that a submission's jobs will read. */
 export async function prepareFiles(layout: Layout, submission: Submission, script: string): Promise<void> {
-  const { config } = submission.plan;
+  const { plan } = submission;
+  const { config } = plan;
+  await provideLibrary(layout.root, plan);
   await pMap(
     submission.attempts,
-    async ({ trial, params }) => {
+    async (attempt) => {
+      const { trial, params } = attempt;
+      const client = clientOf(plan, trial)?.name;
       const folderIsNew = (await mkdir(layout.trial(trial), { recursive: true })) !== undefined;
-      await mkdir(layout.work(trial), { recursive: true });
+      if (client === 'cluster_utils') await prepareWorkingDirectory(layout, trial);
+      else await mkdir(layout.work(trial), { recursive: true });
+      if (client === 'sherpa') await prepareSherpaTrial(layout, plan, attempt);
       await write(layout.params(trial), nestedParamsJson(params), folderIsNew);
       if (config) await write(layout.config(trial, config.format), mergeConfig(config, params), folderIsNew);
     },

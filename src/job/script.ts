@@ -1,4 +1,6 @@
 import { join } from 'node:path';
+import { hostedArguments } from '../clients/cluster-utils/command.ts';
+import { sherpaVariables } from '../clients/sherpa.ts';
 import { Layout } from '../directory/layout.ts';
 import { seedOf, workOf } from '../study/demand.ts';
 import type { Offer } from '../study/events.ts';
@@ -10,13 +12,14 @@ import { commandArguments } from '../template/command.ts';
 import { type Bindings, fillTemplate } from '../template/placeholders.ts';
 import { quote, quoteAll } from '../template/quote.ts';
 import { literalText } from '../values/params.ts';
+import { libraryFolder } from './library.ts';
 import claimPart from './node/claim.sh?raw';
 import environmentPart from './node/environment.sh?raw';
 import mainPart from './node/main.sh?raw';
 import ranksPart from './node/ranks.sh?raw';
 import supervisePart from './node/supervise.sh?raw';
 import { setupLines } from './setup-lines.ts';
-import { trialBindings, workdirOf } from './trial-context.ts';
+import { clientOf, trialBindings, workdirOf } from './trial-context.ts';
 
 const LONGEST_HEARTBEAT_MS = 60_000;
 
@@ -34,7 +37,7 @@ export function leadOf({ attempts }: Submission): number {
 }
 
 function variablesOf(plan: Plan, attempt: Submission['attempts'][number], bindings: Bindings): string[] {
-  const { grant, from } = attempt;
+  const { trial, grant, from } = attempt;
   const loadFrom = from === undefined ? undefined : nodePath(plan.site, new Layout(plan.directory).work(from));
   const own = Object.entries(plan.environment.variables ?? {});
   // Paths are mapped before placeholders are filled, since those hold the node's paths already.
@@ -43,16 +46,21 @@ function variablesOf(plan: Plan, attempt: Submission['attempts'][number], bindin
     ...own.map(([name, value]) => `${name}=${fillTemplate(onNode(value), bindings)}`),
     `STUDYQ_SEED=${literalText(seedOf(plan, attempt))}`,
     ...(loadFrom === undefined ? [] : [`STUDYQ_LOAD_FROM=${loadFrom}`]),
+    ...(clientOf(plan, trial)?.name === 'sherpa' ? sherpaVariables(nodePath(plan.site, plan.directory), trial) : []),
     ...(grant.token === undefined ? [] : [`STUDYQ_TOKEN=${grant.token}`]),
     // nvidia-smi numbers cards by their bus, and CUDA by its own ranking unless told otherwise.
     ...(grant.gpus ? [`CUDA_VISIBLE_DEVICES=${grant.gpus.join(',')}`, 'CUDA_DEVICE_ORDER=PCI_BUS_ID'] : []),
   ];
 }
 
-function tableRows({ plan, attempts }: Submission, layout: Layout): string[] {
+function tableRows({ plan, attempts }: Submission, layout: Layout, library: string): string[] {
   return attempts.flatMap((attempt, index) => {
     const bindings = trialBindings(plan, attempt);
-    const command = commandArguments(workOf(plan, attempt.trial).command, bindings);
+    const client = clientOf(plan, attempt.trial);
+    const command =
+      client?.name === 'cluster_utils'
+        ? hostedArguments(plan, client, { layout, library, trial: attempt.trial, bindings })
+        : commandArguments(workOf(plan, attempt.trial).command, bindings);
     const folder = layout.trial(attempt.trial).slice(layout.root.length);
     return [
       `  ${index})`,
@@ -63,7 +71,7 @@ function tableRows({ plan, attempts }: Submission, layout: Layout): string[] {
   });
 }
 
-function settings(submission: Submission, layout: Layout): string[] {
+function settings(submission: Submission, layout: Layout, library: string): string[] {
   const { plan, uid, token, resources } = submission;
   const { timeMs = 0, warnBeforeMs } = resources;
   const { code } = plan;
@@ -71,6 +79,9 @@ function settings(submission: Submission, layout: Layout): string[] {
   const values = {
     sq_study: layout.root,
     sq_study_name: plan.name,
+    sq_objective: plan.objective.goals[0]?.metric ?? '',
+    sq_client: clientOf(plan, lead)?.name ?? '',
+    sq_library: join(layout.root, library),
     sq_project: code?.folder ? nodePath(plan.site, code.root) : '',
     sq_code: code?.folder ? join(layout.root, code.folder) : '',
     sq_over_ssh: plan.site.ssh ? 'yes' : '',
@@ -100,15 +111,16 @@ function settings(submission: Submission, layout: Layout): string[] {
 export function buildScript(submission: Submission, schedulerPart: string): string {
   const { plan, resources } = submission;
   const layout = new Layout(nodePath(plan.site, plan.directory));
+  const library = libraryFolder(plan);
   const parts = [claimPart, environmentPart, supervisePart, ranksPart, schedulerPart, mainPart];
   return [
     '#!/bin/bash',
     '# A studyq job. Each element claims its attempt first, so running this again runs nothing twice.',
-    ...settings(submission, layout),
+    ...settings(submission, layout, library),
     '',
     'sq_look_up() {',
     '  case $1 in',
-    ...tableRows(submission, layout),
+    ...tableRows(submission, layout, library),
     '  *) echo "studyq: this job has no element $1" >&2; return 1 ;;',
     '  esac',
     '}',

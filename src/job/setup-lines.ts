@@ -30,7 +30,7 @@ function activationLines(plan: Plan): string[] {
 }
 
 function containerLines({ environment: { container }, site }: Plan, { gpus }: Resources): string[] {
-  if (!container) return [];
+  if (!container) return ['sq_offer_library'];
   // Only the first part of SOURCE:TARGET:ro is a path of the node.
   const binds = container.binds.flatMap((bind) => ['--bind', bind.replace(/^[^:]*/, (path) => nodePath(site, path))]);
   const words = [...(gpus ? ['--nv'] : []), ...binds, ...container.options, nodePath(site, container.image)];

@@ -1,13 +1,18 @@
 import { join, relative, resolve } from 'node:path';
 import { Layout } from '../directory/layout.ts';
 import { bindingsOf } from '../study/demand.ts';
-import type { Plan } from '../study/plan.ts';
+import type { Client, Plan } from '../study/plan.ts';
 import { nodePath } from '../study/site.ts';
-import type { Trial } from '../study/trial.ts';
+import { stepOf, type Trial } from '../study/trial.ts';
 import { isInside } from '../system/files.ts';
 import { type Bindings, fillTemplate } from '../template/placeholders.ts';
 
 type TrialPoint = Pick<Trial, 'trial' | 'params' | 'repeat'>;
+
+/** The `before` and `after` steps are ordinary commands, whatever the trials are. */
+export function clientOf({ client }: Plan, trial: number): Client | undefined {
+  return stepOf(trial) ? undefined : client;
+}
 
 /** Every placeholder of a trial, with paths as its node sees them. */
 export function trialBindings(plan: Plan, trial: TrialPoint): Bindings {

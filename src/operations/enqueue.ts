@@ -1,5 +1,6 @@
 import { access, constants, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { adoptWorkingDirectories, moveEarlierRun, placeForEarlierRun } from '../clients/cluster-utils/earlier-run.ts';
 import { freezeCode } from '../code/freeze.ts';
 import { createStudy } from '../directory/create.ts';
 import { keepReserve } from '../directory/disk-space.ts';
@@ -40,14 +41,14 @@ async function checkSite({ plan, requests }: LoadedSpec, variables: Variables): 
   if (misfit) throw new StudyqError('usage', misfit, 'Change `resources`, or choose another `site`.');
 }
 
-async function checkPlace(directory: string): Promise<void> {
+async function checkPlace(directory: string, willBeCleared: boolean): Promise<void> {
   const hint = 'Set `directory` to a new or empty folder that you can write to.';
   let nearest = directory;
   while (!(await exists(nearest))) nearest = dirname(nearest);
   if (!(await ifPresent(stat(nearest)))?.isDirectory()) {
     throw new StudyqError('usage', `${nearest} is not a directory.`, hint);
   }
-  if ((await listDirectory(directory)).length > 0) {
+  if (!willBeCleared && (await listDirectory(directory)).length > 0) {
     throw new StudyqError('usage', `${directory} holds other files.`, hint);
   }
   await access(nearest === directory ? dirname(directory) : nearest, constants.W_OK).catch(() => {
@@ -77,7 +78,8 @@ export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
   const variables = inheritedVariables(process.env, plan.site);
   if (await readIdentity(plan.directory)) return enqueueAgain(spec, variables, say);
   if (imported?.obstacles.length) throw new StudyqError('invalid_spec', imported.obstacles.join('\n'));
-  await checkPlace(plan.directory).catch(async (error: unknown) => {
+  const aside = await placeForEarlierRun(plan);
+  await checkPlace(plan.directory, aside !== undefined).catch(async (error: unknown) => {
     // The same command may be running in another terminal.
     if (!(await readIdentity(plan.directory))) throw error;
   });
@@ -97,9 +99,11 @@ export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
       await storeWarmStart(folder, earlier);
       const code = await freezeCode(plan, folder, say);
       if (code?.folder) await imported?.checkCode(join(folder, code.folder));
+      if (aside) await moveEarlierRun(plan, aside, say);
       return { ...plan, code };
     };
     if (!(await createStudy(plan, variables, withCode))) return undefined;
+    if (aside) await adoptWorkingDirectories(plan, aside, say);
     const created = await Ledger.open(plan.directory);
     await handOver(created, say, store);
     return created;

@@ -7,6 +7,7 @@ import type { Plan } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
 import { type StudyState, trialsInFlight } from '../study/state.ts';
 import { openAttempt } from '../study/trial.ts';
+import { timeStamp } from '../system/clock.ts';
 import { exists } from '../system/files.ts';
 
 export interface Revision {
@@ -66,8 +67,7 @@ export function revise(state: StudyState, next: Plan): Revision {
 /** A timestamped study beside the one that the plan would attach to. */
 export async function freshPlan(plan: Plan): Promise<Plan> {
   if (!(await readIdentity(plan.directory))) return plan;
-  const local = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString();
-  const stamp = local.slice(0, 19).replaceAll(/[-:]/g, '').replace('T', '-');
+  const stamp = timeStamp(Date.now());
   for (let copy = 1; ; copy++) {
     const suffix = copy === 1 ? `-${stamp}` : `-${stamp}-${copy}`;
     const directory = join(dirname(plan.directory), basename(plan.directory) + suffix);

@@ -1,9 +1,20 @@
 import type { Objective } from '../study/objective.ts';
 import type { Client } from '../study/plan.ts';
+import { isTable, type Value } from '../values/json.ts';
 import type { Problems } from './problems.ts';
 import type { Sections } from './schema.ts';
 
-export function readClient({ client }: Sections, objective: Objective, problems: Problems): Client | undefined {
+function sweptNames(params: Value | undefined): string[] {
+  return Object.entries(isTable(params) ? params : {})
+    .filter(([, form]) => Array.isArray(form) || (isTable(form) && !Object.hasOwn(form, 'value')))
+    .flatMap(([key]) => key.split(',').map((name) => name.trim()));
+}
+
+export function readClient(
+  { client }: Sections,
+  { params, objective }: { params: Value | undefined; objective: Objective },
+  problems: Problems,
+): Client | undefined {
   if (client?.name === undefined) return undefined;
   if (client.name === 'sherpa') {
     for (const key of Object.keys(client).filter((each) => each !== 'name')) {
@@ -22,6 +33,7 @@ export function readClient({ client }: Sections, objective: Objective, problems:
     name: 'cluster_utils',
     version: client.version ?? '3',
     runType: client.run_type ?? (hasObjective ? 'optimization' : 'grid'),
+    swept: sweptNames(params),
     jobsPerIteration: client.jobs_per_iteration,
     bestJobsKept: client.best_jobs_kept ?? 0,
     removeWorkingDirs: client.remove_working_dirs ?? false,

@@ -113,7 +113,7 @@ export async function checkSpec(opened: OpenedSpec, variables: Variables): Promi
     base,
     command: sections.command ?? [],
     flags: { style: sections.flags?.style ?? '--name value', booleans: sections.flags?.booleans ?? 'values' },
-    client: readClient(sections, objective, problems),
+    client: readClient(sections, { params: data['params'], objective }, problems),
     workdir: expandStart(sections.workdir ?? '.'),
     space,
     objective,

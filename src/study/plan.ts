@@ -59,6 +59,8 @@ export interface ClusterUtilsClient {
   name: 'cluster_utils';
   version: '3' | '2.5' | '2.1';
   runType: 'grid' | 'optimization';
+  /** The parameters that are not fixed. An axis may have a single value. */
+  swept: string[];
   /** Absent: as many as run at once. */
   jobsPerIteration?: number;
   bestJobsKept: number;

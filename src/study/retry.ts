@@ -8,6 +8,8 @@ const STALLED_RESUMES = 5;
 /** Without steps to go by, a run counts as progress if it lasts this long; shorter ones get a longer leash. */
 const SUBSTANTIAL_RUN_MS = 60_000;
 const BLIND_RESUMES = 25;
+/** cluster_utils has no limit and no steps, and its scripts may announce results rarely or never. */
+const HOSTED_RESUMES = 1000;
 
 const INFRASTRUCTURE: (Outcome | undefined)[] = ['preempted', 'node_failed', 'lost'];
 
@@ -21,12 +23,12 @@ const again = (more: Partial<Sequel> = {}): Decision => ({ sequel: { state: 'wai
 const giveUp = (remark?: string): Decision => ({ sequel: { state: 'failed' }, remark });
 
 /** The attempts since the last one that moved the training on, which clears the slate. */
-function sinceProgress(attempts: Attempt[]): Attempt[] {
+function sinceProgress(attempts: Attempt[], isHosted: boolean): Attempt[] {
   let highest = -Infinity;
   let from = 0;
   attempts.forEach(({ step, outcome, startedAt, endedAt = 0 }, position) => {
     const lasted = endedAt - (startedAt ?? endedAt) >= SUBSTANTIAL_RUN_MS;
-    const advanced = step === undefined ? highest === -Infinity && lasted : step > highest;
+    const advanced = (step ?? -Infinity) > highest || (lasted && (isHosted || (step ?? highest) === -Infinity));
     if (advanced && outcome === 'checkpointed') from = position + 1;
     if (outcome === 'checkpointed') highest = Math.max(highest, step ?? highest);
   });
@@ -50,7 +52,8 @@ function withMore(trial: Trial, attempt: Attempt, plan: Plan, resource: 'memoryM
 
 function decide(trial: Trial, ended: Attempt, plan: Plan, now: number): Decision {
   const attempts = [...trial.attempts.slice(trial.forgiven ?? 0, -1), ended].filter((attempt) => !attempt.excused);
-  const recent = sinceProgress(attempts);
+  const isHosted = plan.client?.name === 'cluster_utils';
+  const recent = sinceProgress(attempts, isHosted);
   switch (ended.outcome) {
     case 'succeeded':
     case 'stopped':
@@ -70,7 +73,7 @@ function decide(trial: Trial, ended: Attempt, plan: Plan, now: number): Decision
     case 'checkpointed': {
       const stalls = recent.filter(({ outcome }) => outcome === 'checkpointed').length;
       const limit = attempts.some(({ step }) => step !== undefined) ? STALLED_RESUMES : BLIND_RESUMES;
-      return stalls < limit
+      return stalls < (isHosted ? HOSTED_RESUMES : limit)
         ? again()
         : giveUp(`it asked to be resumed ${stalls} times without reporting a higher step`);
     }

@@ -102,7 +102,9 @@ describe('parameters', () => {
     ];
     const plan = await planOf(spec, { overrides });
     expect(plan.name).toBe('007');
-    expect(toJson((await dryRun(plan, () => {})).params[1])).toBe('{"model.depth":8,"lr":4.0,"new.one":2.0,"text":"a: #b"}');
+    expect(toJson((await dryRun(plan, () => {})).params[1])).toBe(
+      '{"model.depth":8,"lr":4.0,"new.one":2.0,"text":"a: #b"}',
+    );
   });
 });
 
@@ -158,7 +160,10 @@ trials: 3
     [{ params: { x: { low: 0, high: 1e9, type: 'int' } } }, 'more than 10,000,000 points'],
     [{ search: { algorithm: 'tpe', trials: 5 } }, 'learns from an `objective`'],
     [{ search: { algorithm: 'random' } }, 'search.trials: is missing'],
-    [{ search: { algorithm: 'tpe', trials: 5, options: { candidate: 3 } }, objective: { minimize: 'y' } }, 'did you mean `candidates`?'],
+    [
+      { search: { algorithm: 'tpe', trials: 5, options: { candidate: 3 } }, objective: { minimize: 'y' } },
+      'did you mean `candidates`?',
+    ],
     [{ search: 5 }, 'search: found 5, but it must be a table'],
     [{ metrics: { y: '(' } }, 'no regular expression'],
     [{ metrics: { y: 'loss (\\d+)+x' } }, 'can take for ever'],

@@ -106,6 +106,26 @@ sq_conda() {
   return 1
 }
 
+# Sets sq_python_path to shell text for PYTHONPATH with the folder $1 added. That comes after the user's own, except
+# that a checkout of SHERPA must not win over its replacement.
+# shellcheck disable=SC2016
+sq_place_library() {
+  sq_python_path='${PYTHONPATH:+$PYTHONPATH:}$1'
+  [[ $sq_client != sherpa ]] || sq_python_path='$1${PYTHONPATH:+:$PYTHONPATH}'
+}
+
+sq_offer_library() {
+  sq_place_library
+  set -- "$sq_library"
+  eval "export PYTHONPATH=\"$sq_python_path\""
+}
+
+# PYTHONPATH cannot name a folder with a colon in its path, such as a time of day, but it can name our descriptor of it.
+sq_open_library() {
+  local descriptor
+  [[ $sq_library != *:* ]] || ! exec {descriptor}<"$sq_library" || sq_library=/proc/$$/fd/$descriptor
+}
+
 # Puts the container runtime in front of the command. Our variables get in even with --cleanenv.
 sq_contain() {
   local sq_runtime sq_name
@@ -117,11 +137,14 @@ sq_contain() {
   [[ $sq_runtime == */apptainer ]] || sq_prefix=SINGULARITYENV_
   # Otherwise the runtime hands values to a shell, which would run a parameter such as $(x).
   export "${sq_prefix%ENV_}_NO_EVAL=1"
-  for sq_name in "${!STUDYQ_@}" "${sq_variables[@]%%=*}" MASTER_ADDR MASTER_PORT RANK LOCAL_RANK WORLD_SIZE \
+  for sq_name in "${!STUDYQ_@}" "${!SHERPA_@}" "${sq_variables[@]%%=*}" MASTER_ADDR MASTER_PORT RANK LOCAL_RANK WORLD_SIZE \
     LOCAL_WORLD_SIZE CUDA_VISIBLE_DEVICES PYTHONUNBUFFERED; do
     [[ -z ${!sq_name+set} ]] || export "$sq_prefix$sq_name=${!sq_name}"
   done
-  sq_command=("$sq_runtime" exec --bind "$sq_study" --bind "$PWD" --pwd "$PWD" "$@" "${sq_command[@]}")
+  # The image may have a PYTHONPATH of its own, which can be extended only from inside.
+  sq_place_library
+  sq_command=("$sq_runtime" exec --bind "$sq_study" --bind "$PWD" --pwd "$PWD" "$@"
+    /bin/sh -c "export PYTHONPATH=\"$sq_python_path\"; shift; exec \"\$@\"" sh "$sq_library" "${sq_command[@]}")
 }
 
 # Turns this shell into the trial's, then calls the function that it is given. It never returns.
@@ -134,9 +157,12 @@ sq_enter() {
   sq_doing="reading $sq_study/environment"
   sq_load_environment || sq_setup_failed
   export STUDYQ_STUDY=$sq_study_name STUDYQ_TRIAL=$sq_trial STUDYQ_ATTEMPT=$sq_attempt STUDYQ_DIR=$sq_folder/work \
-    STUDYQ_PARAMS=$sq_folder/params.json STUDYQ_METRICS=$sq_files.metrics.jsonl \
+    STUDYQ_PARAMS=$sq_folder/params.json STUDYQ_METRICS=$sq_files.metrics.jsonl STUDYQ_WARNING=$sq_files.warning \
     PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1} "${sq_variables[@]}"
   [[ -z $sq_code ]] || export STUDYQ_CODE=$sq_code
+  [[ -z $sq_objective ]] || export STUDYQ_OBJECTIVE=$sq_objective
+  # Scripts copy this to CUDA_VISIBLE_DEVICES, so without a token it must name the GPUs that the trial has.
+  [[ $sq_client != sherpa ]] || export SHERPA_RESOURCE=${STUDYQ_TOKEN-${CUDA_VISIBLE_DEVICES-}}
   sq_doing="cd $sq_workdir"
   cd -- "$sq_workdir" || sq_setup_failed
   sq_setup

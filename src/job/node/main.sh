@@ -8,6 +8,7 @@ sq_select() {
 
 sq_main() {
   sq_rank=''
+  sq_open_library
   [[ ${1-} != rank ]] || sq_be_rank "${@:2}"
   sq_identify
   sq_select "$sq_index"

@@ -14,9 +14,11 @@ sq_signal_all() {
   kill -s "$1" -- "-$sq_child" "${sq_pids[@]}" 2>/dev/null
 }
 
-# Signals only the processes that handle the signal, so the shells and pipes around a program live on.
+# Makes the warning file, and signals only the processes that handle the signal, so the shells and pipes around a program
+# live on.
 sq_warn() {
   local pid field mask bit=$(($(kill -l "$1") - 1)) heard=''
+  [[ -e $sq_files.warning ]] || : 2>/dev/null >"$sq_files.warning"
   sq_find_processes
   for pid in "${sq_pids[@]}"; do
     while read -r field mask; do
@@ -75,7 +77,8 @@ sq_watchdog() {
         sq_warn_ms=0
       else
         # The program may still be starting up.
-        [[ -n $unheard ]] || echo "studyq: the time limit is near, but nothing handles SIG$sq_warn_signal" >>"$sq_log"
+        [[ -n $unheard ]] ||
+          echo "studyq: the time limit is near; \$STUDYQ_WARNING says so, as nothing handles SIG$sq_warn_signal" >>"$sq_log"
         unheard=1 sq_warn_ms=$((sq_elapsed_ms + 2000))
       fi
     fi

@@ -27,7 +27,7 @@ export type SearchParts = Pick<Plan, 'space' | 'objective' | 'search' | 'budget'
   given: GivenPoints[];
 };
 
-function readObjective({ objective }: Sections, problems: Problems): Objective {
+function readObjective({ objective, client }: Sections, problems: Problems): Objective {
   const goals = (['minimize', 'maximize'] as const).flatMap((direction) =>
     (objective?.[direction] ?? []).map((metric): Goal => ({ metric, direction })),
   );
@@ -36,7 +36,7 @@ function readObjective({ objective }: Sections, problems: Problems): Objective {
   if (objective && goals.length === 0 && !problems.at('objective')) {
     problems.add(['objective'], 'it names no metric; write for example {minimize: loss}');
   }
-  return { goals, use: objective?.use ?? 'last' };
+  return { goals, use: objective?.use ?? (client?.name === 'sherpa' ? 'best' : 'last') };
 }
 
 function chooseAlgorithm({ search: given = {} }: Sections, { goals }: Objective, problems: Problems): AlgorithmName {

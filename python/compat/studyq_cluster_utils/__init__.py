@@ -1,0 +1,1 @@
+"""Hosts cluster_utils job scripts, and stands in for its client where that is not installed."""

@@ -1,0 +1,87 @@
+import contextlib
+import copy
+import io
+import json
+import os
+import pickle
+import tempfile
+import unittest
+from pathlib import Path
+from unittest import mock
+
+import studyq
+
+try:
+    import numpy as np
+except ImportError:
+    np = None
+
+
+class Trial(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def call(self, function, *arguments, **variables):
+        """Returns the exit code, the reports and standard error."""
+        metrics, errors, code = self.folder / "metrics", io.StringIO(), 0
+        metrics.write_text("")
+        studyq.params.cache_clear()
+        environment = mock.patch.dict(os.environ, {"STUDYQ_METRICS": str(metrics), **variables}, clear=True)
+        with environment, mock.patch("sys.argv", ["train.py", *arguments]), contextlib.redirect_stderr(errors):
+            try:
+                function()
+            except SystemExit as stop:
+                code = stop.code
+        return code, metrics.read_text().splitlines(), errors.getvalue()
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+        return str(self.folder / name)
+
+    def test_outside_a_study_takes_a_file_and_overrides(self):
+        file = self.write("lr=1.json", '{"model": {"depth": 2}, "model.width": 3.0, "lr": 1}')
+        overrides = ["model.depth=4", "lr=1e-3", "on=True", "off=false", "name=a=b", "betas=[0.9,1]", "empty="]
+        _, reports, _ = self.call(studyq.main(lambda **all: all), file, *overrides)
+        expected = {"model": {"depth": 4, "width": 3.0}, "lr": 0.001, "on": True, "off": False, "name": "a=b"}
+        self.assertEqual(reports, [json.dumps({**expected, "betas": [0.9, 1], "empty": ""})])
+
+    def test_a_bad_command_line_says_what_is_wrong(self):
+        for arguments, words in [
+            ([], "needs lr; pass lr=VALUE"),
+            (["--lr", "1"], "found --lr"),
+            (["lr=1", "2"], "found '2'"),
+            (["lr=1", "lr.x=2"], "since lr is 1"),
+            (["absent.json"], "cannot read absent.json"),
+            ([self.write("list.json", "[]")], "must hold a table"),
+        ]:
+            code, reports, errors = self.call(studyq.main(lambda lr: lr), *arguments)
+            self.assertEqual((code, reports), (2, []))
+            self.assertIn(words, errors)
+        self.assertIn("does not take lt", self.call(studyq.main(lambda lr=1: lr), "lt=2")[2])
+
+    def test_parameters_can_be_copied_and_sent_to_workers(self):
+        self.call(studyq.params, 'layers=[{"size": 3}]')
+        params = studyq.params()
+        for twin in (copy.deepcopy(params), pickle.loads(pickle.dumps(params))):
+            self.assertEqual(twin.layers[0].size, 3)
+        self.assertIs(type(params.to_dict()["layers"][0]), dict)
+        self.assertRaisesRegex(AttributeError, "there are: layers", getattr, params, "layer")
+
+    def test_only_the_first_rank_reports(self):
+        for variables, is_heard in [
+            ({"RANK": "0", "WORLD_SIZE": "2", "SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2"}, True),
+            ({"RANK": "8"}, True),
+            ({"RANK": "2", "WORLD_SIZE": "4", "LOCAL_RANK": "0"}, False),
+            ({"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "2"}, False),
+            ({"LOCAL_RANK": "1"}, False),
+        ]:
+            _, reports, _ = self.call(lambda: studyq.report(loss=1), **variables)
+            self.assertEqual(reports, ['{"loss": 1}'] * is_heard, variables)
+
+    @unittest.skipUnless(np, "needs numpy")
+    def test_takes_numpy_values(self):
+        metrics = {"a": np.float32(0.5), "b": np.ones((1, 1)), "c": np.arange(2), "d": np.longdouble(2), "e": np.True_}
+        _, reports, _ = self.call(lambda: studyq.report(metrics, step=np.int64(3)))
+        self.assertEqual(reports, ['{"a": 0.5, "b": 1.0, "c": [0, 1], "d": 2.0, "e": true, "step": 3}'])

@@ -1,0 +1,79 @@
+import { constants, cp, lstat, mkdir, rename, rmdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import pMap from 'p-map';
+import type { History } from '../../directory/history.ts';
+import type { Layout } from '../../directory/layout.ts';
+import type { ClusterUtilsClient } from '../../study/plan.ts';
+import { isSettled, type Trial } from '../../study/trial.ts';
+import { exists, FILE_CONCURRENCY, ifPresent, listDirectory, remove, temporaryName } from '../../system/files.ts';
+import { linkWork, WORKING_DIRECTORIES, workingDirectory } from './places.ts';
+import { hasResult } from './rows.ts';
+
+const copyName = ({ trial }: Trial): string => `directories_${trial}`;
+
+async function copyWhole(source: string, target: string): Promise<void> {
+  const temporary = temporaryName(target);
+  const filter = async (path: string): Promise<boolean> => {
+    const entry = await lstat(path);
+    return !entry.isSocket() && !entry.isFIFO();
+  };
+  try {
+    await cp(source, temporary, { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE, filter });
+    await remove(target);
+    await rename(temporary, target);
+  } finally {
+    await remove(temporary);
+  }
+}
+
+/** A directory that would be removed anyway is moved, which costs nothing however large it is. */
+async function keepAmongBest(layout: Layout, trial: Trial, target: string, moves: boolean): Promise<void> {
+  const source = workingDirectory(layout, trial.trial);
+  if ((await listDirectory(source)).length > 0) {
+    // A trial that was run again has a newer result than its copy.
+    const copiedAt = (await ifPresent(stat(target)))?.ctimeMs ?? 0;
+    if (moves) await remove(target).then(() => rename(source, target));
+    else if (copiedAt < (trial.attempts.at(-1)?.endedAt ?? 0)) await copyWhole(source, target);
+  }
+  if (moves && (await exists(target))) await linkWork(layout, trial.trial, target);
+}
+
+/**
+ * Brings `best_jobs` up to date, and removes working directories if asked to. `best` is in order, and `isNeeded` names
+ * the trials whose files another may yet load.
+ */
+export async function tendDirectories(
+  history: History,
+  client: ClusterUtilsClient,
+  { best, isFinal, isNeeded }: { best: Trial[]; isFinal: boolean; isNeeded: (trial: Trial) => boolean },
+): Promise<void> {
+  const { ledger } = history;
+  const { layout, state } = ledger;
+  // What did not finish may be retried from its checkpoint, unless the study has run its course.
+  const hasRunItsCourse = isFinal && state.status !== 'cancelled' && state.status !== 'failed';
+  const isDue = (trial: Trial): boolean =>
+    hasRunItsCourse
+      ? isSettled(trial.state)
+      : client.runType === 'optimization' && hasResult(trial) && !isNeeded(trial);
+  const mayGo = async (trial: Trial): Promise<boolean> => {
+    if (!client.removeWorkingDirs || !isDue(trial)) return false;
+    await ledger.refresh();
+    return !state.live.has(trial.trial);
+  };
+  const folder = join(layout.root, 'best_jobs');
+  const kept = best.slice(0, client.bestJobsKept);
+  if (kept.length > 0) await mkdir(folder, { recursive: true });
+  for (const trial of kept) await keepAmongBest(layout, trial, join(folder, copyName(trial)), await mayGo(trial));
+  const wanted = new Set(kept.map(copyName));
+  for (const name of await listDirectory(folder)) {
+    if (/^directories_\d+$/.test(name) && !wanted.has(name)) await remove(join(folder, name));
+  }
+  if (!client.removeWorkingDirs) return;
+  const present = new Set(await listDirectory(join(layout.root, WORKING_DIRECTORIES)));
+  const clear = async (trial: Trial): Promise<void> => {
+    if (present.has(String(trial.trial)) && (await mayGo(trial))) await remove(workingDirectory(layout, trial.trial));
+  };
+  await pMap(history.trials(), clear, FILE_CONCURRENCY);
+  // It stays if anything is left in it.
+  if (hasRunItsCourse) await rmdir(join(layout.root, WORKING_DIRECTORIES)).catch(() => {});
+}

@@ -1,0 +1,28 @@
+import { mkdir, rename, symlink } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import type { Layout } from '../../directory/layout.ts';
+import { temporaryName } from '../../system/files.ts';
+
+export const WORKING_DIRECTORIES = 'working_directories';
+
+export function workingDirectory({ root }: Layout, trial: number): string {
+  return join(root, WORKING_DIRECTORIES, String(trial));
+}
+
+/** The host's copy of the metrics.csv that an attempt wrote. */
+export function resultFile(layout: Layout, trial: number, attempt: number): string {
+  return join(layout.trial(trial), `attempt-${attempt}.result.csv`);
+}
+
+/** The trial's own directory is a link, since tools that walk `working_directories` may not follow one. */
+export async function linkWork(layout: Layout, trial: number, target: string): Promise<void> {
+  const link = layout.work(trial);
+  const temporary = temporaryName(link);
+  await symlink(relative(dirname(link), target), temporary);
+  await rename(temporary, link);
+}
+
+export async function prepareWorkingDirectory(layout: Layout, trial: number): Promise<void> {
+  await mkdir(workingDirectory(layout, trial), { recursive: true });
+  await linkWork(layout, trial, workingDirectory(layout, trial));
+}

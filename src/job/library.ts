@@ -1,0 +1,78 @@
+import { createHash } from 'node:crypto';
+import { mkdir, rename } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import pMap from 'p-map';
+import cluster from '../../python/compat/cluster.py?raw';
+import clusterUtils from '../../python/compat/cluster_utils.py?raw';
+import sherpa from '../../python/compat/sherpa.py?raw';
+import hosting from '../../python/compat/studyq_cluster_utils/__init__.py?raw';
+import jobArguments from '../../python/compat/studyq_cluster_utils/arguments.py?raw';
+import choose from '../../python/compat/studyq_cluster_utils/choose.py?raw';
+import client from '../../python/compat/studyq_cluster_utils/client.py?raw';
+import host from '../../python/compat/studyq_cluster_utils/host.py?raw';
+import listener from '../../python/compat/studyq_cluster_utils/listener.py?raw';
+import pickles from '../../python/compat/studyq_cluster_utils/pickles.py?raw';
+import protocol from '../../python/compat/studyq_cluster_utils/protocol.py?raw';
+import results from '../../python/compat/studyq_cluster_utils/results.py?raw';
+import settings from '../../python/compat/studyq_cluster_utils/settings.py?raw';
+import hostMain from '../../python/compat/studyq_host.py?raw';
+import studyq from '../../python/studyq/__init__.py?raw';
+import params from '../../python/studyq/_params.py?raw';
+import reports from '../../python/studyq/_reports.py?raw';
+import { hasCode } from '../errors.ts';
+import type { Client, Plan } from '../study/plan.ts';
+import { exists, FILE_CONCURRENCY, remove, replaceFile, temporaryName } from '../system/files.ts';
+
+type Files = Record<string, string>;
+
+const OURS: Files = { 'studyq/__init__.py': studyq, 'studyq/_params.py': params, 'studyq/_reports.py': reports };
+
+const OF_CLIENT: Record<Client['name'], Files> = {
+  sherpa: { 'sherpa.py': sherpa },
+  cluster_utils: {
+    'cluster.py': cluster,
+    'cluster_utils.py': clusterUtils,
+    'studyq_host.py': hostMain,
+    'studyq_cluster_utils/__init__.py': hosting,
+    'studyq_cluster_utils/arguments.py': jobArguments,
+    'studyq_cluster_utils/choose.py': choose,
+    'studyq_cluster_utils/client.py': client,
+    'studyq_cluster_utils/host.py': host,
+    'studyq_cluster_utils/listener.py': listener,
+    'studyq_cluster_utils/pickles.py': pickles,
+    'studyq_cluster_utils/protocol.py': protocol,
+    'studyq_cluster_utils/results.py': results,
+    'studyq_cluster_utils/settings.py': settings,
+  },
+};
+
+function filesOf(plan: Plan): Files {
+  return { ...OURS, ...(plan.client && OF_CLIENT[plan.client.name]) };
+}
+
+/**
+ * The folder, inside the study directory, of the Python modules that trials import. It is named for its contents, so an
+ * upgrade changes no file under a running trial.
+ */
+export function libraryFolder(plan: Plan): string {
+  const digest = createHash('sha256').update(JSON.stringify(filesOf(plan)));
+  return join('python', digest.digest('hex').slice(0, 12));
+}
+
+export async function provideLibrary(root: string, plan: Plan): Promise<void> {
+  const folder = join(root, libraryFolder(plan));
+  if (await exists(folder)) return;
+  const temporary = temporaryName(folder);
+  const write = async ([name, text]: [string, string]): Promise<void> => {
+    await mkdir(dirname(join(temporary, name)), { recursive: true });
+    await replaceFile(join(temporary, name), text, { durable: true });
+  };
+  try {
+    await pMap(Object.entries(filesOf(plan)), write, FILE_CONCURRENCY);
+    await rename(temporary, folder);
+  } catch (error) {
+    await remove(temporary);
+    // Another submitter was quicker.
+    if (!hasCode(error, 'ENOTEMPTY', 'EEXIST')) throw error;
+  }
+}

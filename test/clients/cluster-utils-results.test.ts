@@ -1,0 +1,100 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { useLab } from '../support/lab.ts';
+import { refusalOf } from '../support/plans.ts';
+import { hasPython, logOf, python, tableOf, textOf } from './support.ts';
+
+const lab = useLab();
+const command = [python, '-S', 'job.py'];
+const JOB = `
+from cluster import read_params_from_cmdline, save_metrics_params
+params = read_params_from_cmdline()
+assert params.x != 4
+save_metrics_params({"Test score": float("nan") if params.x == 0 else params.x * 1.5}, params)
+`;
+const optimization = (client) => ({
+  client: { name: 'cluster_utils', jobs_per_iteration: 2, best_jobs_kept: 2, ...client },
+  command,
+  params: { x: [1, 4, 3, 0, 2], fixed: 'a' },
+  objective: { maximize: 'Test score' },
+  search: { parallel: 1 },
+});
+
+describe.runIf(hasPython).concurrent('a hosted script', () => {
+  test('leaves the tables of an optimization, and only the best directories', async () => {
+    const after = 'cp "$STUDYQ_LOAD_FROM/settings.json" best.json';
+    const spec = { ...optimization({ remove_working_dirs: true }), after };
+    const study = lab.study(spec, { files: { 'job.py': JOB } });
+    const trials = await study.runToEnd(3);
+    const [header] = textOf(study.directory, 'all_data.csv').split('\n');
+    expect(header).toBe(',Test score,_id,_iteration,fixed,id,time_elapsed,working_dir,x');
+    const rows = tableOf(study.directory, 'all_data.csv').map((row) => [row.id, row._iteration, row['Test score']]);
+    expect(rows.join(' ')).toBe('2,2,4.5 4,3,3.0 0,1,1.5 3,2,');
+    expect(textOf(study.directory, 'reduced_data.csv')).toBe(
+      ',x,Test score,job_restarts,Test score__std\n3,3,4.5,1,\n2,2,3.0,1,\n1,1,1.5,1,\n0,0,,1,\n',
+    );
+    expect(readdirSync(join(study.directory, 'best_jobs'))).toEqual(['directories_2', 'directories_4']);
+    expect(existsSync(join(study.directory, 'working_directories'))).toBe(false);
+    expect(
+      [study.read('best.json'), textOf(trials[2].directory, 'settings.json')].map((text) => JSON.parse(text).x),
+    ).toEqual([3, 3]);
+
+    // The best gets worse when it is run again, and makes room.
+    study.write('job.py', JOB.replace('1.5', '0.1'));
+    await study.json('retry', ['2']);
+    await study.finish(3);
+    expect(readdirSync(join(study.directory, 'best_jobs'))).toEqual(['directories_4']);
+  });
+
+  test.each([
+    [
+      '2.5',
+      /^\{'_id': 0, 'ip': '127\.0\.0\.1', 'port': \d+\}\n\{'x': 1, 'far': 1e999, 'working_dir': '.*', 'id': 0\}\n/,
+    ],
+    ['2.1', /^\{'id': 0, 'ip': '127\.0\.0\.1', 'port': \d+\}\n\{'x': 1, 'far': 1e999, 'model_dir': '.*', 'id': 0\}\n/],
+  ])(
+    'that is no Python gets the arguments of version %s, under a name with a time in it',
+    async (version, expected) => {
+      const files = { 'job.py': JOB, 'run.sh': `#!/bin/sh\nprintf '%s\\n' "$@"\nexec ${command.join(' ')} "$@"` };
+      const study = lab.study({}, { files });
+      const client = `{name: cluster_utils, version: ${version}, run_type: grid, best_jobs_kept: 1}`;
+      const place = `name: ${study.name}\nsite: local\ndirectory: "08:19:14"\nobjective: {minimize: Test score}`;
+      study.write('spec.yaml', `${place}\nclient: ${client}\ncommand: [./run.sh]\nparams: {x: 1, far: .inf}`);
+      await study.run(['enqueue', 'spec.yaml']);
+      expect(logOf((await study.finish())[0])).toMatch(expected);
+      expect(tableOf(study.path('08:19:14/results_raw.csv'))).toMatchObject([{ far: 'inf', 'Test score': '1.5' }]);
+      const [original, copy] = ['working_directories/0', 'best_jobs/directories_0'].map((folder) =>
+        study.read(`08:19:14/${folder}/metrics.csv`),
+      );
+      expect([original, copy]).toEqual([expect.stringContaining('1.5'), original]);
+    },
+  );
+
+  test('takes more parameters than an argument holds, and gives more metrics than a message does', async () => {
+    const job = `import cluster_utils
+cluster_utils.cluster_main(verbose=False)(lambda text, **_: {f"metric number {i}": len(text) for i in range(4000)})()`;
+    const spec = { client: 'cluster_utils', command, params: { text: 'x'.repeat(140_000) } };
+    const study = lab.study(spec, { files: { 'job.py': job } });
+    await study.runToEnd();
+    expect(tableOf(study.directory, 'all_data.csv')[0]['metric number 3999']).toBe('140000');
+  });
+});
+
+test('a directory with other files in it is left alone', async () => {
+  const study = lab.study({ client: 'cluster_utils', command, directory: 'mine' }, { files: { 'mine/notes': 'x' } });
+  expect(await study.run(['enqueue', 'spec.json'])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('holds other files'),
+  });
+  expect(readdirSync(study.path('mine'))).toEqual(['notes']);
+});
+
+test.each([
+  ['sherp', /client.*sherpa/],
+  [{ name: 'sherpa', version: 3 }, /client\.version.*only cluster_utils/],
+  [{ name: 'cluster_utils', best_jobs_kept: 1 }, /client\.best_jobs_kept.*objective/],
+  [{ name: 'cluster_utils', run_type: 'optimization' }, /client\.run_type.*objective/],
+])('the client %j is refused', async (client, message) => {
+  expect(await refusalOf({ client })).toMatch(message);
+});
