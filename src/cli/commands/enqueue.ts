@@ -89,8 +89,20 @@ function explained(error: unknown, { imported }: LoadedSpec, { sweep }: Options)
   return new StudyqError(error.code, imported?.reword(error.message) ?? error.message, hint);
 }
 
+async function givenSpec(first: string | undefined, more: string[], options: Options): Promise<LoadedSpec> {
+  const opened = await openGivenSpec(first, more, options);
+  const spec = await checkSpec(opened, process.env);
+  const { directory, space } = spec.plan;
+  if (options.sweep.axes.length === 0 || options.fresh || !(await readIdentity(directory))) return spec;
+  const [{ widenedParams }, { state }] = await Promise.all([import('../../spec/widen.ts'), Ledger.open(directory)]);
+  const params = widenedParams(state.plan.space, space);
+  if (!params) return spec;
+  opened.data['params'] = params;
+  return checkSpec(opened, process.env);
+}
+
 export async function enqueueCommand(first: string | undefined, more: string[], options: Options): Promise<void> {
-  const spec = await checkSpec(await openGivenSpec(first, more, options), process.env);
+  const spec = await givenSpec(first, more, options);
   for (const advice of await adviceOn(spec)) say(`warning: ${advice}`);
   if (options.fresh) spec.plan = await freshPlan(spec.plan);
   else await mentionNewer(spec.plan.directory, say);
