@@ -68,8 +68,9 @@ export class Problems {
   constructor(private readonly document: Written) {}
 
   add(path: Path, message: string): void {
-    const key = this.document.keyOf?.(path) ?? path;
-    const text = key.length > 0 ? `${showPath(key)}: ${message}` : message;
+    const written = (key: Path): string => showPath(this.document.keyOf?.(key) ?? key);
+    const words = message.replaceAll(/(?<= )(resources|search)\.\w+/g, (key) => written(key.split('.')));
+    const text = path.length > 0 ? `${written(path)}: ${words}` : words;
     if (!this.found.some((problem) => problem.text === text)) {
       this.found.push({ path, where: this.document.where(path), text });
     }
@@ -109,7 +110,7 @@ export class Problems {
   /** In the order of the file. */
   lines(): string[] {
     const sorted = this.found.toSorted((a, b) => a.where.localeCompare(b.where, 'en', { numeric: true }));
-    const lines = sorted.slice(0, MOST_SHOWN).map(({ where, text }) => `${where}: ${text}`);
+    const lines = sorted.slice(0, MOST_SHOWN).map(({ where, text }) => (where ? `${where}: ${text}` : text));
     return sorted.length > MOST_SHOWN ? [...lines, `... and ${sorted.length - MOST_SHOWN} more`] : lines;
   }
 

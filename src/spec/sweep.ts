@@ -63,10 +63,11 @@ function commandOf(words: string[]): Value {
   return more.length === 0 && /\s/.test(first) ? first : words;
 }
 
-function whereIn(path: Path): string {
+/** The arguments are their own places. */
+function argumentFor(path: Path): Path {
   const [section, name] = path;
-  if (section === 'params' && name !== undefined) return `-p ${name}`;
-  return section === 'config' ? '--config' : 'the command line';
+  if (section === 'params' && name !== undefined) return [`-p ${name}`];
+  return section === 'config' ? ['--config'] : path;
 }
 
 export async function openSweep(sweep: Sweep, overrides: string[]): Promise<OpenedSpec> {
@@ -78,7 +79,7 @@ export async function openSweep(sweep: Sweep, overrides: string[]): Promise<Open
     ...(sweep.config !== undefined && { config: { base: sweep.config } }),
     params,
   };
-  const written = withOverrides({ file: 'The command line', data, where: whereIn }, data, overrides);
+  const written = withOverrides({ file: 'The command line', data, where: () => '', keyOf: argumentFor }, data, overrides);
   // A name that is no placeholder is reported once, as a parameter's.
   const named = names.filter((name) => placeholdersIn(`{${name}}`)[0]?.name === name);
   if (named.length > 0 && !overrides.some((argument) => argument.startsWith('trial_name='))) {
