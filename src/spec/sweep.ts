@@ -79,7 +79,11 @@ export async function openSweep(sweep: Sweep, overrides: string[]): Promise<Open
     ...(sweep.config !== undefined && { config: { base: sweep.config } }),
     params,
   };
-  const written = withOverrides({ file: 'The command line', data, where: () => '', keyOf: argumentFor }, data, overrides);
+  const written = withOverrides(
+    { file: 'The command line', data, where: () => '', keyOf: argumentFor },
+    data,
+    overrides,
+  );
   // A name that is no placeholder is reported once, as a parameter's.
   const named = names.filter((name) => placeholdersIn(`{${name}}`)[0]?.name === name);
   if (named.length > 0 && !overrides.some((argument) => argument.startsWith('trial_name='))) {

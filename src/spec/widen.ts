@@ -30,5 +30,7 @@ export function widenedParams(old: Space, asked: Space): Table | undefined {
   if (size((axis) => axis.asked) === 0 || size(({ before, added }) => before.rows.length + added.length) !== wanted) {
     return undefined;
   }
-  return Object.fromEntries(axes.map(({ before, added }) => [before.names.join(), [...before.rows, ...added].map(valueOf)]));
+  return Object.fromEntries(
+    axes.map(({ before, added }) => [before.names.join(), [...before.rows, ...added].map(valueOf)]),
+  );
 }

@@ -73,7 +73,9 @@ describe.runIf(hasPython).concurrent('on this machine', () => {
 
     const changed = await project.run([...enqueue, 'fixed_params.half=1'], inSub);
     expect(changed.stderr).toContain('  argument "fixed_params.half=1": fixed_params.half\n    was: ["{x / 2}"]');
-    expect(await json(project, [...enqueue, 'restarts=2', '--wait'], inSub)).toMatchObject({ counts: { succeeded: 4 } });
+    expect(await json(project, [...enqueue, 'restarts=2', '--wait'], inSub)).toMatchObject({
+      counts: { succeeded: 4 },
+    });
 
     project.write('new.py', '');
     const unpushed = await project.run([...enqueue, 'script_relative_path="new.py"', 'results_dir="none"'], inSub);

@@ -30,7 +30,18 @@ test('a sweep needs no spec, grows by its new points, and is found by its values
   };
   const sweep = (verb, rates, ...more) => {
     const axes = ['-p', 'lr', ...rates, '-p', 'model.depth', '2', '4'];
-    return json(verb, ...axes, 'site=local', '--config', 'base.yml', ...more, '--', './train.sh', '{config_file}', '{flags}');
+    return json(
+      verb,
+      ...axes,
+      'site=local',
+      '--config',
+      'base.yml',
+      ...more,
+      '--',
+      './train.sh',
+      '{config_file}',
+      '{flags}',
+    );
   };
   const { study, directory } = await sweep('enqueue', ['0.1', '-1e-3'], '--wait');
   expect(study).toBe('train-base-lr-model.depth');
@@ -60,7 +71,7 @@ test('every trial gets a link, whatever its values are', async () => {
 });
 
 test('values have the kinds that they have in a spec', async () => {
-  const { params } = dryRun(await sweepOf('-p v 3 3.5 -2 1e-3 true no "7" [1,2] a,b - -- echo {v}'));
+  const { params } = await dryRun(await sweepOf('-p v 3 3.5 -2 1e-3 true no "7" [1,2] a,b - -- echo {v}'));
   expect(params.map(({ v }) => v.text).join(' ')).toBe('3 3.5 -2 1.0e-03 true "no" "7" [1,2] "a,b" "-"');
 });
 

@@ -29,7 +29,10 @@ test.each([
   [{ environment_setup: { custom_pythonpaths: ['a'] } }, 'environment_setup.custom_pythonpaths: found ["a"], but'],
   [{ environment_setup: { variables: { 'A B': 1 } } }, 'environment_setup.variables.A B: a variable name has only'],
   [{ singularity: { imag: 'a' } }, 'singularity.imag: unknown key; did you mean `image`?'],
-  [{ run_in_working_dir: false, git_params: { brnach: 'a' } }, 'git_params.brnach: unknown key; did you mean `branch`?'],
+  [
+    { run_in_working_dir: false, git_params: { brnach: 'a' } },
+    'git_params.brnach: unknown key; did you mean `branch`?',
+  ],
 ])('%j is refused', async (keys, message) => {
   expect(await refusal({ ...GRID, ...keys })).toContain(message);
 });
@@ -41,7 +44,8 @@ describe('git_params', () => {
     if (origin) git(folder, 'remote', 'add', 'origin', origin);
     return folder;
   }
-  const cloning = (git_params, folder = scratch()) => load({ ...GRID, run_in_working_dir: false, git_params }, { folder });
+  const cloning = (git_params, folder = scratch()) =>
+    load({ ...GRID, run_in_working_dir: false, git_params }, { folder });
 
   test('what is cloned is the origin of the repository here, or of the one that is named', async () => {
     const folder = repositoryWith('git@example.org:a/b');

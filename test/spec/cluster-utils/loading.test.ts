@@ -6,7 +6,8 @@ const ONE_JOB = { ...GRID, hyperparam_list: [] };
 
 describe('formats', () => {
   test('YAML is read as PyYAML reads it', async () => {
-    const values = '[no, y, On, 1e-3, 1.0e3, 1.0e-3, 010, 09, 1:00:00, 00:30:00, 1_000, ~, 3., "no", !!float 1e-3, {a}]';
+    const values =
+      '[no, y, On, 1e-3, 1.0e3, 1.0e-3, 010, 09, 1:00:00, 00:30:00, 1_000, ~, 3., "no", !!float 1e-3, {a}]';
     const spec = `__import__: base.json\nfixed_params:\n  v: first\n  v: ${values}\n`;
     const { points } = await load(spec, { file: 'spec.yaml', files: { 'base.json': ONE_JOB } });
     expect(points).toEqual([
@@ -51,8 +52,14 @@ describe('imports', () => {
     [{ __import__: 'loop.json' }, 'loop.json:2: __import__: ./spec.json comes to import itself'],
     [{ __import__: 'none.json' }, 'spec.json:2: __import__: none.json does not exist; paths start at the current'],
     [{ __import__: 3 }, 'spec.json:2: __import__: found 3, but it must be a path'],
-    [{ __import__: 'base.json', fixed_params: null }, 'spec.json:3: fixed_params: it cannot replace the table at base.json:'],
-    [{ __import__: 'base.json', 'results_dir*': [1] }, 'spec.json:3: results_dir*: [1] cannot be appended to "results"'],
+    [
+      { __import__: 'base.json', fixed_params: null },
+      'spec.json:3: fixed_params: it cannot replace the table at base.json:',
+    ],
+    [
+      { __import__: 'base.json', 'results_dir*': [1] },
+      'spec.json:3: results_dir*: [1] cannot be appended to "results"',
+    ],
     [{ ...GRID, fixed_params: { __import__: 'base.json' } }, 'write `__import_promise__`'],
   ])('%j is refused', async (spec, message) => {
     const files = { 'loop.json': { __import__: './spec.json' }, 'base.json': { ...GRID, fixed_params: { a: 1 } } };
@@ -109,7 +116,10 @@ describe.runIf(hasPython)('Python', () => {
 
   test('strings are f-strings over the top-level keys and the environment', async () => {
     const names = '"a": 2, "b": "{a*3}", "opt": {"lr": 1.0}, "pairs": [5], "resatrts": 1';
-    const spec = JSON.stringify({ ...ONE_JOB, fixed_params: { v: Object.keys(INTERPOLATED) } }).replace('{', `{${names},`);
+    const spec = JSON.stringify({ ...ONE_JOB, fixed_params: { v: Object.keys(INTERPOLATED) } }).replace(
+      '{',
+      `{${names},`,
+    );
     const { points, warnings } = await load(spec, { env: { N: '12' }, files: { 'json.py': 'raise SystemExit' } });
     expect(points).toEqual([`{"v":[${Object.values(INTERPOLATED).join()}]}`]);
     expect(warnings).toEqual(['spec.json:1: resatrts: unknown key, which is ignored; did you mean `restarts`?']);

@@ -37,7 +37,14 @@ test("Python's JSON has its names for numbers only outside strings", () => {
 
 test("each of Slurm's forms of a time means what Slurm says", () => {
   holds(fc.nat(400), fc.nat(99), fc.integer({ min: 1, max: 99 }), fc.nat(99), (d, h, m, s) => {
-    const forms = [`${m}`, `${m}:${two(s)}`, `${h}:${m}:${s}`, `${d + 1}-${h}`, `${d}-${h}:${m}`, `${d}-${h}:${m}:${s}`];
+    const forms = [
+      `${m}`,
+      `${m}:${two(s)}`,
+      `${h}:${m}:${s}`,
+      `${d + 1}-${h}`,
+      `${d}-${h}:${m}`,
+      `${d}-${h}:${m}:${s}`,
+    ];
     const [days, hours, minutes] = [d * 86_400, h * 3600, m * 60];
     const clock = hours + minutes;
     const seconds = [minutes, minutes + s, clock + s, days + 86_400 + hours, days + clock, days + clock + s];

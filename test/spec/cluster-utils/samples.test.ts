@@ -24,7 +24,7 @@ test.runIf(hasPython).each(folders)('every study spec under %s expands on every 
     for (const site of ['local', 'slurm', 'htcondor', 'sge', 'lsf']) {
       const overrides = [`site=${site}`, 'results_dir="/results"'];
       const { plan, imported } = await inFolder(folder, () => loadSpec(file, overrides, variables));
-      expect(dryRun(plan).params, `${file} on ${site}`).not.toEqual([]);
+      expect((await dryRun(plan)).params.length, `${file} on ${site}`).toBeGreaterThan(0);
       expect(imported.warnings.join('\n')).not.toContain('unknown key');
     }
   }

@@ -3,7 +3,10 @@ import { GRID, load, OPTIMIZATION, refusal } from './support.ts';
 
 const grid = (hyperparam_list, more = {}) => ({ ...GRID, hyperparam_list, ...more });
 const optimizing = (entry) => ({ ...OPTIMIZATION, optimized_params: [{ param: 'x', ...entry }] });
-const setting = (more) => ({ ...OPTIMIZATION, optimization_setting: { ...OPTIMIZATION.optimization_setting, ...more } });
+const setting = (more) => ({
+  ...OPTIMIZATION,
+  optimization_setting: { ...OPTIMIZATION.optimization_setting, ...more },
+});
 const onCluster = { site: 'slurm' };
 
 describe('grids', () => {
@@ -90,7 +93,11 @@ describe('optimizations', () => {
       bounds: [0, 9],
       smart_rounding,
     }));
-    const spec = { ...setting({ n_completed_jobs_before_resubmit: 3 }), optimized_params, generate_report: 'WHEN_finished' };
+    const spec = {
+      ...setting({ n_completed_jobs_before_resubmit: 3 }),
+      optimized_params,
+      generate_report: 'WHEN_finished',
+    };
     const { plan, warnings } = await load(spec);
     expect(plan.search.options.rounding).toBe(false);
     expect(warnings.join('\n')).toMatch(/not after 3 have\n.*none of them is rounded\n.*generate_report: no PDF/);
@@ -103,7 +110,10 @@ test.each([
   [grid([{ param: 'x', values: 3 }]), 'hyperparam_list[0].values: found 3, but it must be a list'],
   [grid([{ values: [1] }]), 'hyperparam_list[0].param: is missing'],
   [grid(['x']), 'hyperparam_list[0]: found "x", but it must be a table'],
-  [grid([{ param: ['x', 'y'], values: [1] }]), 'values[0]: found 1, but it must be a list with a value for each of x, y'],
+  [
+    grid([{ param: ['x', 'y'], values: [1] }]),
+    'values[0]: found 1, but it must be a list with a value for each of x, y',
+  ],
   [grid([...GRID.hyperparam_list, ...GRID.hyperparam_list]), 'hyperparam_list[1].param: x is swept twice'],
   [{ ...GRID, fixed_params: { x: 1 } }, 'hyperparam_list[0].param: x is in `fixed_params` too'],
   [{ ...GRID, fixed_params: { 'x.y': 1 } }, 'fixed_params.x.y: dots nest'],
@@ -123,7 +133,10 @@ test.each([
   [optimizing({ distribution: 'TruncatedNormal', bounds: ['1e-3', 1] }), 'write the number as 1.0e-03'],
   [setting({ minimise: true }), 'optimization_setting.minimise: unknown key; did you mean `minimize`?'],
   [setting({ n_completed_jobs_before_resubmit: 5 }), 'at most n_jobs_per_iteration, 4'],
-  [{ ...OPTIMIZATION, optimizer_settings: { with_restarts: true } }, 'optimizer_settings.num_jobs_in_elite: is missing'],
+  [
+    { ...OPTIMIZATION, optimizer_settings: { with_restarts: true } },
+    'optimizer_settings.num_jobs_in_elite: is missing',
+  ],
   [{ ...OPTIMIZATION, optimizer_str: 'nevergrad', optimizer_settings: { opt_alg: 'cmaa' } }, 'did you mean `cma`?'],
   [{ ...OPTIMIZATION, kill_bad_jobs_early: true }, 'early_killing_params.target_rank: is missing'],
 ])('mistake %# is refused in its own terms', async (spec, message) => {

@@ -100,7 +100,10 @@ describe('requirements', () => {
     [{ request_time: '2h' }, /:\d+: cluster_requirements.request_time: found 2h, but it must be M, M:S/],
     [{ request_time: 1, signal_seconds_to_timeout: 60 }, /signal_seconds_to_timeout: found 60, but it must be less/],
     [{ partition: '-x' }, /:\d+: cluster_requirements.partition: found "-x", but that is not a name/],
-    [{ extra_submission_options: ['--array=1-3'] }, /cluster_requirements.*rules out --array=1-3 itself; remove it from cluster_requirements.extra_sub/],
+    [
+      { extra_submission_options: ['--array=1-3'] },
+      /cluster_requirements.*rules out --array=1-3 itself; remove it from cluster_requirements.extra_sub/,
+    ],
   ])('%j is refused', async (requirements, message) => {
     expect(await refusal(needing(requirements), { site: 'slurm' })).toMatch(message);
   });

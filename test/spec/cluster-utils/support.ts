@@ -25,7 +25,12 @@ export const OPTIMIZATION = {
   ...COMMON,
   optimizer_str: 'cem_metaoptimizer',
   optimizer_settings: { num_jobs_in_elite: 3, with_restarts: true },
-  optimization_setting: { metric_to_optimize: 'a loss', minimize: false, number_of_samples: 9, n_jobs_per_iteration: 4 },
+  optimization_setting: {
+    metric_to_optimize: 'a loss',
+    minimize: false,
+    number_of_samples: 9,
+    n_jobs_per_iteration: 4,
+  },
   num_best_jobs_whose_data_is_kept: 2,
   optimized_params: [{ param: 'x', distribution: 'TruncatedNormal', bounds: [0, 4] }],
 };
@@ -52,7 +57,7 @@ export async function load(spec, { file = 'spec.json', overrides = [], site = 'l
   return inFolder(folder, async () => {
     const opened = await openSpec(file, [`site=${site}`, ...overrides], variables);
     const { plan, imported } = await checkSpec(opened, variables);
-    const run = dryRun(plan);
+    const run = await dryRun(plan);
     return { ...imported, folder, plan, run, native: toPlain(opened.data), points: run.params.map(toJson) };
   });
 }
