@@ -60,7 +60,7 @@ export const ALGORITHMS = {
   pbt: traits<PbtOptions>({
     ...CONTINUES,
     adds: () => ({ generation: '1' }),
-    size: ({ population, generations }) => population && generations && population * generations,
+    size: ({ population = 20, generations }) => generations && population * generations,
   }),
   chain: CHAIN,
   list: traits({ learns: false }),

@@ -10,7 +10,7 @@ const MOST_PARAMETERS = 1000;
 const WHOLE_NAME = new RegExp(`^${NAME}$`, 'u');
 const LOOSE_NAME = /^[\w.:-]+$/;
 
-function nameProblem(name: string, earlier: string[], loose: boolean): string | undefined {
+export function nameProblem(name: string, earlier: string[], loose: boolean): string | undefined {
   const isSpelled = WHOLE_NAME.test(name) || (loose && LOOSE_NAME.test(name));
   if (!isSpelled || name.split('.').some((part) => part === '' || part === '__proto__')) {
     return `"${name}" cannot be a name; start with a letter, and use letters, digits, _ and -, with dots to nest`;

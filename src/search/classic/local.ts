@@ -19,6 +19,8 @@ function* neighbours(axes: Axis[], point: Params, factors: number[], rng: Rng): 
   // A parameter that a change wakes starts in the middle, so that the neighbours are few and can run out.
   const held = (axis: Axis): Literal[] => heldValues(axis, point) ?? axis.fromUnit(0.5);
   const centre = buildPoint(axes, held);
+  // It is new only if it comes from an earlier study with another space.
+  yield { params: centre };
   for (const changed of shuffled(axes, rng)) {
     const current = valuesOn(changed, centre);
     if (!current || changed.size === 1) continue;

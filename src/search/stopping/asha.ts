@@ -12,11 +12,11 @@ export interface AshaOptions {
   min_trials?: number;
 }
 
-/** The highest rung at or below a step. */
+/** The highest rung at or below a step, unless it is too early or too late to judge. */
 function rungBelow(step: number, pace: Pace, factor: number, minStep: number | undefined): number | undefined {
   const [origin, first] = minStep === undefined ? [pace.origin, pace.stride] : [0, minStep];
-  const reach = Math.min(step, pace.origin + (pace.end - pace.origin) * LATEST_SHARE) - origin;
-  const level = Math.floor(Math.log(reach / first / SLACK) / Math.log(factor));
+  if (step - pace.origin > (pace.end - pace.origin) * LATEST_SHARE) return undefined;
+  const level = Math.floor(Math.log((step - origin) / first / SLACK) / Math.log(factor));
   const rung = origin + first * factor ** level;
   return level >= 0 && rung >= (minStep ?? pace.warmedUp) * SLACK ? rung * SLACK : undefined;
 }
@@ -33,7 +33,8 @@ export const asha: StoppingRule<AshaOptions> = ({ min_step, factor = 3, min_tria
     const rung = rungBelow(step, pace, factor, min_step);
     if (rung === undefined) return 'undecided';
     const report = countBelow(steps, rung);
-    if (report < cleared) return 'pass';
+    // Not `pass`, which would clear a report that thinning may yet replace with the next rung's.
+    if (report < cleared) return 'undecided';
     const field = lossesAt(rung);
     if (report === steps.length || field.length < min_trials || pace.isLast(step)) return 'undecided';
     const place = countBelow(field, losses[report]!) + 1;

@@ -46,7 +46,7 @@ export function paceOf(curves: Curve[]): Pace {
   const begun = curves.filter(({ steps }) => steps.length > 1);
   const stride = middleOf(ascending(begun.map(({ steps }) => steps[1]! - steps[0]!))) || 1;
   const origin = Math.max(0, (middleOf(ascending(begun.map(({ steps }) => steps[0]!))) ?? 0) - stride);
-  const ends = ascending(begun.filter(({ state }) => state === 'succeeded').map(({ steps }) => steps.at(-1)!));
+  const ends = ascending(curves.flatMap(({ state, steps }) => (state === 'succeeded' ? steps.slice(-1) : [])));
   const end = middleOf(ends) ?? Infinity;
   const isLast = (step: number): boolean => {
     const reached = ends.length - countBelow(ends, step);
@@ -54,5 +54,6 @@ export function paceOf(curves: Curve[]): Pace {
     return reached > 0 && wentOn <= reached / 2;
   };
   const warmUp = end === Infinity ? BLIND_REPORTS * stride : Math.max(stride, (end - origin) * WARM_UP_SHARE);
-  return { origin, stride, warmedUp: origin + warmUp, end, isLast };
+  // Until a trial has reported twice, each report may be the only one.
+  return { origin, stride, warmedUp: begun.length > 0 ? origin + warmUp : Infinity, end, isLast };
 }

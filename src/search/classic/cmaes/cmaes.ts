@@ -3,7 +3,7 @@ import { bestFirst, successesOf } from '../../ranking.ts';
 import { normalDraw, type Rng } from '../../rng.ts';
 import type { Notes, Observation, Point, Sampler, SamplerInput } from '../../sampler.ts';
 import { frontOf } from '../leader.ts';
-import { brief, clampUnit, freePositions, positionOf, TRIES } from '../moves.ts';
+import { anyPoints, brief, clampUnit, freePositions, positionOf, TRIES } from '../moves.ts';
 import { currentRun, type Run } from './run.ts';
 import { Strategy } from './strategy.ts';
 
@@ -31,8 +31,9 @@ export const cmaes: Sampler<CmaesOptions> = ({ axes, options }) => {
   let cache: { opening: string; learnt: string[]; strategy: Strategy } | undefined;
 
   function strategyOf(run: Run, all: Point[]): Strategy {
-    const opening = [run.start, ...run.mean].join();
-    const wanted = run.generations.map(({ ranked, start }) => [start, ...ranked].join());
+    const opening = run.mean.join();
+    const starts = [run.start, ...run.generations.map(({ start }) => start)];
+    const wanted = run.generations.map(({ ranked }, i) => [starts[i], ...ranked].join());
     if (cache?.opening !== opening || cache.learnt.some((key, i) => key !== wanted[i])) {
       cache = { opening, learnt: [], strategy: new Strategy(run.mean, sigma, floors) };
     }
@@ -40,9 +41,8 @@ export const cmaes: Sampler<CmaesOptions> = ({ axes, options }) => {
     const byTrial = new Map(learnt.length < wanted.length ? all.map((point) => [point.trial, point]) : []);
     for (let i = learnt.length; i < wanted.length; i++) {
       const points = run.generations[i]!.ranked.map((trial) => byTrial.get(trial)!);
-      const since = run.generations[i - 1]?.start ?? run.start;
       const places = points.map((point) => coordinates(point, strategy.mean));
-      strategy.update(places, (rank) => points[rank]!.trial < since || !points[rank]!.notes?.position);
+      strategy.update(places, (rank) => points[rank]!.trial < starts[i]! || !points[rank]!.notes?.position);
       learnt.push(wanted[i]!);
     }
     return strategy;
@@ -77,8 +77,8 @@ export const cmaes: Sampler<CmaesOptions> = ({ axes, options }) => {
       return open(Array.from(free, rng), size);
     }
     const successes = bestFirst(successesOf(fresh));
-    // Failures alone give no direction.
-    if (successes.length === 0) return open(Array.from(free, rng), run.population);
+    // Failures alone give no direction, and a run that has had nothing else is in the wrong place.
+    if (successes.length === 0) return used.size > 0 ? { run, notes: {} } : open(Array.from(free, rng), run.population);
     const ranked = [...successes, ...fresh.filter(({ losses }) => !losses)].map(({ trial }) => trial);
     return { run: { ...run, generations: [...run.generations, { ranked, start }] }, notes: { ranked } };
   }
@@ -104,5 +104,6 @@ export const cmaes: Sampler<CmaesOptions> = ({ axes, options }) => {
       free.forEach((i, k) => (position[i] = drawn[k]!));
       yield { params: pointAt(axes, position), notes: { ...notes, position } };
     }
+    for (const { params } of anyPoints(axes, input.rng)) yield { params, notes };
   };
 };

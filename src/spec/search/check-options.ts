@@ -1,0 +1,76 @@
+import { type AlgorithmChoice, type ChainOptions, traitsOf } from '../../search/algorithms.ts';
+import { toAxis } from '../../search/axis.ts';
+import type { PbtOptions } from '../../search/classic/pbt.ts';
+import { type HalvingOptions, ladderOf, rungParams } from '../../search/classic/rungs.ts';
+import type { Path } from '../document/tree.ts';
+import type { Declared } from '../params.ts';
+import type { Problems } from '../problems.ts';
+import { nameProblem } from '../space.ts';
+import { suggestName } from '../spelling.ts';
+
+interface Place {
+  path: Path;
+  declared: Declared[];
+  problems: Problems;
+}
+
+const namesOf = (declared: Declared[]): string[] => declared.flatMap(({ names }) => names);
+
+function checkHalving(options: HalvingOptions, { path, declared, problems }: Place): void {
+  const { resource_name: name = 'resource', skip_rungs = 0 } = options;
+  const { least, most, factor, top } = ladderOf(options);
+  const others = ['rung', ...namesOf(declared).filter((other) => other !== name)];
+  const problem = options.resource_name && nameProblem(name, others, false);
+  if (problem) problems.add([...path, 'resource_name'], problem);
+  if (top + skip_rungs < 0) {
+    problems.add([...path, 'max_resource'], `found ${most}, which is below \`min_resource\` (${least}); raise it`);
+  } else if (top < 0) {
+    const rungs = top + skip_rungs + 1;
+    problems.add([...path, 'skip_rungs'], `found ${skip_rungs}, but from ${least} to ${most} there are only ${rungs}`);
+  } else if (!problem && top > 0 && rungParams(options, 0)[name] === rungParams(options, 1)[name]) {
+    problems.add([...path, 'factor'], `found ${factor}, which gives two rungs the same whole resource; raise it`);
+  }
+}
+
+function checkPbt({ frozen = [] }: PbtOptions, { path, declared, problems }: Place): void {
+  const known = namesOf(declared);
+  for (const name of frozen.filter((given) => !known.includes(given))) {
+    problems.add([...path, 'frozen'], `no parameter is named ${name}; ${suggestName(name, known)}`);
+  }
+}
+
+function endsByItself(stage: AlgorithmChoice): boolean {
+  const isBounded = traitsOf(stage).size?.(stage.options) ?? (stage.options as HalvingOptions).finalists;
+  return isBounded !== undefined || stage.algorithm === 'grid' || stage.algorithm === 'local';
+}
+
+function checkChain({ stages = [] }: ChainOptions, { path, declared, problems }: Place): void {
+  if (stages.length === 0) {
+    problems.add([...path, 'stages'], 'a chain needs some, as in [{algorithm: sobol, trials: 20}, {algorithm: gp}]');
+  }
+  const endless = declared.find(({ dimension }) => dimension && toAxis(dimension).size === Infinity);
+  stages.forEach((stage, index) => {
+    const where = [...path, 'stages', index];
+    if (stage.trials === undefined && index < stages.length - 1 && !endsByItself(stage)) {
+      problems.add([...where, 'trials'], `is missing, so ${stage.algorithm} would never hand over to the next stage`);
+    }
+    if (stage.algorithm === 'grid' && endless) {
+      problems.add(where, `a grid cannot try every value of ${endless.names.join()}; give it \`points\` or \`step\``);
+    }
+    checkOptions(stage, declared, problems, [...where, 'options']);
+  });
+}
+
+/** Checks an algorithm's options against each other and against the parameters. */
+export function checkOptions(
+  { algorithm, options }: AlgorithmChoice,
+  declared: Declared[],
+  problems: Problems,
+  path: Path = ['search', 'options'],
+): void {
+  if (problems.at(...path)) return;
+  const place = { path, declared, problems };
+  if (algorithm === 'halving') checkHalving(options, place);
+  else if (algorithm === 'pbt') checkPbt(options, place);
+  else if (algorithm === 'chain') checkChain(options, place);
+}
