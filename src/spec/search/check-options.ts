@@ -1,4 +1,4 @@
-import { type AlgorithmChoice, type ChainOptions, traitsOf } from '../../search/algorithms.ts';
+import { type AlgorithmChoice, type ChainOptions, startingParams, traitsOf } from '../../search/algorithms.ts';
 import { toAxis } from '../../search/axis.ts';
 import type { PbtOptions } from '../../search/classic/pbt.ts';
 import { type HalvingOptions, ladderOf, rungParams } from '../../search/classic/rungs.ts';
@@ -70,6 +70,10 @@ export function checkOptions(
 ): void {
   if (problems.at(...path)) return;
   const place = { path, declared, problems };
+  for (const added of Object.keys(startingParams({ algorithm, options }))) {
+    const nested = declared.find(({ names }) => names.some((name) => name.startsWith(`${added}.`)));
+    if (nested) problems.add(nested.path, `dots nest, and the search sets ${added} itself; rename this one`);
+  }
   if (algorithm === 'halving') checkHalving(options, place);
   else if (algorithm === 'pbt') checkPbt(options, place);
   else if (algorithm === 'chain') checkChain(options, place);
