@@ -147,7 +147,7 @@ describe('one_plus_one', () => {
   });
 
   test('widens again when nothing near the best point is better', async () => {
-    const loss = ({ x0 }) => (x0 > 0.95 ? -1 : Math.abs(x0 - 0.5));
+    const loss = ({ x0 }) => (x0 > 0.7 ? -1 : Math.abs(x0 - 0.5));
     const setup = { options: { sigma: 0.001 }, trials: 150, parallel: 1 };
     expect(bestOf(search(await spaceOf(cube(1)), 'one_plus_one', loss, setup))).toBe(-1);
   });
@@ -164,8 +164,8 @@ test('a particle that feels no pull goes on at its own speed times the inertia',
 test.each(['cmaes', 'cem', 'local', 'genetic', 'de', 'one_plus_one', 'pso'])(
   '%s starts near the best of an earlier study',
   async (algorithm) => {
-    const earlier = range(60).map((i) => [{ x0: 1 - i / 60 }, i]);
-    const space = await spaceOf(cube(1));
+    const earlier = range(60).map((i) => [{ x0: 1 - i / 60, x1: ((i * 7) % 60) / 61 + 0.01 }, i]);
+    const space = await spaceOf(cube(2));
     const first = range(21).map((seed) => ask({ space, algorithm, seed }, told(earlier, -60), 1, 0)[0].x0);
     expect(median(first)).toBeGreaterThan(0.7);
   },

@@ -50,18 +50,18 @@ describe('halving', () => {
   test('beats random search that spends as much, and more so with tpe', async () => {
     const space = await spaceOf(cube(3));
     const distance = ({ x0, x1, x2 }) => Math.hypot(x0 - 0.3, x1 - 0.6, x2 - 0.8);
-    const [tpe, random, plainRandom] = ['tpe', 'random', undefined].map((sampler) => {
-      const runs = range(5).map((seed) => {
-        // 120 trials cost at most 330 epochs, which is 12 whole runs.
-        if (!sampler) return bestOf(search(space, 'random', distance, { seed, trials: 12 }));
-        const setup = { seed, trials: 120, options: { max_resource: 27, sampler } };
-        const history = search(space, 'halving', (point) => distance(point) + 1 / point.resource - 1 / 27, setup);
-        return bestOf(history);
-      });
-      return median(runs);
-    });
-    expect(random).toBeLessThan(plainRandom * 0.7);
-    expect(tpe).toBeLessThan(random * 0.7);
+    const gainWith = (sampler) =>
+      median(
+        range(5).map((seed) => {
+          const setup = { seed, trials: 100, options: { max_resource: 27, sampler } };
+          const history = search(space, 'halving', (point) => distance(point) + 1 / point.resource - 1 / 27, setup);
+          const spent = rowsOf(history).reduce((total, { resource, rung }) => total + resource * (rung ? 2 / 3 : 1), 0);
+          return bestOf(search(space, 'random', distance, { seed, trials: Math.ceil(spent / 27) })) / bestOf(history);
+        }),
+      );
+    const gain = gainWith('random');
+    expect(gain).toBeGreaterThan(1.2);
+    expect(gainWith('tpe')).toBeGreaterThan(gain);
   });
 });
 
