@@ -6,7 +6,7 @@ import { readEnvironment } from '../src/directory/environment-file.ts';
 import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import { writeResults } from '../src/results/csv.ts';
-import { traitsOf } from '../src/search/algorithms.ts';
+import { continuesCheckpoints } from '../src/search/algorithms.ts';
 import { type Plan, repeatsOf } from '../src/study/plan.ts';
 import { isSettled, type Trial } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY, listDirectory, remove } from '../src/system/files.ts';
@@ -18,7 +18,7 @@ const NOTIFY_MS = 60_000;
 
 /** A checkpoint may yet be continued, and a place on a Pareto front or among repeats may yet improve. */
 function losersAreKnown(plan: Plan): boolean {
-  return !traitsOf(plan.search).continues && repeatsOf(plan) === 1 && plan.objective.goals.length < 2;
+  return !continuesCheckpoints(plan.search) && repeatsOf(plan) === 1 && plan.objective.goals.length < 2;
 }
 
 /** Until the study ends, only successes that can no longer be among the best go: a failed trial may be retried. */

@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import type { History } from '../directory/history.ts';
-import { traitsOf } from '../search/algorithms.ts';
+import { continuesCheckpoints } from '../search/algorithms.ts';
 import type { Metric } from '../study/objective.ts';
 import { addedNames } from '../study/plan.ts';
 import type { Trial } from '../study/trial.ts';
@@ -38,7 +38,7 @@ function columnsOf({ ledger: { state, layout } }: History, trials: Trial[]): Col
     { name: 'trial', cell: ({ trial }) => trial },
     { name: 'state', cell: (trial) => trial.state },
     ...(trials.some(({ repeat }) => repeat) ? [{ name: 'repeat', cell: ({ repeat = 0 }: Trial) => repeat }] : []),
-    ...(traitsOf(search).continues ? [{ name: 'from', cell: ({ from }: Trial) => from }] : []),
+    ...(continuesCheckpoints(search) ? [{ name: 'from', cell: ({ from }: Trial) => from }] : []),
   ];
   const tail: Column[] = [
     { name: 'attempts', cell: ({ attempts }) => attempts.filter(({ phase }) => phase !== 'unsent').length },

@@ -9,7 +9,7 @@ interface Traits<Options> {
   /** Whether it learns from results, so that suggesting far ahead of them would waste trials. */
   learns: boolean;
   /** Whether its trials continue from the checkpoints of earlier ones. */
-  continues?: boolean;
+  continues?(options: Options): boolean;
   /** Whether it may try the same values again on purpose, so that a small space does not bound its trials. */
   revisits?(options: Options): boolean;
   /** How many points it has, where its options say so and `trials` may be left out. */
@@ -28,7 +28,7 @@ export interface ChainOptions {
 }
 
 const LEARNS = traits({ learns: true });
-const CONTINUES = { learns: true, continues: true, revisits: (): boolean => true };
+const CONTINUES = { learns: true, continues: (): boolean => true, revisits: (): boolean => true };
 
 function chainSize({ stages = [] }: ChainOptions): number | undefined {
   const sizes = stages.map((stage) => stage.trials ?? traitsOf(stage).size?.(stage.options));
@@ -37,6 +37,7 @@ function chainSize({ stages = [] }: ChainOptions): number | undefined {
 
 const CHAIN = traits<ChainOptions>({
   learns: true,
+  continues: ({ stages = [] }) => stages.some(continuesCheckpoints),
   revisits: ({ stages = [] }) => stages.some((stage) => traitsOf(stage).revisits?.(stage.options)),
   size: chainSize,
   adds: ({ stages = [] }) => Object.fromEntries(stages.flatMap((stage) => Object.entries(startingParams(stage)))),
@@ -80,4 +81,8 @@ export function traitsOf({ algorithm }: Pick<AlgorithmChoice, 'algorithm'>): Tra
 
 export function startingParams(choice: AlgorithmChoice): Params {
   return traitsOf(choice).adds?.(choice.options) ?? {};
+}
+
+export function continuesCheckpoints(choice: AlgorithmChoice): boolean {
+  return traitsOf(choice).continues?.(choice.options) ?? false;
 }

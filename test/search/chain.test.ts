@@ -72,6 +72,6 @@ test.each([
   ['chain', { stages: [{ algorithm: 'grid' }] }, 'stages[0]: a grid cannot try every value of x0'],
   ['chain', { stages: [{ algorithm: 'de', options: { wieght: 1 } }] }, 'wieght: unknown key; did you mean `weight`?'],
   ['chain', { stages: [{ algorithm: 'pbt', options: { frozen: 'y' } }] }, 'stages[0].options.frozen: no parameter'],
-])('%s refuses %j', async (algorithm, options, message, params = undefined) => {
+])('%s refuses %j', async (algorithm, options, message, params) => {
   expect(await refusalOf(specOf(algorithm, options, params))).toContain(message);
 });

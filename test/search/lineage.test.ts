@@ -7,7 +7,7 @@ const rowsOf = (history) => history.map(({ params, from }) => ({ ...plain(params
 
 describe('halving', () => {
   const setup = async (options = {}) => ({ space: await spaceOf(cube(1)), algorithm: 'halving', options });
-  const onRung = (rung, x0, result = x0, from = undefined) => [{ x0, rung, resource: 3 ** rung }, result, { from }];
+  const onRung = (rung, x0, result = x0, from) => [{ x0, rung, resource: 3 ** rung }, result, { from }];
   const loss = ({ x0, resource }) => Math.abs(x0 - 0.3) + 1 / resource;
 
   test('promotes the best third of a rung once, the highest rung first', async () => {

@@ -68,7 +68,6 @@ export function checkOptions(
   problems: Problems,
   path: Path = ['search', 'options'],
 ): void {
-  if (problems.at(...path)) return;
   const place = { path, declared, problems };
   for (const added of Object.keys(startingParams({ algorithm, options }))) {
     const nested = declared.find(({ names }) => names.some((name) => name.startsWith(`${added}.`)));

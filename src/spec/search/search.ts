@@ -9,6 +9,7 @@ import type { Sections } from '../schema.ts';
 import { readSections } from '../sections.ts';
 import { assembleSpace } from '../space.ts';
 import { readBudget } from './budget.ts';
+import { checkOptions } from './check-options.ts';
 import {
   completePoints,
   declaredBy,
@@ -75,6 +76,7 @@ export function readSearch(data: Table, files: PointFiles, problems: Problems): 
   const columns = declaredBy(list, own, problems);
   const declared = [...own, ...columns];
   const space = assembleSpace(declared, problems, hasLooseParams(data));
+  if (!problems.at('search')) checkOptions(search, declared, problems);
   const parts = { sections, space, objective, search, declared: [...declared, ...addedBy(search, declared, problems)] };
   // A misspelled `trials` must not also be reported as a grid that is too large.
   if (problems.at('search')) return { ...parts, budget: 0, given: [] };
