@@ -109,7 +109,7 @@ function continuousAxis(range: Range): Axis {
   };
 }
 
-function evenlySpaced(range: Range, points: number): Choice {
+export function evenlySpaced(range: Range, points: number): Choice {
   const { toValue } = scale(Number(range.low), Number(range.high), range.log);
   const magnitude = Math.max(Math.abs(Number(range.low)), Math.abs(Number(range.high)));
   const literals = Array.from({ length: points }, (_, i) => {

@@ -1,4 +1,5 @@
 import { messageOf, StudyqError } from '../errors.ts';
+import { evenlySpaced } from '../search/axis.ts';
 import { pointCompleter } from '../search/complete-point.ts';
 import type { PointRecord, Suggested, SuggestRequest } from '../search/searcher.ts';
 import type { Dimension } from '../search/space.ts';
@@ -24,7 +25,8 @@ export interface ExternalOptions {
 
 const verbatim = (literal: Literal): Verbatim => new Verbatim(literal);
 
-function describe(dimension: Dimension): object {
+function describe(given: Dimension): object {
+  const dimension = given.kind === 'range' && given.points !== undefined ? evenlySpaced(given, given.points) : given;
   const { names, when } = dimension;
   const condition = Object.entries(when ?? {}).map(([name, allowed]) => [name, allowed.map(verbatim)] as const);
   const common = { names, when: Object.fromEntries(condition) };
@@ -32,9 +34,9 @@ function describe(dimension: Dimension): object {
     const { rows, ordered } = dimension;
     return { ...common, type: 'choice', values: rows.map((row) => row.map(verbatim)), ordered };
   }
-  const { low, high, log, integer, step, points = null } = dimension;
+  const { low, high, log, integer, step } = dimension;
   const bounds = { low: verbatim(low), high: verbatim(high), step: step === undefined ? null : verbatim(step) };
-  return { ...common, type: integer ? 'int' : 'float', ...bounds, log, points };
+  return { ...common, type: integer ? 'int' : 'float', ...bounds, log };
 }
 
 function stateOf(result: PointRecord['result']): string {

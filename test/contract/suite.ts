@@ -87,6 +87,32 @@ export function siteContract(site: TestSite) {
       expect(study.starts()).toEqual(['0.1', '1.1']);
     });
 
+    test.concurrent('ends the job of a trial that is stopped early, and keeps its result', async () => {
+      const at = (step) => report(`"step": ${step}, "loss": {x}`);
+      const hang = 'setsid sleep 600 & echo $! > pid';
+      const command = `${SIGN}; [ {x} = 1 ] || { ${hang}; }; ${at(1)}; ${at(2)}; [ {x} = 1 ] || sleep 600; ${at(9)}`;
+      const study = lab.study({
+        command,
+        params: {
+          'x,twin': [
+            [1, 0],
+            [1, 1],
+            [5, 0],
+          ],
+        },
+        objective: { minimize: 'loss' },
+        early_stopping: { rule: 'median', min_step: 2, min_trials: 2 },
+        retry: { failures: 1 },
+      });
+      const trials = await study.runToEnd();
+      expect(trials.map(outcomes)).toEqual([['succeeded'], ['succeeded'], ['stopped']]);
+      expect(trials[2]).toMatchObject({ state: 'stopped', metrics: { step: 2, loss: 5 } });
+      expect(trials[2].attempts[0].cause).toContain('median');
+      expect(study.starts()).toEqual(['0.1', '1.1', '2.1']);
+      await eventually(() => study.liveJobs()).toEqual([]);
+      await eventually(() => existsSync(`/proc/${study.read('pid').trim()}/cwd`)).toBe(false);
+    });
+
     test.concurrent('warns before the time limit, and resumes from the checkpoint', async () => {
       const files = {
         'train.sh': `#!/bin/bash

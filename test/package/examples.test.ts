@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -35,6 +36,15 @@ test.runIf(hasPython).concurrent('the Python example finds a degree that fits', 
   const { best } = await runExample('python', 'study.toml', 'params.penalty=0.01');
   expect(best.params.degree).toBeGreaterThan(3);
   expect(best.metrics.test_error).toBeLessThan(0.06);
+});
+
+const hasOptuna = process.env.CI || spawnSync('python3', ['-c', 'import optuna']).status === 0;
+
+test.runIf(hasOptuna).concurrent('the Optuna bridge carries a study with conditions and steps', async () => {
+  const { trials } = await runExample('optuna', 'study.yaml', 'search.trials=16', 'search.parallel=8');
+  const distances = trials.map(({ params }) => Math.abs(Math.log10(params.lr) + 3));
+  expect(new Set(distances).size).toBe(16);
+  expect(trials.every(({ params }) => (params.optimizer === 'sgd') === 'momentum' in params)).toBe(true);
 });
 
 test.runIf(hasPython).concurrent('the checkpointing example, cut into jobs, ends where one job would', async () => {

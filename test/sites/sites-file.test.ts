@@ -61,7 +61,8 @@ describe('defaults', () => {
     resources: { account: 'lab', time: '1h', queue: 'cpu', extra: ['--nice=1'] },
     queues: { cpu: 'batch', a100: { queue: 'gpu', qos: 'high', gpus: 1, gpu_type: 'a100', time: '2h' } },
   };
-  const submitOf = async (resources) => dryRun(await planOf({ slurm }, { site: 'slurm', resources })).submit;
+  const submitOf = async (resources) =>
+    (await dryRun(await planOf({ slurm }, { site: 'slurm', resources }), () => {})).submit;
 
   test("the study's resources win over the alias's, and those over the site's", async () => {
     expect(await submitOf({})).toEqual(
@@ -114,7 +115,9 @@ test('a misspelled site and a missing sites file are refused', async () => {
 test('the example sites do what their comments say', async () => {
   const example = (name) => ({ STUDYQ_SITES: resolve(`examples/sites/${name}.yaml`) });
   const centre = await planOf({}, { site: 'falcon', resources: { queue: 'a100' } }, example('slurm-gpu-centre'));
-  expect(dryRun(centre).submit).toEqual(expect.arrayContaining(['--partition=gpu', '--gres=gpu:a100:1']));
+  expect((await dryRun(centre, () => {})).submit).toEqual(
+    expect.arrayContaining(['--partition=gpu', '--gres=gpu:a100:1']),
+  );
   const { site } = await planOf({}, { site: 'dgx' }, example('dgx'));
   expect(site).toMatchObject({ scheduler: 'local', resources: { gpus: '1' } });
 });

@@ -1,5 +1,6 @@
 import { CsvError, parse } from 'csv-parse/sync';
 import { StudyqError } from '../../errors.ts';
+import { plural } from '../../values/collections.ts';
 import { toJson } from '../../values/json.ts';
 import { Numeral } from '../../values/numeral.ts';
 import type { Literal, Params } from '../../values/params.ts';
@@ -65,7 +66,11 @@ export async function readPointsFile(file: string): Promise<PointsFile> {
     // pandas writes its index as a first column without a name.
     const stray = record.find((cell, i) => i > 0 && cell !== '' && !names[i]);
     if (stray !== undefined || record.length <= names.findLastIndex(Boolean)) {
-      throw invalid(file, lines, `found ${record.length} cells under ${names.filter(Boolean).length} names`);
+      throw invalid(
+        file,
+        lines,
+        `found ${plural(record.length, 'cell')} under ${plural(names.filter(Boolean).length, 'name')}`,
+      );
     }
     const cells = record.flatMap((cell, i) => (cell === '' || !names[i] ? [] : [[names[i], cell] as const]));
     for (const [name, cell] of cells) {

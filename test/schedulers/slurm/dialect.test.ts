@@ -12,7 +12,7 @@ import { planOf, refusalOf } from '../../support/plans.ts';
 const capture = capturesOf(import.meta.url);
 
 async function optionsFor(resources, sites = {}) {
-  const { submit } = dryRun(await planOf({ site: 'slurm', resources }, { sites }));
+  const { submit } = await dryRun(await planOf({ site: 'slurm', resources }, { sites }), () => {});
   return submit.slice(submit.indexOf('--no-requeue') + 1, -1).join(' ');
 }
 
