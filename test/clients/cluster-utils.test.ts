@@ -26,7 +26,15 @@ describe.each([
       const study = lab.study({ client: 'cluster_utils', command, params, resources }, { files });
       const trials = await study.runToEnd(3);
 
-      expect(trials.map((trial) => outcomes(trial).join())).toEqual(['succeeded', 'checkpointed,succeeded', 'checkpointed,succeeded', 'failed', 'failed', 'checkpointed,failed', 'failed']);
+      expect(trials.map((trial) => outcomes(trial).join())).toEqual([
+        'succeeded',
+        'checkpointed,succeeded',
+        'checkpointed,succeeded',
+        'failed',
+        'failed',
+        'checkpointed,failed',
+        'failed',
+      ]);
       expect(logOf(trials[0])).toContain(`client: ${module}\n`);
       expect(logOf(trials[3]).match(/RuntimeError: the loss exploded/g)).toHaveLength(1);
       expect(logOf(trials[4])).toContain('it must call finalize_job');

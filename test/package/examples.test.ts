@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { cpSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadSpec } from '../../src/spec/load.ts';
 import { findProgram } from '../../src/system/programs.ts';
@@ -38,10 +38,17 @@ test.runIf(hasPython).concurrent('the Python example finds a degree that fits', 
   expect(best.metrics.test_error).toBeLessThan(0.06);
 });
 
-const hasOptuna = process.env.CI || spawnSync('python3', ['-c', 'import optuna']).status === 0;
+const python = process.env.CI ? resolve('.ci/tools/bin/python') : 'python3';
+const hasOptuna = process.env.CI || spawnSync(python, ['-c', 'import optuna']).status === 0;
 
 test.runIf(hasOptuna).concurrent('the Optuna bridge carries a study with conditions and steps', async () => {
-  const { trials } = await runExample('optuna', 'study.yaml', 'search.trials=16', 'search.parallel=8');
+  const { trials } = await runExample(
+    'optuna',
+    'study.yaml',
+    'search.trials=16',
+    'search.parallel=8',
+    `search.options.command=${python} bridge.py`,
+  );
   const distances = trials.map(({ params }) => Math.abs(Math.log10(params.lr) + 3));
   expect(new Set(distances).size).toBe(16);
   expect(trials.every(({ params }) => (params.optimizer === 'sgd') === 'momentum' in params)).toBe(true);

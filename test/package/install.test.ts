@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
@@ -57,6 +57,14 @@ describe.runIf(process.env.CI)('installed outside the checkout', () => {
       ['npm', 'install', '--global', '--prefer-offline', '--prefix', prefix, join(clone(), filename)],
       lab.root,
     );
+    const folder = join(prefix, 'lib');
+    const program = `import { createOptimizer } from 'studyq';
+      const optimizer = createOptimizer<{ x: number }>({ params: { x: [7] }, search: { trials: 1 } });
+      const x: number = (await optimizer.ask()).params.x;
+      console.log(x);`;
+    writeFileSync(join(folder, 'use.mts'), program);
+    await must([join(clone(), 'node_modules/.bin/tsc'), '--strict', '--module', 'nodenext', 'use.mts'], folder);
+    expect(await must(['node', 'use.mjs'], folder)).toBe('7');
     await expectToRunAStudy(prefix);
   });
 });
