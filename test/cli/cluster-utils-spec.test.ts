@@ -15,8 +15,8 @@ from cluster_utils import cluster_main
 
 @cluster_main
 def main(working_dir, id, **params):
-    seen = {name: os.environ.get(name) for name in ("A", "B", "FLAG", "FROM_VENV")}
-    return {"given": repr(params), "prepared": os.path.exists("prepared"), "version": "pushed", **seen}
+    seen = {name: f"={os.environ.get(name)}" for name in ("A", "B", "FLAG", "FROM_VENV")}
+    return {"given": f"={params}", "prepared": os.path.exists("prepared"), "version": "pushed", **seen}
 
 main()
 `;
@@ -39,7 +39,7 @@ describe.runIf(hasPython).concurrent('on this machine', () => {
       git_params: { branch: 'main' },
       environment_setup: {
         virtual_env_path: 'env',
-        variables: { A: 'say "hi"', B: '$A from $(echo $STUDYQ_TRIAL)', FLAG: true },
+        variables: { A: 'say "hi"', B: '$A from $(echo $STUDYQ_TRIAL)', FLAG: [true, 1e-5] },
         pre_job_script: 'prepare.sh',
       },
       fixed_params: { config_file: 3.5, half: '{x / 2}' },
@@ -56,10 +56,10 @@ describe.runIf(hasPython).concurrent('on this machine', () => {
 
     expect((await json(project, [...enqueue, '--wait'], inSub)).directory).toBe(join(lab.root, 'results/me/demo'));
     const trials = await json(project, ['trials', 'grid.json'], inSub);
-    const seen = { prepared: true, version: 'pushed', A: 'say "hi"', FLAG: 'True', FROM_VENV: 'yes' };
+    const seen = { prepared: true, version: 'pushed', A: '=say "hi"', FLAG: '=[True, 1e-05]', FROM_VENV: '=yes' };
     expect(trials.map(({ metrics }) => metrics)).toMatchObject([
-      { ...seen, B: 'say "hi" from 0', given: "{'x': 1, 'a:b': 'u', 'config_file': 3.5, 'half': 0.5}" },
-      { ...seen, B: 'say "hi" from 1', given: "{'x': 2, 'config_file': 3.5, 'half': 1.0}" },
+      { ...seen, B: '=say "hi" from 0', given: "={'x': 1, 'a:b': 'u', 'config_file': 3.5, 'half': 0.5}" },
+      { ...seen, B: '=say "hi" from 1', given: "={'x': 2, 'config_file': 3.5, 'half': 1.0}" },
     ]);
     expect(await json(project, enqueue, inSub)).toMatchObject({ action: 'attached' });
     // From another folder and without the variable, the file still leads to its study.

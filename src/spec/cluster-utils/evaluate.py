@@ -1,4 +1,6 @@
-"""Evaluates the Python in a cluster_utils spec. A request comes on standard input, and the answer goes to the output."""
+"""Evaluates the Python in a cluster_utils spec: a request on standard input, the answer on standard output."""
+
+from __future__ import annotations
 
 import sys
 
@@ -6,16 +8,17 @@ import sys
 USER_PATH = sys.path[:]
 sys.path[:] = [entry for entry in sys.path if entry]
 
-import ast  # noqa: E402
-import json  # noqa: E402
-import os  # noqa: E402
-import re  # noqa: E402
-import time  # noqa: E402
-import warnings  # noqa: E402
-from typing import Any, Dict, List  # noqa: E402
+import ast
+import json
+import os
+import re
+import time
+import warnings
+from contextlib import suppress
+from typing import Any
 
 
-class Section(Dict[str, Any]):
+class Section(dict):  # type: ignore[type-arg]
     """A table whose keys are attributes too."""
 
     def __getattr__(self, name: str) -> Any:
@@ -27,47 +30,35 @@ class Section(Dict[str, Any]):
         return json.dumps(self, indent=4, sort_keys=True)
 
 
-def as_json(value: Any) -> str:
-    """Raises for what no spec file could hold, such as bytes."""
-    return json.dumps(value)
-
-
-def interpolate(text: str, names: Dict[str, Any]) -> str:
+def interpolate(text: str, names: dict[str, Any]) -> str:
+    """The value as JSON. What cannot be evaluated, or is nothing that JSON holds, stays text."""
     source = re.sub(r"\{[^}]*\}", lambda field: field.group().replace("$", "ENV_"), text)
-    try:
-        filled = eval('f"%s"' % source, dict(names))
-    except BaseException:
-        return as_json(text)
-    if filled == text:
-        return as_json(text)
-    try:
-        return as_json(eval(filled, {"__builtins__": None}))
-    except BaseException:
-        return as_json(str(filled))
+    filled = text
+    with suppress(BaseException):
+        filled = str(eval(f'f"{source}"', dict(names)))
+        if filled != text:
+            return json.dumps(eval(filled, {"__builtins__": None}))
+    return json.dumps(filled)
 
 
-def literal(text: str) -> Any:
-    try:
-        return as_json(ast.literal_eval(text))
-    except BaseException:
-        return None
-
-
-def answer(settings: Section, templates: List[str], literals: List[str]) -> Dict[str, Any]:
-    names = {"ENV_" + name: value for name, value in os.environ.items()}
-    names.update(settings, __timestamp__=time.strftime("%H:%M:%S-%d%b%y"))
-    return {
-        "templates": [interpolate(text, names) for text in templates],
-        "literals": [literal(text) for text in literals],
-    }
+def literal(text: str) -> str | None:
+    with suppress(Exception):
+        return json.dumps(ast.literal_eval(text))
+    return None
 
 
 def main() -> None:
     request = json.loads(sys.stdin.buffer.read().decode(), object_hook=Section)
     sys.path[:] = USER_PATH
     warnings.simplefilter("ignore")
+    names = {f"ENV_{name}": value for name, value in os.environ.items()}
+    names.update(request["settings"], __timestamp__=time.strftime("%H:%M:%S-%d%b%y"))
+    answer = {
+        "templates": [interpolate(text, names) for text in request["templates"]],
+        "literals": [literal(text) for text in request["literals"]],
+    }
     # Expressions and wrappers of python3 may print, so the answer is the last line.
-    print("\n" + json.dumps(answer(request["settings"], request["templates"], request["literals"])))
+    print("\n" + json.dumps(answer))
 
 
 main()

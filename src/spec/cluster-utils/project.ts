@@ -66,11 +66,12 @@ async function convertGit(conversion: Conversion, here: string): Promise<Project
 /** Says where the code comes from: the current directory, or a clone. */
 export async function convertProject(conversion: Conversion, top: TopLevel): Promise<Project> {
   const here = await realpath('.');
-  const project = top.run_in_working_dir
-    ? { root: here, isCloned: false, isHere: true }
-    : await convertGit(conversion, here);
-  // It is absolute, so that the converted spec means the same wherever it is saved.
-  conversion.put(['workdir'], literalTemplate(project.root), ['run_in_working_dir']);
-  if (project.isCloned) conversion.append(['environment', 'setup'], ['cd "$STUDYQ_CODE"'], GIT_PATH);
-  return project;
+  // Either way the converted spec means the same wherever it is saved.
+  if (top.run_in_working_dir) {
+    conversion.put(['workdir'], literalTemplate(here), ['run_in_working_dir']);
+    return { root: here, isCloned: false, isHere: true };
+  }
+  conversion.trace(['workdir'], ['run_in_working_dir']);
+  conversion.append(['environment', 'setup'], ['cd "$STUDYQ_CODE"'], GIT_PATH);
+  return convertGit(conversion, here);
 }
