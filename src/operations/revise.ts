@@ -39,7 +39,15 @@ export function revise(state: StudyState, next: Plan): Revision {
   const { name, specFile, code, follows } = old;
   // `extend` may have changed the budget, and the same spec must not undo that.
   const budget = sameSpace && old.search.trials === next.search.trials ? old.budget : Math.max(old.budget, next.budget);
-  const plan: Plan = { ...next, name, specFile, code, follows, budget };
+  const plan: Plan = {
+    ...next,
+    search: { ...next.search, first: old.search.first },
+    name,
+    specFile,
+    code,
+    follows,
+    budget,
+  };
   if (canonicalJson(plan) === canonicalJson(old)) return { how: 'attached', events: [] };
   const grows = plan.budget > old.budget || (!sameSpace && state.spent);
   // New settings are the person's answer to whatever made the study pause.

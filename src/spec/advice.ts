@@ -1,5 +1,5 @@
 import { schedulerOf } from '../schedulers/registry.ts';
-import type { Plan } from '../study/plan.ts';
+import { type Plan, repeatsOf } from '../study/plan.ts';
 import type { Resources } from '../study/resources.ts';
 import { neverFits } from '../study/site-usage.ts';
 import { exists } from '../system/files.ts';
@@ -45,6 +45,11 @@ function aboutParams({ space }: Plan): string[] {
   });
 }
 
+function aboutRepeats(plan: Plan): string[] {
+  const isOverruled = repeatsOf(plan) > 1 && namesOf(plan).includes('seed');
+  return isOverruled ? ['search.repeats: the parameter `seed` wins over {seed}, so all repeats get the same one.'] : [];
+}
+
 function misspelledKey(name: string, config: Value | undefined): string | undefined {
   const [head = '', ...rest] = name.split('.');
   if (!isTable(config) || Object.hasOwn(config, name)) return undefined;
@@ -86,6 +91,7 @@ export async function adviceOn({ plan, requests, imported }: LoadedSpec): Promis
   return unique([
     ...aboutCommand(plan),
     ...aboutParams(plan),
+    ...aboutRepeats(plan),
     ...aboutConfig(plan),
     ...(await aboutEnvironment(plan)),
     ...caveats,

@@ -20,7 +20,7 @@ const FIXED: Record<string, (plan: Plan) => unknown> = {
   'search.algorithm': (plan) => plan.search.algorithm,
   'search.seed': (plan) => plan.search.seed,
   'search.repeats': repeatsOf,
-  'search.first': ({ search }) => search.first?.map(showPoint),
+  'search.first': ({ search }) => search.firstAsGiven?.map(showPoint),
   'search.warm_start': (plan) => plan.search.warmStart,
   'search.deadline': ({ search: { deadline } }) =>
     deadline && ('at' in deadline ? new Date(deadline.at).toISOString() : `${deadline.afterMs / 1000}s`),
@@ -76,6 +76,8 @@ function difference(key: string, was: string, now: string): string {
 }
 
 function spaceChanges(old: Plan, next: Plan): string[] {
+  // A list's space follows from its points, which are compared themselves.
+  if (old.search.algorithm === 'list') return [];
   const byName = ({ space }: Plan): Map<string, Dimension> => new Map(space.map((each) => [each.names.join(), each]));
   const [before, after] = [byName(old), byName(next)];
   return [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {

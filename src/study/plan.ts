@@ -22,6 +22,8 @@ export interface Search {
   trials?: number;
   repeats?: number;
   first?: Params[];
+  /** As the spec has them, before what they leave out was drawn. */
+  firstAsGiven?: Params[];
   /** Earlier studies, as the spec names them. */
   warmStart?: string[];
   parallel?: number;

@@ -38,10 +38,10 @@ test.runIf(hasPython).concurrent('the Python example finds a degree that fits', 
   expect(best.metrics.test_error).toBeLessThan(0.06);
 });
 
-const python = process.env.CI ? resolve('.ci/tools/bin/python') : 'python3';
-const hasOptuna = process.env.CI || spawnSync(python, ['-c', 'import optuna']).status === 0;
+const probe = ['-c', 'import optuna, sys; print(sys.executable, end="")'];
+const python = process.env.CI ? resolve('.ci/tools/bin/python') : spawnSync('python3', probe).stdout?.toString();
 
-test.runIf(hasOptuna).concurrent('the Optuna bridge carries a study with conditions and steps', async () => {
+test.runIf(python).concurrent('the Optuna bridge carries a study with conditions and steps', async () => {
   const { trials } = await runExample(
     'optuna',
     'study.yaml',

@@ -1,4 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { revise } from '../../src/operations/revise.ts';
+import { initialState } from '../../src/study/state.ts';
+import { range } from '../support/lab.ts';
 import { planOf, refusalOf } from '../support/plans.ts';
 
 const fromFile = { search: { algorithm: 'list', options: { points: 'p.csv' } } };
@@ -62,6 +65,13 @@ describe('first', () => {
   test('draws what a point leaves out', async () => {
     const { search } = await planOf({ params, search: { first: [{ x: 2 }] } });
     expect(search.first).toEqual([{ x: '2', y: expect.stringMatching(/^[01]\.0$/) }]);
+  });
+
+  test('keeps what was drawn when the space grows', async () => {
+    const grown = (size) => planOf({ params: { x: [1, 2], y: range(size) }, search: { first: [{ x: 2 }] } });
+    const [old, next] = [await grown(2), await grown(500)];
+    expect(next.search.first).not.toEqual(old.search.first);
+    expect(revise(initialState(old, 0), next).events[0].plan.search.first).toEqual(old.search.first);
   });
 
   test.each([

@@ -58,12 +58,12 @@ test.concurrent('a list runs its rows, and grows by those that are appended', as
   };
   const study = lab.study(spec, { files: { 'p.csv': 'lr,tag\n0.1,a\n3.0,\n' } });
   await study.runToEnd();
-  study.write('p.csv', 'lr,tag\n0.1,a\n3.0,\n1e-3,b\n');
+  study.write('p.csv', 'lr,tag,new\n0.1,a,\n3.0,,\n1e-3,b,1\n');
   await study.runToEnd();
   expect(study.lines()).toEqual([
     '--epochs 3 --lr 0.1 --tag a',
     '--epochs 3 --lr 3.0',
-    '--epochs 3 --lr 1.0e-03 --tag b',
+    '--epochs 3 --lr 1.0e-03 --tag b --new 1',
   ]);
   study.write('p.csv', 'lr,tag\n3.0,\n0.1,a\n1e-3,b\n');
   expect((await study.run(['enqueue', 'spec.json'])).stderr).toContain('search.options.points[0]');

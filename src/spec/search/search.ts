@@ -87,9 +87,10 @@ export function readSearch(data: Table, files: PointFiles, problems: Problems): 
   if (!problems.at('params')) {
     const asGiven = columns.flatMap(({ names }) => names);
     list.points = completePoints(list, space, { asGiven });
+    const firstAsGiven = first.points;
     first.points = completePoints(first, space, { seed }).map((point) => ({ ...point, ...startingParams(search) }));
     if (algorithm === 'list') search.options = { points: list.points };
-    if (first.points.length > 0) search.first = first.points;
+    if (first.points.length > 0) Object.assign(search, { first: first.points, firstAsGiven });
   }
   return { ...parts, budget: readBudget({ space, search }, declared, problems), given: [first, list] };
 }
