@@ -84,13 +84,16 @@ await inScratch({}, (studyq) => {
   const save =
     'import numpy, sklearn.datasets as d; numpy.save("digits", numpy.column_stack(d.load_digits(return_X_y=True)))';
   if (subject !== 'pbt') execFileSync(python, ['-c', save]);
-  const rows = Array.from({ length: Number(seeds) }, (_, seed) =>
-    (subject === 'pbt' ? schedule : stopping)(studyq, seed),
+  const rows = [];
+  const show = (label, values) => console.log([label, ...values.map((value) => value.toPrecision(3))].join('\t'));
+  for (let seed = 0; seed < Number(seeds); seed++) {
+    const row = (subject === 'pbt' ? schedule : stopping)(studyq, seed);
+    if (seed === 0) console.log(['seed', ...Object.keys(row)].join('\t'));
+    rows.push(Object.values(row));
+    show(seed, rows[seed]);
+  }
+  show(
+    'median',
+    rows[0].map((_, column) => median(rows.map((row) => row[column]))),
   );
-  const columns = Object.keys(rows[0]);
-  const show = (label, valueOf) =>
-    console.log([label, ...columns.map((name) => valueOf(name).toPrecision(3))].join('\t'));
-  console.log(['seed', ...columns].join('\t'));
-  rows.forEach((row, seed) => show(seed, (name) => row[name]));
-  show('median', (name) => median(rows.map((row) => row[name])));
 });

@@ -38,8 +38,9 @@ export function chainOf(
       for (let stage = current; stage < stages.length; stage++) {
         // Points that the user gave count for the stage during which they came.
         const used = stage > current ? 0 : own.length - (stage && own.findIndex((point) => stageOf(point) === stage));
-        const budget = Math.min(stages[stage]!.trials ?? Infinity, input.budget - input.index + used);
-        if (used >= budget) continue;
+        const { trials = Infinity } = stages[stage]!;
+        if (used >= trials) continue;
+        const budget = Math.min(trials, input.budget - input.index + used);
         for (const proposal of candidates(stage, { ...input, index: used, budget })) {
           if (proposal === 'done' || (proposal === 'wait' && input.pending.length === 0)) break;
           if (proposal === 'wait') return yield proposal;

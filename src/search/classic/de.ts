@@ -3,7 +3,7 @@ import type { Rng } from '../rng.ts';
 import type { Sampler } from '../sampler.ts';
 import { frontOf } from './leader.ts';
 import { freePositions, pickOne, reflect, shuffled, TRIES } from './moves.ts';
-import { seatHolders } from './population.ts';
+import { populationOf } from './population.ts';
 
 export interface DeOptions {
   population?: number;
@@ -25,12 +25,12 @@ export const de: Sampler<DeOptions> = ({ axes, options }) => {
   const { population = Math.min(30, Math.max(10, 2 * free.length)), weight = 0.8, crossover = 'two_points' } = options;
   return function* (input) {
     const { rng } = input;
-    const { seat, holders, leaders } = seatHolders(input, population);
-    if (input.all.length < population || leaders.length < 3) return;
-    const parent = (holders.get(seat) ?? pickOne(leaders, rng)).unit;
-    const best = pickOne(frontOf(leaders), rng).unit;
+    const { holder, holders } = populationOf(input, population);
+    if (input.all.length < population || holders.length < 3) return;
+    const parent = (holder ?? pickOne(holders, rng)).unit;
+    const best = pickOne(frontOf(holders), rng).unit;
     for (let attempt = 0; attempt < TRIES; attempt++) {
-      const [a, b] = shuffled(leaders, rng).map(({ unit }) => unit) as [Float64Array, Float64Array];
+      const [a, b] = shuffled(holders, rng).map(({ unit }) => unit) as [Float64Array, Float64Array];
       const changed = crossed(free, crossover, rng);
       const child = axes.map((axis, i) => {
         const own = Number.isNaN(parent[i]) ? rng() : parent[i]!;

@@ -15,7 +15,7 @@ export interface PbtOptions {
 
 const generationOf = ({ params }: Point): number => Number(params.generation ?? 1);
 
-function populationOf({ population, generations }: PbtOptions, { all, budget }: SamplerInput): number {
+function populationSize({ population, generations }: PbtOptions, { all, budget }: SamplerInput): number {
   if (population !== undefined) return population;
   // Once the first generation is over its size stands, even if the study is given more trials.
   const founders = all.filter(isOwn).findIndex(({ from }) => from !== undefined);
@@ -61,7 +61,7 @@ export const pbt: Sampler<PbtOptions> = ({ axes, options }) => {
 
   return function* (input) {
     const { history, pending, all, rng } = input;
-    const population = populationOf(options, input);
+    const population = populationSize(options, input);
     const replaced = Math.max(1, Math.round(population * fraction));
     const within = <T extends Point>(points: T[], generation: number): T[] =>
       points.filter((point) => isOwn(point) && generationOf(point) === generation);

@@ -1,20 +1,27 @@
-import { bestFirst, type Success, successesOf } from '../ranking.ts';
+import { groupBy } from '../../values/collections.ts';
+import type { Success } from '../ranking.ts';
 import type { SamplerInput } from '../sampler.ts';
+import { frontOf } from './leader.ts';
+import { pickOne } from './moves.ts';
 
-/**
- * Points take the seats of a population in turn, whoever proposed them, so no seat waits for a result. `holders` has
- * the best point of each seat, and `leaders` has those same points, best first.
- */
-export function seatHolders(
-  { all, history }: SamplerInput,
-  seats: number,
-): { seat: number; holders: Map<number, Success>; leaders: Success[] } {
-  const seatOf = new Map(all.map(({ trial }, turn) => [trial, turn % seats]));
+interface Population {
+  /** The best point of the seat whose turn it is. */
+  holder: Success | undefined;
+  /** The best point of each seat that has had a success. */
+  holders: Success[];
+}
+
+/** Points take the seats of a population in turn, whoever proposed them, so no seat waits for a result. */
+export function populationOf({ all, history, rng }: SamplerInput, seats: number): Population {
+  let turn = 0;
+  const bySeat = groupBy(history, ({ trial }) => {
+    while (all[turn]!.trial !== trial) turn++;
+    return turn % seats;
+  });
   const holders = new Map<number, Success>();
-  for (const success of bestFirst(successesOf(history))) {
-    const seat = seatOf.get(success.trial)!;
-    if (!holders.has(seat)) holders.set(seat, success);
-    if (holders.size === seats) break;
+  for (const [seat, results] of bySeat) {
+    const front = frontOf(results);
+    if (front.length > 0) holders.set(seat, pickOne(front, rng));
   }
-  return { seat: all.length % seats, holders, leaders: [...holders.values()] };
+  return { holder: holders.get(all.length % seats), holders: [...holders.values()] };
 }

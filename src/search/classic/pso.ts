@@ -2,7 +2,7 @@ import { pointAt } from '../axis.ts';
 import type { Sampler } from '../sampler.ts';
 import { frontOf } from './leader.ts';
 import { brief, clampUnit, freePositions, pickOne, positionOf, TRIES } from './moves.ts';
-import { seatHolders } from './population.ts';
+import { populationOf } from './population.ts';
 
 export interface PsoOptions {
   population?: number;
@@ -21,13 +21,13 @@ export const pso: Sampler<PsoOptions> = ({ axes, options }) => {
   const { population = 10 + Math.floor(2 * Math.sqrt(freePositions(axes).length)) } = options;
   return function* (input) {
     const { all, rng } = input;
-    const { seat, holders, leaders } = seatHolders(input, population);
+    const { holder, holders } = populationOf(input, population);
     const last = all[all.length - population];
-    if (!last || leaders.length === 0) return;
+    if (!last || holders.length === 0) return;
     const start = Array.from(positionOf(last), (x) => (Number.isNaN(x) ? rng() : x));
     const speed = Array.isArray(last.notes?.velocity) ? last.notes.velocity : start.map((x) => (rng() - x) / 2);
-    const swarmBest = positionOf(pickOne(frontOf(leaders), rng));
-    const ownBest = positionOf(holders.get(seat) ?? last);
+    const swarmBest = positionOf(pickOne(frontOf(holders), rng));
+    const ownBest = positionOf(holder ?? last);
     for (let attempt = 0; attempt < TRIES; attempt++) {
       const aim = start.map((x, i) => {
         const pulls = own_pull * rng() * (ownBest[i]! - x || 0) + swarm_pull * rng() * (swarmBest[i]! - x || 0);
