@@ -59,3 +59,11 @@ test.runIf(hasPython).concurrent('the checkpointing example, cut into jobs, ends
   expect(outcomes(trials[0]).join(' ')).toMatch(/^(checkpointed )+succeeded$/);
   expect(trials[0].metrics.loss).toBeCloseTo(9 * 0.98 ** 200, 10);
 });
+
+test.runIf(hasPython).concurrent.each([
+  ['halving', ['search.trials=6'], 27],
+  ['pbt', ['search.options.population=2', 'search.options.generations=3'], 900],
+])('the %s example goes on from its checkpoints', async (name, overrides, lastStep) => {
+  const { trials } = await runExample(name, 'study.yaml', ...overrides);
+  expect(trials.at(-1).metrics.step).toBe(lastStep);
+});

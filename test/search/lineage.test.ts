@@ -128,3 +128,12 @@ describe('pbt', () => {
     expect(median(ratios)).toBeLessThan(0.5);
   });
 });
+
+test.each([
+  ['halving', {}, { resource: 1, rung: 0 }, 1],
+  ['pbt', { population: 3, frozen: ['x0'] }, { generation: 1 }, 3],
+])('%s continues a baseline outside the range with its own value', async (algorithm, options, added, count) => {
+  const given = told([7, 8, 9].map((x0) => [{ x0, ...added }, x0]));
+  const next = ask({ space: await spaceOf(cube(1)), algorithm, options }, given, count);
+  expect(next.map(({ x0 }) => x0)).toEqual(next.map(({ from }) => 7 + from));
+});

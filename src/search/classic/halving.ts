@@ -3,7 +3,7 @@ import { MODELS } from '../models.ts';
 import type { Success } from '../ranking.ts';
 import type { Point, Proposal, Proposals, Sampler, SamplerInput } from '../sampler.ts';
 import { heirsOf, isOwn, warmStarts } from './lineage.ts';
-import { anyPoints, copyOf, extended } from './moves.ts';
+import { anyPoints, extended } from './moves.ts';
 import { type HalvingOptions, ladderOf, rungParams } from './rungs.ts';
 
 /** The results that a rung needs before `tpe` learns from it rather than from the one below. */
@@ -32,13 +32,13 @@ export const halving: Sampler<HalvingOptions> = (setup) => {
   }
 
   return function* (input) {
-    const { history, pending, all, index, budget, rng } = input;
+    const { history, pending, all, index, budget } = input;
     const results = groupBy(history.filter(isOwn), rungOf);
     const ranked = Array.from({ length: top + 1 }, (_, rung) => heirsOf(results.get(rung) ?? []));
     const continued = new Set(all.map(({ from }) => from));
     const isLeft = ({ trial }: Point): boolean => !continued.has(trial);
     const promoted = (parent: Success): Proposal => ({
-      params: { ...copyOf(axes, parent, rng), ...rungParams(options, rungOf(parent) + 1) },
+      params: { ...parent.params, ...rungParams(options, rungOf(parent) + 1) },
       from: parent.trial,
       again: true,
     });

@@ -1,9 +1,9 @@
 import type { Literal, Params } from '../../values/params.ts';
-import { type Axis, buildPoint } from '../axis.ts';
+import { type Axis, buildPoint, valuesOn } from '../axis.ts';
 import type { Rng } from '../rng.ts';
 import type { Point, Proposal, Sampler, SamplerInput } from '../sampler.ts';
 import { heirsOf, isOwn, warmStarts } from './lineage.ts';
-import { anyPoints, copyOf, extended, heldValues, pickOne, scaled, stepped } from './moves.ts';
+import { anyPoints, extended, heldValues, pickOne, scaled, stepped } from './moves.ts';
 
 export interface PbtOptions {
   population?: number;
@@ -47,9 +47,11 @@ export const pbt: Sampler<PbtOptions> = ({ axes, options }) => {
   const frozen = frozenAxes(axes, options.frozen ?? []);
   const explore = ({ params }: Point, rng: Rng): Params =>
     buildPoint(axes, (axis) => {
-      const values = heldValues(axis, params);
+      // What is kept is kept exactly, even in a given point that lies outside the space: its checkpoint depends on it.
+      const isKept = frozen.has(axis) || axis.size === 1;
+      const values = isKept ? valuesOn(axis, params) : heldValues(axis, params);
       if (!values) return axis.fromUnit(rng());
-      return frozen.has(axis) || axis.size === 1 ? values : perturbed(axis, values, factors, rng);
+      return isKept ? values : perturbed(axis, values, factors, rng);
     });
 
   function* founders(input: SamplerInput, fromEarlier: number): Generator<Proposal> {
@@ -84,7 +86,7 @@ export const pbt: Sampler<PbtOptions> = ({ axes, options }) => {
     const continued = new Set(within(all, generation).map(({ from }) => from));
     const survivor = parents.slice(0, population - replaced).find(({ trial }) => !continued.has(trial));
     const parent = survivor ?? pickOne(parents.slice(0, replaced), rng);
-    const params = survivor ? copyOf(axes, parent, rng) : explore(parent, rng);
+    const params = survivor ? parent.params : explore(parent, rng);
     yield { params: { ...params, ...added }, from: parent.trial, again: true };
   };
 };
