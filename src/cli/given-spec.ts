@@ -1,11 +1,15 @@
 import { StudyqError } from '../errors.ts';
 import { type OpenedSpec, openSpec } from '../spec/open.ts';
+import { placeholdersIn } from '../template/placeholders.ts';
+import { say } from './output.ts';
 import type { SweepWords } from './sweep-arguments.ts';
 
 export interface SpecOptions {
   sweep: SweepWords;
   config?: string;
 }
+
+const isSpecFile = (word: string): boolean => /^[^=\s]*\.(jsonc?|ya?ml|toml)$/i.test(word);
 
 /** The spec that `enqueue` or `convert` was given: a file or a sweep, and changes to it. */
 export async function openGivenSpec(
@@ -16,13 +20,18 @@ export async function openGivenSpec(
   const { axes, command = [] } = sweep;
   const words = first === undefined ? [] : [first, ...more];
   const example = 'For example: studyq enqueue -p lr 0.1 0.01 -- python train.py {flags}';
-  const isSweep = axes.length > 0 || config !== undefined || sweep.command !== undefined;
-  if (!isSweep && first !== undefined) return openSpec(first, more, process.env);
-  const stray = words.find((word) => !word.includes('='));
-  if (stray !== undefined && /\.(jsonc?|ya?ml|toml)$/i.test(stray)) {
+  const hasSweepOptions = axes.length > 0 || config !== undefined;
+  const isSweep = hasSweepOptions || sweep.command !== undefined;
+  // Scripts put `--` in front of a file's name too.
+  const [file, ...overrides] = [...words, ...command];
+  if (file !== undefined && !hasSweepOptions && (!isSweep || isSpecFile(file))) {
+    return openSpec(file, overrides, process.env);
+  }
+  const stray = words.find(isSpecFile);
+  if (stray !== undefined) {
     throw new StudyqError(
       'usage',
-      `-p, --config and -- describe a study without a spec, but ${stray} is given as one.`,
+      `-p and --config describe a study without a spec, but ${stray} is given as one.`,
       `To change a spec's values, write 'params.lr=[0.1, 0.01]'. For a base configuration, write --config ${stray}`,
     );
   }
@@ -31,6 +40,9 @@ export async function openGivenSpec(
       ? 'The command to run is missing; it follows --.'
       : 'Name a spec file, or describe a sweep.';
     throw new StudyqError('usage', problem, example);
+  }
+  if (axes.length > 0 && config === undefined && [...words, ...command].flatMap(placeholdersIn).length === 0) {
+    say('warning: the command names no parameter; add {flags}, unless it reads $STUDYQ_PARAMS or uses a client.');
   }
   const { openSweep } = await import('../spec/sweep.ts');
   return openSweep({ axes, command, config }, words);

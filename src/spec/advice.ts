@@ -86,8 +86,11 @@ async function aboutEnvironment(plan: Plan): Promise<string[]> {
 export async function adviceOn({ plan, requests, imported }: LoadedSpec): Promise<string[]> {
   const { site } = plan;
   const caveats = requests.flatMap((resources) => schedulerOf(site).caveat?.(resources, site.options) ?? []);
+  // Other tools go on repeating points.
+  const isSmall = plan.budget < (plan.search.trials ?? 0);
+  const fewer = isSmall ? [`search.trials: the space has only ${plan.budget} points, and each is run once`] : [];
   // The rest is about keys that the author of a converted spec never wrote.
-  if (imported) return unique([...imported.warnings, ...caveats]);
+  if (imported) return unique([...imported.warnings, ...fewer.map((line) => imported.reword(line)), ...caveats]);
   return unique([
     ...aboutCommand(plan),
     ...aboutParams(plan),

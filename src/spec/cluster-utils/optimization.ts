@@ -98,6 +98,7 @@ export function convertOptimization(conversion: Conversion, top: TopLevel): void
   if (top.optimizer_str === 'cem_metaoptimizer') convertCrossEntropy(conversion, rounded);
   if (top.optimizer_str === 'nevergrad') convertNevergrad(conversion);
   convertSetting(conversion);
+  conversion.trace(['early_stopping'], ['kill_bad_jobs_early']);
   if (top.kill_bad_jobs_early) convertEarlyKilling(conversion);
   const kept = 'num_best_jobs_whose_data_is_kept';
   conversion.put(['client', 'best_jobs_kept'], top[kept], [kept]);

@@ -66,6 +66,7 @@ async function convertGit(conversion: Conversion, here: string): Promise<Project
 /** Says where the code comes from: the current directory, or a clone. */
 export async function convertProject(conversion: Conversion, top: TopLevel): Promise<Project> {
   const here = await realpath('.');
+  conversion.trace(['code'], ['run_in_working_dir']);
   // Either way the converted spec means the same wherever it is saved.
   if (top.run_in_working_dir) {
     conversion.put(['workdir'], literalTemplate(here), ['run_in_working_dir']);

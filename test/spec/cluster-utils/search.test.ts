@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { range } from '../../support/lab.ts';
 import { GRID, load, OPTIMIZATION, refusal } from './support.ts';
 
 const grid = (hyperparam_list, more = {}) => ({ ...GRID, hyperparam_list, ...more });
@@ -33,6 +34,12 @@ describe('grids', () => {
     const { points, warnings } = await load(grid(axes, { fixed_params: { d: 0 } }));
     expect(points).toEqual(['"a":1,"b":null,', '', '"a":3,', '"a":4,"b":5,'].map((start) => `{${start}"d":0,"c":7}`));
     expect(warnings).toHaveLength(5);
+  });
+
+  test('a shell variable in a value stays text, with a warning', async () => {
+    const { points, warnings } = await load(grid([], { fixed_params: { data: '$SCRATCH/x', price: '$5' } }));
+    expect(points).toEqual(['{"data":"$SCRATCH/x","price":"$5"}']);
+    expect(warnings).toEqual([expect.stringMatching(/fixed_params.data: \$SCRATCH reaches .* write \{\$SCRATCH\}$/)]);
   });
 
   test('samples are drawn with replacement, for each restart, also from a tuple axis', async () => {
@@ -80,10 +87,16 @@ describe('optimizations', () => {
     ['randomsearch', 'random', []],
     ['tbpsa', 'cmaes', ['optimizer_settings.opt_alg: studyq has no tbpsa, so cmaes runs instead']],
   ])("Nevergrad's %s is %s", async (opt_alg, algorithm, said) => {
-    const spec = optimizing({ distribution: 'Discrete', options: [1, 2, 4] });
+    const spec = optimizing({ distribution: 'Discrete', options: range(9) });
     const { plan, warnings } = await load({ ...spec, optimizer_str: 'nevergrad', optimizer_settings: { opt_alg } });
     expect(plan).toMatchObject({ search: { algorithm }, space: [{ ordered: true }] });
     expect(warnings).toEqual(said.map((words) => expect.stringContaining(words)));
+  });
+
+  test('a space with fewer points than samples is said to end early', async () => {
+    const spec = optimizing({ distribution: 'IntNormal', bounds: [1, 3] });
+    const { warnings } = await load({ ...spec, optimizer_settings: { num_jobs_in_elite: 5, with_restarts: false } });
+    expect(warnings.join()).toMatch(/^spec.json:\d+: optimization_setting.number_of_samples: the space has only 3 points/);
   });
 
   test('what runs otherwise than it was asked for is said', async () => {

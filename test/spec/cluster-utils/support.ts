@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { dryRun } from '../../../src/operations/dry-run.ts';
+import { adviceOn } from '../../../src/spec/advice.ts';
 import { checkSpec } from '../../../src/spec/load.ts';
 import { openSpec } from '../../../src/spec/open.ts';
 import { findProgram } from '../../../src/system/programs.ts';
@@ -56,9 +57,11 @@ export async function load(spec, { file = 'spec.json', overrides = [], site = 'l
   const variables = { PATH, HOME: '/home/me', STUDYQ_SITES: join(folder, 'sites.json'), ...more.env };
   return inFolder(folder, async () => {
     const opened = await openSpec(file, [`site=${site}`, ...overrides], variables);
-    const { plan, imported } = await checkSpec(opened, variables);
+    const loaded = await checkSpec(opened, variables);
+    const { plan, imported } = loaded;
+    const warnings = await adviceOn(loaded);
     const run = await dryRun(plan);
-    return { ...imported, folder, plan, run, native: toPlain(opened.data), points: run.params.map(toJson) };
+    return { ...imported, warnings, folder, plan, run, native: toPlain(opened.data), points: run.params.map(toJson) };
   });
 }
 
