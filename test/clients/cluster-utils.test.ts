@@ -43,7 +43,7 @@ describe.each([
         { step: 1, loss: 9 },
         { step: 2, loss: 5, early_only: 1 },
         { progress: 0.5 },
-        { loss: 1.5, text: AWKWARD, depth: 3, time_elapsed: expect.any(Number) },
+        { step: 3, loss: 1.5, text: AWKWARD, depth: 3, time_elapsed: expect.any(Number) },
       ]);
 
       const [header] = textOf(study.directory, 'all_data.csv').split('\n');

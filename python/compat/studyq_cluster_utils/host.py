@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from studyq._reports import is_first_rank, write_report
+from studyq._reports import is_first_rank, objective_name, write_report
 
 from . import protocol
 from .arguments import job_arguments
@@ -81,9 +81,12 @@ class Host:
         elif kind == protocol.PROGRESS and _is_number(content) and 0 <= content <= 1:
             write_report({"progress": content})
         elif kind == protocol.EARLY_RESULTS and isinstance(content, dict):
-            self.early_results += 1
-            known = {name: value for name, value in content.items() if value is not OPAQUE}
-            write_report({**known, "step": self.early_results})
+            self.report_next({name: value for name, value in content.items() if value is not OPAQUE})
+
+    def report_next(self, metrics: dict[str, Any]) -> None:
+        """cluster_utils lines results up by their count, whatever a script calls its step."""
+        self.early_results += 1
+        write_report(metrics if objective_name() == "step" else {**metrics, "step": self.early_results})
 
     def run_job(self) -> int:
         version, listener = self.options.version, Listener(self.id)
@@ -117,7 +120,8 @@ class Host:
                 cells[name] = repr(self.sent_results[name])
         with open(self.attempt_file("result.csv"), "w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([cells.keys(), cells.values()])
-        write_report({name: cell_value(text) for name, text in cells.items()})
+        report = self.report_next if self.early_results else write_report
+        report({name: cell_value(text) for name, text in cells.items()})
         return True
 
     def run(self) -> int:
