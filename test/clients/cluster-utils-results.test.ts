@@ -47,6 +47,25 @@ describe.runIf(hasPython).concurrent('a hosted script', () => {
     expect(readdirSync(join(study.directory, 'best_jobs'))).toEqual(['directories_4']);
   });
 
+  test('that is stopped early has a row, with its latest value', async () => {
+    const job = `import time, cluster_utils
+params = cluster_utils.initialize_job()
+cluster_utils.announce_early_results({"Test score": params.x, "step": 99})
+time.sleep(600 * (params.x < 0))
+cluster_utils.finalize_job({"Test score": params.x + 0.5, "time_elapsed": 1}, params)`;
+    const spec = {
+      ...optimization({}),
+      params: { x: [2, -1] },
+      early_stopping: { rule: 'median', min_trials: 1, min_step: 1 },
+    };
+    const study = lab.study(spec, { files: { 'job.py': job } });
+    expect((await study.runToEnd()).map(({ state }) => state)).toEqual(['succeeded', 'stopped']);
+    expect(tableOf(study.directory, 'all_data.csv')).toMatchObject([
+      { 'Test score': '2.5', time_elapsed: '1.0' },
+      { 'Test score': '-1.0', time_elapsed: '' },
+    ]);
+  });
+
   test.each([
     [
       '2.5',

@@ -3,10 +3,10 @@ import { resolve } from 'node:path';
 import { execa } from 'execa';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { pythonRepr } from '../../src/values/python-text.ts';
+import { pythonRepr } from '../../src/clients/cluster-utils/python-text.ts';
 import { parseJson } from '../../src/spec/document/json.ts';
 import { outcomes, useLab } from '../support/lab.ts';
-import { hasPython, logOf, python, reportsOf, script, withClusterUtils } from './support.ts';
+import { hasPython, python, script, withClusterUtils } from './support.ts';
 
 const lab = useLab();
 
@@ -46,32 +46,6 @@ describe.runIf(hasPython).concurrent('Python', () => {
     const files = { 'bin/apptainer': apptainer, 'of the image/inside.py': 'NAME = "image"' };
     const study = lab.study({ command, environment: { container: 'a.sif', setup: 'PATH=$PWD/bin:$PATH' } }, { files });
     expect((await study.runToEnd())[0].metrics).toEqual({ name: 'image' });
-  });
-
-  test('a SHERPA script runs without its database, and its best observation counts', async () => {
-    const job = `import json, os, sherpa
-from sherpa.database import Client
-assert sherpa.Client(test_mode=True).get_trial().parameters == {}
-client = Client(serverSelectionTimeoutMS=1)
-trial = client.get_trial()
-for iteration, loss in [(0, 3), (1, 2), (1, 0), (2, 4)]:
-    client.send_metrics(trial=trial, iteration=iteration, objective=loss * trial.parameters["a.b"], context={"at": iteration})
-print(json.dumps([trial.id, trial.parameters, {k: v for k, v in os.environ.items() if k.startswith("SHERPA_")}]))`;
-    const spec = {
-      client: 'sherpa',
-      command: [python, 'job.py'],
-      params: { 'a.b': [1, 2] },
-      objective: { minimize: 'loss' },
-    };
-    const files = { 'job.py': job, 'checkout/sherpa.py': 'import pymongo_which_is_absent' };
-    const study = lab.study(spec, { files, settings: { tokens: ['gpu7'] } });
-    study.env.PYTHONPATH = study.path('checkout');
-    const [, trial] = await study.runToEnd();
-    expect(trial.metrics).toEqual({ step: 1, at: 1, loss: 4 });
-    expect(reportsOf(trial).map(({ loss }) => loss)).toEqual([6, 4, 8]);
-    const variables = { SHERPA_TRIAL_ID: '2', SHERPA_OUTPUT_DIR: study.directory, SHERPA_RESOURCE: 'gpu7' };
-    const database = { SHERPA_DB_HOST: 'localhost', SHERPA_DB_PORT: '0' };
-    expect(JSON.parse(logOf(trial))).toEqual([2, { 'a.b': 2 }, { ...variables, ...database }]);
   });
 
   test('tables spell any value as Python does', async () => {

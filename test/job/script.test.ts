@@ -99,6 +99,19 @@ test.concurrent('F31: a warning that comes before the program can handle it wait
   expect(await exitOf(start())).toBe(75);
 });
 
+test.concurrent(
+  'a process that blocks every signal, as while it spawns, is not taken to await the warning',
+  async () => {
+    const waits =
+      'until grep -q "nothing handles" "$STUDYQ_DIR"/../*.log; do sleep 0.1; done; test -e "$STUDYQ_WARNING"';
+    const { start } = await job(['env', '--block-signal', 'bash', '-c', waits], {
+      timeMs: 60_000,
+      warnBeforeMs: 59_999,
+    });
+    expect(await exitOf(start())).toBe(0);
+  },
+);
+
 test.concurrent('leaves no process behind a command that exits', async () => {
   const { start, started } = await job(LINGER);
   const exited = exitOf(start());

@@ -14,7 +14,7 @@ const files = readdirSync('examples', { recursive: true, encoding: 'utf8' }).fil
 );
 
 async function runExample(name, spec, ...overrides) {
-  const cwd = join(lab.root, name);
+  const cwd = join(lab.root, `${name}-${spec}`);
   cpSync(join('examples', name), cwd, { recursive: true, filter: (path) => !path.endsWith('/studies') });
   const { exitCode, stderr } = await lab.studyq(['enqueue', spec, 'site=local', ...overrides, '--wait'], { cwd });
   expect(exitCode, stderr).toBe(0);
@@ -52,6 +52,11 @@ test.runIf(python).concurrent('the Optuna bridge carries a study with conditions
   const distances = trials.map(({ params }) => Math.abs(Math.log10(params.lr) + 3));
   expect(new Set(distances).size).toBe(16);
   expect(trials.every(({ params }) => (params.optimizer === 'sgd') === 'momentum' in params)).toBe(true);
+});
+
+test.runIf(hasPython).concurrent('the Python example with the client reports what it returns', async () => {
+  const { best } = await runExample('python', 'tune.yaml', 'params.degree=7', 'params.penalty=0.01');
+  expect(best.metrics.test_error).toBeLessThan(0.1);
 });
 
 test.runIf(hasPython).concurrent('the checkpointing example, cut into jobs, ends where one job would', async () => {

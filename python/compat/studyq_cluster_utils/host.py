@@ -81,6 +81,8 @@ class Host:
         elif kind == protocol.PROGRESS and _is_number(content) and 0 <= content <= 1:
             write_report({"progress": content})
         elif kind == protocol.EARLY_RESULTS and isinstance(content, dict):
+            if content.get(objective_name()) is OPAQUE and not self.early_results:
+                _say(f"cannot read the early results of {objective_name()}; announce them as plain numbers")
             self.report_next({name: value for name, value in content.items() if value is not OPAQUE})
 
     def report_next(self, metrics: dict[str, Any]) -> None:

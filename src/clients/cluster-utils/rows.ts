@@ -12,7 +12,7 @@ import { Numeral } from '../../values/numeral.ts';
 import { nestedParamsJson } from '../../values/params.ts';
 import { tupleNames } from './command.ts';
 import { resultFile, workingDirectory } from './places.ts';
-import { pythonFloat, pythonRepr } from '../../values/python-text.ts';
+import { pythonFloat, pythonRepr } from './python-text.ts';
 
 /** A value as pandas writes it. Where a column has floats or gaps, pandas turns its integers into floats. */
 export interface Cell {

@@ -143,7 +143,10 @@ sq_contain() {
   done
   # The image may have a PYTHONPATH of its own, which can be extended only from inside.
   sq_place_library
-  sq_command=("$sq_runtime" exec --bind "$sq_study" --bind "$PWD" --pwd "$PWD" "$@"
+  # In a bind, a bare colon or comma would end the path.
+  local sq_binds=(--bind "$sq_study" --bind "$PWD")
+  sq_binds=("${sq_binds[@]//:/\\:}")
+  sq_command=("$sq_runtime" exec "${sq_binds[@]//,/\\,}" --pwd "$PWD" "$@"
     /bin/sh -c "export PYTHONPATH=\"$sq_python_path\"; shift; exec \"\$@\"" sh "$sq_library" "${sq_command[@]}")
 }
 

@@ -22,6 +22,8 @@ sq_warn() {
   sq_find_processes
   for pid in "${sq_pids[@]}"; do
     while read -r field mask; do
+      # A process blocks every signal, even SIGILL, for the moment in which it starts a thread or a child.
+      [[ $field != SigBlk: ]] || ((!(16#$mask & 8))) || continue
       if [[ $field == SigCgt: || $field == SigBlk: ]] && (((16#$mask >> bit) & 1)); then
         kill -s "$1" "$pid" && heard=1
         break

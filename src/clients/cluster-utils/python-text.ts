@@ -1,5 +1,5 @@
-import { isTable, type Value } from './json.ts';
-import { Numeral } from './numeral.ts';
+import { isTable, type Value } from '../../values/json.ts';
+import { Numeral } from '../../values/numeral.ts';
 
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
