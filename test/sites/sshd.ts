@@ -7,7 +7,7 @@ import { eventually } from '../support/eventually.ts';
 
 export const SSHD = '/usr/sbin/sshd';
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address();
