@@ -1,12 +1,10 @@
 import { hostname } from 'node:os';
 import { readIdentity, studyKey } from '../src/directory/identity.ts';
 import { Ledger } from '../src/directory/ledger.ts';
-import { activeKeys, markActive, markIdle, readPointer } from '../src/engine/home.ts';
+import { activeKeys, markActive, markIdle, MOUNTED_WITHIN_MS, readPointer } from '../src/engine/home.ts';
+import { hasCode } from '../src/errors.ts';
 import type { Store } from '../src/store/store.ts';
 import { needsEngine } from '../src/study/state.ts';
-
-/** After a reboot a study's filesystem may be mounted well after the engine has started. */
-const GIVE_UP_ON_MISSING_MS = 60 * 60_000;
 
 /** The active studies, as one worker process sees them. */
 export class Catalog {
@@ -17,12 +15,18 @@ export class Catalog {
   constructor(
     private readonly store: Store,
     private readonly onTrouble: (error: unknown, study: string) => void,
+    private readonly belonging: () => Promise<string[]> = activeKeys,
   ) {}
+
+  /** The active studies that cannot be read from here. */
+  get hidden(): string[] {
+    return [...this.missingSince.keys()].filter((key) => this.isHidden(key));
+  }
 
   /** The keys of all active studies. It also refills a Redis that has lost them. */
   async sync(): Promise<string[]> {
     this.directories = await this.store.studies();
-    for (const key of await activeKeys()) {
+    for (const key of await this.belonging()) {
       const pointer = key in this.directories ? undefined : await readPointer(key);
       if (!pointer) continue;
       await this.store.register(key, pointer.directory);
@@ -50,6 +54,8 @@ export class Catalog {
       return ledger.isAtHome ? ledger : await this.noteMissing(key, true);
     } catch (error) {
       this.ledgers.delete(key);
+      // A worker of a newer version can read it.
+      if (hasCode(error, 'newer_format')) this.missingSince.set(key, Date.now());
       throw error;
     }
   }
@@ -88,7 +94,7 @@ export class Catalog {
     const since = this.missingSince.get(key) ?? Date.now();
     this.missingSince.set(key, since);
     this.ledgers.delete(key);
-    const pointer = Date.now() - since > GIVE_UP_ON_MISSING_MS ? await readPointer(key) : undefined;
+    const pointer = Date.now() - since > MOUNTED_WITHIN_MS ? await readPointer(key) : undefined;
     // The directory may be on another host's own disk, and then only that host can say that it is gone.
     const isGone = pointer && (pointer.host === hostname() || !(await activeKeys()).includes(key));
     if (isReplaced || isGone) await this.drop(key);

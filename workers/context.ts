@@ -1,15 +1,12 @@
-import { hostname } from 'node:os';
 import type { Job } from 'bullmq';
-import { readEnvironment } from '../src/directory/environment-file.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import type { Logger } from '../src/engine/log.ts';
+import { environmentFor } from '../src/engine/reach.ts';
 import type { JobData, Queues } from '../src/queue/queues.ts';
 import { connect } from '../src/schedulers/connection.ts';
 import type { Connection } from '../src/schedulers/port.ts';
-import { schedulerOf } from '../src/schedulers/registry.ts';
 import type { Store } from '../src/store/store.ts';
 import type { Site } from '../src/study/site.ts';
-import { findProgram } from '../src/system/programs.ts';
 import type { Catalog } from './catalog.ts';
 
 /** What the roles of one process share. */
@@ -32,9 +29,6 @@ export interface RoleWorker {
 
 /** A connection in the study's own environment; undefined if this host cannot reach the site. */
 export async function reach({ log }: Context, ledger: Ledger, site: Site): Promise<Connection | undefined> {
-  if (site.machine && site.machine.host !== hostname()) return undefined;
-  const variables = await readEnvironment(ledger.layout.environment);
-  const programs = site.ssh ? ['ssh'] : schedulerOf(site).programs;
-  if (!programs.every((program) => findProgram(program, variables))) return undefined;
-  return connect(site, variables, (message) => log.info({ site: site.name }, message));
+  const variables = await environmentFor(ledger, site);
+  return variables && connect(site, variables, (message) => log.info({ site: site.name }, message));
 }

@@ -1,23 +1,25 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DelayedError, type Job, WaitingChildrenError, Worker } from 'bullmq';
-import type { Redis } from 'ioredis';
 import { pauseForDisk } from '../src/directory/disk-space.ts';
 import type { Logger } from '../src/engine/log.ts';
+import type { Post } from '../src/engine/post.ts';
 import { isDiskFull, messageOf } from '../src/errors.ts';
 import { type JobData, queueName, Queues } from '../src/queue/queues.ts';
 import { connectPatiently } from '../src/store/connect.ts';
-import { HEARTBEAT_MS, type Role, Store } from '../src/store/store.ts';
+import { type Role, Store, type Worker as Colleague } from '../src/store/store.ts';
 import { identify } from '../src/system/processes.ts';
 import { Catalog } from './catalog.ts';
 import type { Context, RoleWorker } from './context.ts';
 import { Optimizer } from './optimizer.ts';
 import { Poller } from './poller.ts';
+import { Presence } from './presence.ts';
 import { Submitter } from './submitter.ts';
 
 const TICK_MS = 1000;
 const REPEAT_LOG_MS = 60_000;
 const DRAIN_MS = 5000;
+const FIRST_RETURN_MS = 10;
 
 const WORKERS: Record<Role, new (context: Context) => RoleWorker> = {
   submitter: Submitter,
@@ -34,18 +36,25 @@ const QUEUE_SETTINGS = {
   drainDelay: 30,
 };
 
-function createContext(redis: Redis, log: Logger): Context {
+/** What workers learn from the engine around them, and tell it. */
+interface Engine extends Pick<Post, 'isCurrent' | 'studies'> {
+  /** Hears about once a second who serves the Redis, for as long as it answers. */
+  onWorkers: (workers: Colleague[]) => void;
+}
+
+function createContext(url: string, log: Logger, signal: AbortSignal, engine?: Engine): Context {
+  const redis = connectPatiently(url);
   const loggedAt = new Map<string, number>();
   const report = (error: unknown, study?: string): void => {
     // Temporary files have random names, which would make every message a new one.
     const kind = `${study} ${messageOf(error).slice(0, 40)}`;
-    if (Date.now() - (loggedAt.get(kind) ?? 0) < REPEAT_LOG_MS) return;
+    if (signal.aborted || Date.now() - (loggedAt.get(kind) ?? 0) < REPEAT_LOG_MS) return;
     if (loggedAt.size > 1000) loggedAt.clear();
     loggedAt.set(kind, Date.now());
     log.error({ study, error: error instanceof Error ? error.stack : error }, 'a pass failed, and will be made again');
   };
   const store = new Store(redis);
-  const catalog = new Catalog(store, report);
+  const catalog = new Catalog(store, report, engine?.studies);
   const onTrouble = async (error: unknown, study?: string): Promise<void> => {
     report(error, study);
     try {
@@ -58,12 +67,14 @@ function createContext(redis: Redis, log: Logger): Context {
   return { catalog, store, queues: new Queues(redis), log, onTrouble };
 }
 
-function serve(role: Role, worker: RoleWorker, context: Context): Worker<JobData> {
+function serve(role: Role, worker: RoleWorker, context: Context, engine?: Engine): Worker<JobData> {
   const process = async (job: Job<JobData>, token = ''): Promise<void> => {
     let isForLater: boolean;
     try {
       // A wake-up that no host takes is made again when it is still needed, but a flow's node must not be dropped.
       const hasTime = job.data.stage !== undefined || Date.now() - job.timestamp < 10 * TICK_MS;
+      // An engine that wakes after a takeover shares neither limits nor turns with the new one.
+      if ((role === 'submitter' || job.name === 'survey') && (await engine?.isCurrent()) === false) return;
       isForLater = (await worker.handle(job, token)) === 'elsewhere' && hasTime;
     } catch (error) {
       if (error instanceof WaitingChildrenError) throw error;
@@ -71,7 +82,9 @@ function serve(role: Role, worker: RoleWorker, context: Context): Worker<JobData
       isForLater = job.data.stage !== undefined;
     }
     if (!isForLater) return;
-    await job.moveToDelayed(Date.now() + TICK_MS * (0.5 + Math.random()), token);
+    // The host that can do it may be the very next to ask.
+    const delayMs = Math.min(TICK_MS, FIRST_RETURN_MS * 1.5 ** job.attemptsStarted);
+    await job.moveToDelayed(Date.now() + delayMs * (0.5 + Math.random()), token);
     throw new DelayedError();
   };
   const options = { ...QUEUE_SETTINGS, connection: context.store.redis, skipVersionCheck: true };
@@ -79,24 +92,31 @@ function serve(role: Role, worker: RoleWorker, context: Context): Worker<JobData
 }
 
 /** Runs some roles in this process until `signal` aborts, then lets the passes under way finish. */
-export async function runWorkers(roles: Role[], url: string, log: Logger, signal: AbortSignal): Promise<void> {
-  const context = createContext(connectPatiently(url), log);
+export async function runWorkers(
+  roles: Role[],
+  url: string,
+  log: Logger,
+  signal: AbortSignal,
+  engine?: Engine,
+): Promise<void> {
+  const context = createContext(url, log, signal, engine);
   const { store, catalog } = context;
   const workers = roles.map((role) => ({ role, worker: new WORKERS[role](context) }));
-  const stopped = once(signal, 'abort');
+  const presence = engine && new Presence(roles, store, engine.onWorkers);
+  const show = (): void => void presence?.show().catch((error: unknown) => context.onTrouble(error));
   const queues: Worker<JobData>[] = [];
+  let timer: NodeJS.Timeout | undefined;
   const loop = async (): Promise<void> => {
     await store.checkFormat();
-    queues.push(...workers.map(({ role, worker }) => serve(role, worker, context)));
+    if (signal.aborted) return;
+    queues.push(...workers.map(({ role, worker }) => serve(role, worker, context, engine)));
     log.info({ roles }, 'serving');
-    let beatAt = 0;
-    store.redis.on('ready', () => (beatAt = 0));
+    show();
+    timer = presence && setInterval(show, TICK_MS);
     while (!signal.aborted) {
       try {
-        if (Date.now() - beatAt >= HEARTBEAT_MS) {
-          await store.heartbeat({ roles, process: identify(), at: (beatAt = Date.now()) });
-        }
         const studies = await catalog.all();
+        await presence?.note(studies, catalog.hidden);
         for (const { worker } of workers) {
           await worker.tick(studies).catch((error: unknown) => context.onTrouble(error));
         }
@@ -106,8 +126,15 @@ export async function runWorkers(roles: Role[], url: string, log: Logger, signal
       await sleep(TICK_MS);
     }
   };
-  await Promise.race([loop(), stopped]);
+  await Promise.race([loop(), signal.aborted || once(signal, 'abort')]);
+  clearInterval(timer);
   // Closing hangs while Redis is away.
   const closing = Promise.allSettled([...queues.map((queue) => queue.close()), store.leave(identify())]);
   await Promise.race([closing, sleep(store.redis.status === 'ready' ? DRAIN_MS : 0)]);
+  store.redis.disconnect();
+  // The process may go on to another Redis, so its connections and its watches on studies are let go.
+  void Promise.allSettled([
+    ...queues.map((queue) => queue.disconnect()),
+    ...workers.map(({ worker }) => worker.tick([])),
+  ]);
 }

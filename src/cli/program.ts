@@ -165,6 +165,9 @@ function addRunning(program: Command): void {
     'stop the engine; jobs run on, and are collected when it is back',
     'studyq engine stop',
   ).action(lazily(load, 'stopCommand'));
+  define(engine, 'takeover', 'move the engine to this host at once; jobs run on', 'studyq engine takeover').action(
+    lazily(load, 'takeoverCommand'),
+  );
   define(engine, 'status', "list the engine's processes, without starting any", 'studyq engine status --json').action(
     lazily(load, 'statusCommand'),
   );

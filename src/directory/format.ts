@@ -20,3 +20,11 @@ export function parseStored<T extends { format: number }>(path: string, text: st
   }
   return stored;
 }
+
+/** Whether one version of studyq may plan what another cannot carry out. A patch release adds nothing of the kind. */
+export function isNewerRelease(version: string, than: string): boolean {
+  const [[major = 0, minor = 0] = [], [thanMajor = 0, thanMinor = 0] = []] = [version, than].map((each) =>
+    each.split('.').map(Number),
+  );
+  return major > thanMajor || (major === thanMajor && minor > thanMinor);
+}

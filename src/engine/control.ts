@@ -1,50 +1,42 @@
 import type { ChildProcess } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
+import { isNewerRelease } from '../directory/format.ts';
 import { messageOf, type Say, StudyqError } from '../errors.ts';
 import { connectBriefly, showUrl } from '../store/connect.ts';
 import { checkServer } from '../store/server-check.ts';
-import { ROLES, Store, type WorkerRecord } from '../store/store.ts';
-import type { ProcessId } from '../study/state.ts';
+import { ROLES, Store, type Worker } from '../store/store.ts';
 import { readTail } from '../system/files.ts';
-import { endProcess, isAlive } from '../system/processes.ts';
-import { launchSupervisor } from './launch.ts';
-import { enginePath, outsideRedisUrl, readEngineRecord, redisUrl, supervisorIsAlive } from './record.ts';
+import { loopbackUrl, recordOfOwner } from './address.ts';
+import { joinForUnserved } from './guest.ts';
+import { startSupervisor } from './launch.ts';
+import { lookAtOwner, overrule, type Owner } from './owner.ts';
+import { enginePath, outsideRedisUrl, readEngineRecord, supervisorIsAlive } from './record.ts';
+import { stopThisHost } from './stop.ts';
 
 const START_MS = 30_000;
+/** A command does without an embedded Redis that takes longer, since the engine also reads STUDYQ_HOME. */
+const EMBEDDED_ANSWER_MS = 2000;
 
-export interface EngineProcess {
-  role: string;
-  host: string;
-  pid: number;
+async function connectToOwner(owner: Owner | undefined): Promise<Redis | undefined> {
+  const record = owner && (await recordOfOwner(owner));
+  const url = record && loopbackUrl(record);
+  return url === undefined ? undefined : connectBriefly(url, EMBEDDED_ANSWER_MS);
 }
 
-export interface EngineStatus {
-  running: boolean;
-  processes: EngineProcess[];
-  redis: string | null;
-  log: string;
-}
-
-/** Starts a supervisor without waiting for it. */
-export async function startSupervisor(say: Say): Promise<ChildProcess> {
-  if (outsideRedisUrl()) return launchSupervisor(undefined);
-  const { provideRedis } = await import('./redis-install.ts');
-  return launchSupervisor(await provideRedis(say));
-}
-
-async function connectToEmbedded(say: Say): Promise<Redis> {
+/** Returns once an engine runs on some host, with a connection to its Redis if that is here and answers. */
+async function connectToEmbedded(say: Say): Promise<Redis | undefined> {
   let launched: ChildProcess | undefined;
   let deadline = Date.now() + START_MS;
   let trouble = 'its supervisor did not start';
   while (Date.now() < deadline) {
-    if (await supervisorIsAlive()) {
-      try {
-        const url = await redisUrl();
-        if (url) return await connectBriefly(url);
-      } catch (error) {
-        trouble = messageOf(error);
-      }
+    const { owner, standing, workers } = await lookAtOwner();
+    if (standing === 'elsewhere') return undefined;
+    if (standing === 'here') {
+      const redis = await connectToOwner(owner).catch((error: unknown) => void (trouble = messageOf(error)));
+      if (redis || workers) return redis;
+    } else if (await supervisorIsAlive()) {
+      trouble = 'its supervisor did not take over';
     } else if (!launched || launched.exitCode === 0 || launched.signalCode !== null) {
       const isFirst = !launched;
       launched = await startSupervisor(say);
@@ -74,31 +66,57 @@ export async function connectToOutside(url: string, say: Say): Promise<Redis> {
   }
 }
 
-/** Workers are started for an outside Redis only while nobody serves it. */
+/** Workers are started for an outside Redis only while nobody serves it, or for a study that nobody there can. */
 export async function ensureServed(store: Store, say: Say): Promise<void> {
-  const served = (await store.workers()).flatMap(({ roles }) => roles);
-  if (served.length === 0 && !(await supervisorIsAlive())) await startSupervisor(say);
-  const missing = served.length === 0 ? [] : ROLES.filter((role) => !served.includes(role));
+  if (await supervisorIsAlive()) return;
+  const workers = await store.workers();
+  if (workers.length === 0) return void (await startSupervisor(say));
+  const missing = ROLES.filter((role) => !workers.some(({ roles }) => roles.includes(role)));
   for (const role of missing) say(`No ${role} serves this Redis, and studies need one: run \`studyq worker ${role}\`.`);
+  if (missing.length === 0) await joinForUnserved(workers, say);
 }
 
-/** Does some work with a running engine, starting one first if there is none. */
-export async function withEngine<T>(say: Say, work: (store: Store) => Promise<T>): Promise<T> {
+/** An engine leaves the studies of a newer studyq alone, so that one replaces it. */
+async function replaceOlderEngine(say: Say): Promise<void> {
+  const isOlder = (version: string): boolean => isNewerRelease(STUDYQ_VERSION, version);
+  const { owner, standing } = await lookAtOwner();
+  const isOwned = !outsideRedisUrl() && (standing === 'here' || standing === 'elsewhere');
+  const olderOwner = isOwned && owner && isOlder(owner.version) ? owner : undefined;
+  const here = await readEngineRecord();
+  const olderHere = here && isOlder(here.version) && (await supervisorIsAlive()) ? here : undefined;
+  const older = olderOwner ?? olderHere;
+  if (!older) return;
+  say(`Replacing the engine of studyq ${older.version} with one of ${STUDYQ_VERSION}; jobs run on.`);
+  if (olderHere) await stopThisHost();
+  if (olderOwner) await overrule('reserved');
+}
+
+/**
+ * Does some work with a running engine, starting one first if there is none. There is no store when the embedded Redis
+ * is out of reach; its engine finds active studies in STUDYQ_HOME within a second.
+ */
+export async function withEngine<T>(say: Say, work: (store: Store | undefined) => Promise<T>): Promise<T> {
   const url = outsideRedisUrl();
-  const store = new Store(await (url ? connectToOutside(url, say) : connectToEmbedded(say)));
+  await replaceOlderEngine(say);
+  const redis = await (url ? connectToOutside(url, say) : connectToEmbedded(say));
+  const store = redis && new Store(redis);
   try {
-    await store.checkFormat();
-    if (url) await ensureServed(store, say);
+    if (url && store) {
+      await store.checkFormat();
+      await ensureServed(store, say);
+    }
     return await work(store);
   } finally {
-    store.redis.disconnect();
+    redis?.disconnect();
   }
 }
 
-/** Undefined when Redis does not answer. */
+/** Undefined when Redis does not answer, or is another host's. */
 export async function withRunningRedis<T>(work: (store: Store) => Promise<T>): Promise<T | undefined> {
-  const url = await redisUrl();
-  const redis = url === undefined ? undefined : await connectBriefly(url).catch(() => undefined);
+  const url = outsideRedisUrl();
+  const { owner, standing } = await lookAtOwner();
+  const connecting = url ? connectBriefly(url) : connectToOwner(standing === 'here' ? owner : undefined);
+  const redis = await connecting.catch(() => undefined);
   try {
     return redis && (await work(new Store(redis)));
   } finally {
@@ -106,49 +124,36 @@ export async function withRunningRedis<T>(work: (store: Store) => Promise<T>): P
   }
 }
 
-/** Starts an engine and returns once its workers are serving. */
-export function startEngine(say: Say): Promise<void> {
-  return withEngine(say, async (store) => {
-    const deadline = Date.now() + START_MS;
-    while ((await store.workers()).length === 0) {
-      if (Date.now() > deadline) {
-        throw new StudyqError('engine', 'The workers did not start.', `See ${enginePath('engine.log')}.`);
-      }
-      await sleep(50);
+/** Who serves the engine's Redis, by its own account or by its owner's last report. */
+export async function servingWorkers(store: Store | undefined): Promise<Worker[]> {
+  return (await store?.workers().catch(() => undefined)) ?? (await lookAtOwner()).workers ?? [];
+}
+
+/** Starts an engine unless some host has one, and returns once its workers are serving. */
+export async function startEngine(say: Say): Promise<void> {
+  const deadline = Date.now() + 2 * START_MS;
+  let workers: Worker[];
+  // Each round looks afresh, since the owner may be one that has just died.
+  while ((workers = await withEngine(say, servingWorkers)).length === 0) {
+    if (Date.now() > deadline) {
+      throw new StudyqError('engine', 'The workers did not start.', `See ${enginePath('engine.log')}.`);
     }
-  });
-}
-
-async function ownProcesses(): Promise<[string, ProcessId][]> {
-  const record = await readEngineRecord();
-  const { workers, redis } = record?.children ?? {};
-  const all = Object.entries({ supervisor: record?.supervisor, workers, redis });
-  return all.flatMap(([role, id]): [string, ProcessId][] => (id && isAlive(id) ? [[role, id]] : []));
-}
-
-/** Only looks. */
-export async function engineStatus(): Promise<EngineStatus> {
-  const own = await ownProcesses();
-  const mayAnswer = outsideRedisUrl() !== undefined || own.some(([role]) => role === 'redis');
-  const workers: WorkerRecord[] = (mayAnswer && (await withRunningRedis((store) => store.workers()))) || [];
-  const others = workers
-    .filter(({ process }) => !own.some(([, id]) => id.pid === process.pid && id.host === process.host))
-    .map(({ roles, process }): [string, ProcessId] => [roles.length === 1 ? roles.join() : 'workers', process]);
-  const url = await redisUrl();
-  return {
-    running: own.some(([role]) => role === 'supervisor') || workers.length > 0,
-    processes: [...own, ...others].map(([role, { host, pid }]) => ({ role, host, pid })),
-    redis: url && mayAnswer ? showUrl(url) : null,
-    log: enginePath('engine.log'),
-  };
-}
-
-/** Ends this host's supervisor and its children. Jobs run on, and workers started by hand are left alone. */
-export async function stopEngine(): Promise<boolean> {
-  const before = await ownProcesses();
-  // Asked again each time, since a supervisor may start a child while we look.
-  for (let own = before; own[0]; own = await ownProcesses()) {
-    await endProcess(own[0][1], own[0][0] === 'supervisor' ? 20_000 : 5000);
+    await sleep(100);
   }
-  return before.length > 0;
+  if (!(await supervisorIsAlive())) await joinForUnserved(workers, say);
+}
+
+/**
+ * Makes this host the owner at once, whatever has become of the last, and returns once its workers are serving. An
+ * outside Redis has no owner, so there it starts workers here, whoever else serves.
+ */
+export async function takeOverEngine(say: Say): Promise<void> {
+  if (outsideRedisUrl()) {
+    await withEngine(say, async () => (await supervisorIsAlive()) || startSupervisor(say));
+  } else if ((await lookAtOwner()).standing !== 'here') {
+    // A host that can get no Redis must not unseat an owner that has one.
+    await (await import('./redis-install.ts')).provideRedis(say);
+    await overrule('reserved');
+  }
+  await startEngine(say);
 }

@@ -8,6 +8,9 @@ import { exists, listDirectory, readText, remove, replaceFile } from '../system/
 /** The version of every file under STUDYQ_HOME. */
 export const HOME_FORMAT = 1;
 
+/** After a reboot a study's filesystem may be mounted well after the engine has started. */
+export const MOUNTED_WITHIN_MS = 60 * 60_000;
+
 /** Where a study is. The study itself is all in that directory. */
 export interface Pointer {
   format: number;

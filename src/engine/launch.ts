@@ -3,14 +3,16 @@ import { closeSync, openSync } from 'node:fs';
 import { cp, readFile, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { Say } from '../errors.ts';
 import { exists, remove, temporaryName } from '../system/files.ts';
+import { chosenSilenceMs } from './heartbeat.ts';
 import { homePath, makePrivateFolder } from './home.ts';
 import { enginePath, outsideRedisUrl } from './record.ts';
 import type { RedisProgram } from './redis-install.ts';
 
 /** The engine outlives the shell that started it, and serves every study, so it takes little from that shell. */
 const KEPT_VARIABLES =
-  /^(PATH|HOME|USER|LOGNAME|LANG|TZ|LD_LIBRARY_PATH|KRB5CCNAME|NODE_EXTRA_CA_CERTS|STUDYQ_(REDIS_URL|LOG_LEVEL))$/;
+  /^(PATH|HOME|USER|LOGNAME|LANG|TZ|LD_LIBRARY_PATH|KRB5CCNAME|NODE_EXTRA_CA_CERTS|STUDYQ_(REDIS_URL|LOG_LEVEL|TAKEOVER_AFTER))$/;
 
 /** The folder of the bundle that is running. */
 export const CODE_FOLDER = dirname(fileURLToPath(import.meta.url));
@@ -44,4 +46,13 @@ export async function launchSupervisor(redis: RedisProgram | undefined): Promise
   child.on('error', () => {});
   child.unref();
   return child;
+}
+
+/** Starts a supervisor without waiting for it. */
+export async function startSupervisor(say: Say): Promise<ChildProcess> {
+  // A fault in the setting is the user's to hear of, not the log's.
+  chosenSilenceMs();
+  if (outsideRedisUrl()) return launchSupervisor(undefined);
+  const { provideRedis } = await import('./redis-install.ts');
+  return launchSupervisor(await provideRedis(say));
 }

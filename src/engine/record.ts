@@ -2,83 +2,99 @@ import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { ProcessId } from '../study/state.ts';
-import { listDirectory, publishFile, remove } from '../system/files.ts';
-import { identify, isAlive } from '../system/processes.ts';
-import { HOME_FORMAT, homePath, makePrivateFolder, readHomeFile, writeHomeFile } from './home.ts';
+import { listDirectory } from '../system/files.ts';
+import { endProcess, identify, isAlive, isSameProcess } from '../system/processes.ts';
+import { type Generation, Generations } from './generations.ts';
+import { beat, chosenSilenceMs, readHeartbeat } from './heartbeat.ts';
+import { homePath, makePrivateFolder, writeHomeFile } from './home.ts';
 
 export type ChildRole = 'redis' | 'workers';
 
-/** One life of the engine, written by its supervisor. */
-export interface EngineRecord {
-  format: number;
-  generation: number;
-  supervisor: ProcessId;
-  children: Partial<Record<ChildRole, ProcessId>>;
-}
-
-/** How to reach the embedded Redis. It outlasts generations, so that workers started by hand find the next one. */
+/** How to reach a supervisor's Redis. */
 export interface RedisAccess {
-  format: number;
+  /** The generation of owner that it was started for. */
+  generation: number;
   port: number;
   password: string;
+  /** The machine and network namespace whose loopback it listens on. */
+  place: string;
+  /** Where else it listens, once another host has knocked. */
+  addresses?: string[];
+}
+
+/** One life of one host's supervisor, written by that supervisor. */
+export interface EngineRecord extends Generation {
+  supervisor: ProcessId;
+  version: string;
+  silenceMs: number;
+  children: Partial<Record<ChildRole, ProcessId>>;
+  redis?: RedisAccess;
+  hasLeft?: boolean;
 }
 
 export function outsideRedisUrl(): string | undefined {
   return process.env['STUDYQ_REDIS_URL'] || undefined;
 }
 
-/** Redis does not lock its directory and home directories are shared, so each host has a folder of its own. */
-export function enginePath(...parts: string[]): string {
+function enginesFolder(): string {
   const url = outsideRedisUrl();
-  const suffix = url ? `-${createHash('sha256').update(url).digest('hex').slice(0, 8)}` : '';
-  return homePath('engines', hostname() + suffix, ...parts);
+  return homePath(url ? `engines-${createHash('sha256').update(url).digest('hex').slice(0, 8)}` : 'engines');
 }
 
-const recordFile = (generation: number): string => enginePath(`generation-${generation}.json`);
-
-async function generations(): Promise<number[]> {
-  const numbers = (await listDirectory(enginePath())).flatMap(
-    (name) => /^generation-(\d+)\.json$/.exec(name)?.[1] ?? [],
-  );
-  return numbers.map(Number).sort((a, b) => a - b);
+/** Redis does not lock its directory and NFS garbles shared logs, so each host has a folder of its own. */
+export function hostFolder(host: string): string {
+  return join(enginesFolder(), host);
 }
 
-export async function readEngineRecord(): Promise<EngineRecord | undefined> {
-  const latest = (await generations()).at(-1);
-  return latest === undefined ? undefined : readHomeFile<EngineRecord>(recordFile(latest));
+export function enginePath(...parts: string[]): string {
+  return join(hostFolder(hostname()), ...parts);
 }
 
+const recordsOf = (host: string): Generations<EngineRecord> => new Generations(hostFolder(host));
+
+export function readEngineRecord(host: string = hostname()): Promise<EngineRecord | undefined> {
+  return recordsOf(host).latest();
+}
+
+/** Whether a supervisor of any host is still at work. One that is frozen is not. */
+export async function isAtWork({ supervisor, silenceMs, hasLeft }: EngineRecord): Promise<boolean> {
+  if (hasLeft || isAlive(supervisor) === false) return false;
+  return (await readHeartbeat(hostFolder(supervisor.host), silenceMs)).silentMs < silenceMs;
+}
+
+/** Whether this host has a supervisor, be it the owner or not. */
 export async function supervisorIsAlive(): Promise<boolean> {
   const record = await readEngineRecord();
-  return record !== undefined && isAlive(record.supervisor) === true;
+  return record !== undefined && (await isAtWork(record));
 }
 
-/** Makes this process the supervisor, unless another is. It inherits the last one's children, to end them. */
-export async function claimGeneration(): Promise<EngineRecord | undefined> {
+export async function supervisorsElsewhere(): Promise<EngineRecord[]> {
+  const found: EngineRecord[] = [];
+  for (const host of await listDirectory(enginesFolder())) {
+    const record = host === hostname() ? undefined : await readEngineRecord(host);
+    if (record && (await isAtWork(record))) found.push(record);
+  }
+  return found;
+}
+
+/** Makes this process its host's supervisor, unless another is. It inherits the last one's children, to end them. */
+export async function claimHost(): Promise<EngineRecord | undefined> {
   const last = await readEngineRecord();
-  if (last && isAlive(last.supervisor)) return undefined;
-  const generation = (last?.generation ?? 0) + 1;
-  const record: EngineRecord = {
-    format: HOME_FORMAT,
-    generation,
-    supervisor: identify(),
-    children: last?.children ?? {},
-  };
-  await makePrivateFolder(enginePath());
-  if (!(await publishFile(recordFile(generation), JSON.stringify(record), { mode: 0o600 }))) return undefined;
-  const all = await generations();
-  for (const old of all.slice(0, -10)) await remove(recordFile(old));
-  return all.at(-1) === generation ? record : undefined;
+  if (last && (await isAtWork(last))) return undefined;
+  const supervisor = identify();
+  if (last && !last.hasLeft && !isSameProcess(last.supervisor, supervisor)) await endProcess(last.supervisor, 0);
+  // A record must never look silent from its start.
+  await beat(await makePrivateFolder(enginePath()), undefined);
+  const fresh = { supervisor, version: STUDYQ_VERSION, silenceMs: chosenSilenceMs(), children: last?.children ?? {} };
+  return recordsOf(hostname()).follow(last, fresh);
 }
 
-export function saveEngineRecord(record: EngineRecord): Promise<void> {
-  return writeHomeFile(recordFile(record.generation), record);
+/** False once another supervisor has this host, or STUDYQ_HOME has been deleted. */
+export async function stillCounts({ supervisor }: EngineRecord): Promise<boolean> {
+  return isSameProcess((await readEngineRecord())?.supervisor, supervisor);
 }
 
-export const redisAccessFile = (): string => join(enginePath(), 'redis.json');
-
-/** The outside server's address, or the embedded one's once it has ever been started. */
-export async function redisUrl(): Promise<string | undefined> {
-  const access = outsideRedisUrl() ? undefined : await readHomeFile<RedisAccess>(redisAccessFile());
-  return access ? `redis://:${access.password}@127.0.0.1:${access.port}` : outsideRedisUrl();
+export async function saveEngineRecord(record: EngineRecord): Promise<void> {
+  if (!(await stillCounts(record))) throw new Error('this supervisor is no longer on record');
+  await writeHomeFile(recordsOf(hostname()).file(record.generation), record);
 }

@@ -2,12 +2,20 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { readTail, remove, replaceFile } from '../system/files.ts';
-import { makePrivateFolder, readHomeFile, writeHomeFile } from './home.ts';
-import { enginePath, type RedisAccess, redisAccessFile } from './record.ts';
+import { networkPlace, ownAddresses } from './address.ts';
+import { makePrivateFolder } from './home.ts';
+import { enginePath, type RedisAccess } from './record.ts';
+
+/** What a supervisor wants of its Redis. */
+export interface RedisDuty {
+  generation: number;
+  /** Other hosts may connect. */
+  isOpen: boolean;
+}
 
 /** The wanted port if it is free, else any that is. */
-async function freePort(wanted: number): Promise<number> {
-  const server = createServer((socket) => socket.destroy()).listen(wanted, '127.0.0.1');
+async function freePort(wanted: number, isOpen: boolean): Promise<number> {
+  const server = createServer((socket) => socket.destroy()).listen(wanted, isOpen ? undefined : '127.0.0.1');
   try {
     await once(server, 'listening');
     const { port } = server.address() as AddressInfo;
@@ -15,19 +23,25 @@ async function freePort(wanted: number): Promise<number> {
     return port;
   } catch (error) {
     if (wanted === 0) throw error;
-    return freePort(0);
+    return freePort(0, isOpen);
   }
 }
 
-/** Writes the embedded server's configuration. The password is in private files, and never on a command line. */
-export async function configureRedis(): Promise<{ file: string; folder: string; port: number }> {
-  const previous = await readHomeFile<RedisAccess>(redisAccessFile());
-  const port = await freePort(previous?.port ?? 0);
+/**
+ * Writes the embedded server's configuration; a new generation starts empty. The password is in private files, and
+ * never on a command line.
+ */
+export async function configureRedis(
+  { generation, isOpen }: RedisDuty,
+  last: RedisAccess | undefined,
+): Promise<{ file: string; folder: string; access: RedisAccess }> {
+  const previous = last?.generation === generation ? last : undefined;
+  if (!previous) await remove(enginePath('data'));
+  const port = await freePort(previous?.port ?? 0, isOpen);
   // Whoever took the old port may have been sent the old password.
   const password = previous?.port === port ? previous.password : randomBytes(24).toString('hex');
-  if (previous?.port !== port) await writeHomeFile(redisAccessFile(), { port, password });
   const settings = [
-    'bind 127.0.0.1',
+    isOpen ? 'bind * -::*' : 'bind 127.0.0.1',
     `port ${port}`,
     `requirepass ${password}`,
     'dir .',
@@ -39,7 +53,8 @@ export async function configureRedis(): Promise<{ file: string; folder: string; 
   ];
   const file = enginePath('redis.conf');
   await replaceFile(file, `${settings.join('\n')}\n`, { mode: 0o600 });
-  return { file, folder: await makePrivateFolder(enginePath('data')), port };
+  const access = { generation, port, password, place: networkPlace(), addresses: isOpen ? ownAddresses() : undefined };
+  return { file, folder: await makePrivateFolder(enginePath('data')), access };
 }
 
 /** Starts afresh if the server has just refused its own log. The study directories hold all that it needs. */

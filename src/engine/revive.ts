@@ -1,20 +1,37 @@
+import { hostname } from 'node:os';
 import { messageOf, type Say } from '../errors.ts';
+import { unserved } from './coverage.ts';
 import { activeKeys } from './home.ts';
+import { lookAtOwner, type Owner } from './owner.ts';
 import { outsideRedisUrl, supervisorIsAlive } from './record.ts';
 
+async function reviveOutside(say: Say): Promise<void> {
+  const { ensureServed, withRunningRedis } = await import('./control.ts');
+  if (await withRunningRedis((store) => ensureServed(store, say).then(() => true))) return;
+  say('The Redis that STUDYQ_REDIS_URL names does not answer, so unfinished studies are not moving.');
+}
+
+function whyStarting(owner: Owner | undefined): string {
+  return owner?.state === 'held' && owner.host !== hostname()
+    ? `The engine on ${owner.host} has been silent for over ${owner.silenceMs / 1000} s; taking over.`
+    : 'Studies are unfinished and no engine was running; starting it.';
+}
+
 /**
- * Starts an engine if studies are unfinished and none serves them. A command that only reads must still answer when
- * that fails, and must not pay for loading the Redis client when all is well.
+ * Starts an engine if studies are unfinished and none serves them, taking over from an owner that has gone silent. A
+ * command that only reads must still answer when that fails, and must not pay for loading more code when all is well.
  */
 export async function reviveEngine(say: Say): Promise<void> {
   try {
+    // A supervisor of this host that is not the owner watches the owner itself.
     if ((await activeKeys()).length === 0 || (await supervisorIsAlive())) return;
-    const { ensureServed, startSupervisor, withRunningRedis } = await import('./control.ts');
-    if (!outsideRedisUrl()) {
-      say('Studies are unfinished and no engine was running; starting it.');
-      await startSupervisor(say);
-    } else if (!(await withRunningRedis((store) => ensureServed(store, say).then(() => true)))) {
-      say('The Redis that STUDYQ_REDIS_URL names does not answer, so unfinished studies are not moving.');
+    if (outsideRedisUrl()) return await reviveOutside(say);
+    const { owner, standing, workers = [] } = await lookAtOwner();
+    if (standing !== 'elsewhere') {
+      say(whyStarting(owner));
+      await (await import('./launch.ts')).startSupervisor(say);
+    } else if (unserved(workers).length > 0) {
+      await (await import('./guest.ts')).joinForUnserved(workers, say);
     }
   } catch (error) {
     say(`Unfinished studies are not moving, because the engine cannot start: ${messageOf(error)}`);

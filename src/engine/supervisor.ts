@@ -1,151 +1,156 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { copyFile, open, stat, truncate } from 'node:fs/promises';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../errors.ts';
-import { exists, ifPresent } from '../system/files.ts';
-import { endProcess, identify } from '../system/processes.ts';
+import type { Worker } from '../store/store.ts';
+import { isSameProcess } from '../system/processes.ts';
+import { hasKnocked, routeTo } from './address.ts';
+import { isWanted } from './coverage.ts';
+import { Crew } from './crew.ts';
+import { beat, beatIntervalMs } from './heartbeat.ts';
 import { activeKeys } from './home.ts';
-import { CODE_FOLDER } from './launch.ts';
 import type { Logger } from './log.ts';
-import { type ChildRole, enginePath, type EngineRecord, saveEngineRecord } from './record.ts';
+import { lookAtOwner, type Owner, type Ownership, readOwner, succeed } from './owner.ts';
+import { enginePath, type EngineRecord, outsideRedisUrl, stillCounts } from './record.ts';
 import type { RedisProgram } from './redis-install.ts';
-import { configureRedis, discardDamagedData } from './redis-server.ts';
 
 const IDLE_EXIT_MS = 10 * 60_000;
-const LOOK_MS = 5000;
-const STOP_PATIENCE_MS = 8000;
-const LARGEST_LOG_BYTES = 10 * 2 ** 20;
+const LOOK_MS = 500;
+/** A guest leaves once the owner has been able to do without it for this long. */
+const UNWANTED_MS = 3000;
+/** A guest that cannot reach a live owner's Redis for this long starts one of its own. */
+const UNREACHABLE_MS = 8000;
 
-interface Child {
-  argv: string[];
-  cwd: string;
-  variables: Record<string, string>;
-  log: string;
-}
+export type Ending = 'stopped' | 'idle' | 'not needed' | 'replaced';
 
-/** Owns the embedded Redis and the workers, and restarts whichever dies. */
+/**
+ * One host's part of the engine. The owner runs Redis and workers. A guest runs workers for the studies that the
+ * owner cannot serve, and takes over when the owner goes. With an outside Redis there are only workers.
+ */
 export class Supervisor {
+  /** The active studies when it last decided whether to stay. */
+  judged: string[] = [];
   private readonly stopping = new AbortController();
-  private saving: Promise<unknown> = Promise.resolve();
-  private port: number | undefined;
+  private readonly crew: Crew;
+  private beating: Promise<void> = Promise.resolve();
+  private lastBeat = { at: 0, news: '' };
+  private isFirstLook = true;
+  private neededAt = Date.now();
+  private followed = { generation: 0, at: Date.now() };
 
   constructor(
     private readonly record: EngineRecord,
-    private readonly redis: RedisProgram | undefined,
+    redis: RedisProgram | undefined,
     private readonly log: Logger,
-  ) {}
+  ) {
+    this.crew = new Crew(record, redis, log, () => this.beatIfDue());
+  }
 
   stop(): void {
     this.stopping.abort();
   }
 
-  /** Returns once it was told to stop or has been idle for long, with all its children gone. */
-  async run(): Promise<'stopped' | 'idle'> {
-    await this.endChildren(0);
-    if (this.redis) await this.redisChild(this.redis);
-    const { redis } = this;
-    const loops = [this.keepRunning('workers', () => Promise.resolve(this.workersChild()))];
-    if (redis) loops.push(this.keepRunning('redis', () => this.redisChild(redis)));
-    const why = await this.waitForEnd();
-    this.stop();
-    await this.saving.catch(() => {});
-    await this.endChildren(STOP_PATIENCE_MS);
-    await Promise.all(loops);
-    return why;
-  }
-
-  private async waitForEnd(): Promise<'stopped' | 'idle'> {
-    let busyAt = Date.now();
-    while (await this.pause(LOOK_MS)) {
-      try {
-        if (!(await exists(enginePath(`generation-${this.record.generation}.json`)))) return 'stopped';
-        if ((await activeKeys()).length > 0) busyAt = Date.now();
-        if (Date.now() - busyAt >= IDLE_EXIT_MS) return 'idle';
-        await Promise.all(['engine.log', 'redis.log'].map((name) => rotate(enginePath(name))));
-      } catch (error) {
-        this.log.warn({ error: messageOf(error) }, 'cannot look after STUDYQ_HOME');
-      }
-    }
-    return 'stopped';
-  }
-
-  private async keepRunning(role: ChildRole, describe: () => Promise<Child>): Promise<void> {
-    let delayMs = 0;
+  /** Returns with all its children gone. */
+  async run(): Promise<Ending> {
+    const timer = setInterval(() => this.beatIfDue(), LOOK_MS);
+    await this.crew.clearAway();
+    let ending: Ending | undefined;
+    let trouble = '';
     do {
-      const startedAt = Date.now();
       try {
-        const [code, signal] = await this.runChild(role, await describe());
-        if (this.stopping.signal.aborted) return;
-        this.log.warn({ role, code, signal }, 'a process died, and is started again');
-        if (role === 'redis' && code !== null && (await discardDamagedData())) {
-          this.log.warn('Redis could not read its log; it starts empty and is refilled from the study directories');
-        }
+        ending = await this.look();
       } catch (error) {
-        this.log.error({ role, error: messageOf(error) }, 'a process could not be started');
+        const kind = messageOf(error).slice(0, 40);
+        if (kind !== trouble) this.log.warn({ error: messageOf(error) }, 'cannot look after STUDYQ_HOME');
+        trouble = kind;
       }
-      delayMs = Date.now() - startedAt > 10 * delayMs ? 250 : Math.min(10_000, delayMs * 2);
-    } while (await this.pause(delayMs));
+    } while (!ending && (await sleep(LOOK_MS, true, { signal: this.stopping.signal }).catch(() => false)));
+    if (ending === 'replaced') clearInterval(timer);
+    await this.crew.stop();
+    clearInterval(timer);
+    // Without these notes, others wait out the silence.
+    await this.leave().catch(() => {});
+    return ending ?? 'stopped';
   }
 
-  /** The child waits at a gate until its pid is on record, so a supervisor killed here leaves no unknown process. */
-  private async runChild(role: ChildRole, { argv, cwd, variables, log }: Child): Promise<unknown[]> {
-    const output = await open(log, 'a', 0o600);
-    const gate = `${role === 'redis' ? 'umask 077; ' : ''}read -r go && exec "$@" </dev/null`;
-    const child = spawn('/bin/sh', ['-c', gate, 'studyq', ...argv], {
-      cwd,
-      env: { ...process.env, ...variables },
-      stdio: ['pipe', output.fd, output.fd],
-    });
-    const exited = once(child, 'exit');
-    child.stdin?.on('error', () => {});
-    try {
-      if (child.pid !== undefined) this.record.children[role] = identify(child.pid);
-      await (this.saving = this.saving.catch(() => {}).then(() => saveEngineRecord(this.record)));
-      if (!this.stopping.signal.aborted) child.stdin?.write('go\n');
-    } finally {
-      child.stdin?.end();
-      await output.close();
+  private async look(): Promise<Ending | undefined> {
+    if (!(await stillCounts(this.record))) return 'replaced';
+    this.judged = await activeKeys();
+    const ending = outsideRedisUrl() ? this.idleness() : await this.followOwnership();
+    if (ending) return ending;
+    this.crew.startWorkers();
+    await this.crew.tend(LOOK_MS);
+    return undefined;
+  }
+
+  private async followOwnership(): Promise<Ending | undefined> {
+    const ownership = await lookAtOwner();
+    const { owner, standing } = ownership;
+    // A supervisor is started by somebody who wants an engine, whatever was stopped before.
+    const mayTake = this.isFirstLook || (standing === 'vacant' && (this.judged.length > 0 || owner?.state !== 'left'));
+    this.isFirstLook = false;
+    if (owner && this.holds(owner)) return this.serveAsOwner(owner);
+    if (owner && standing === 'elsewhere') return this.serveAsGuest(owner, ownership);
+    if (!mayTake) return standing === 'stopped' ? 'stopped' : 'idle';
+    // Two supervisors of one host never get this far, so an owner that is `here` is this one's forerunner.
+    if (this.crew.isFailing) return undefined;
+    const taken = await succeed(owner, 'held', this.record.supervisor);
+    return taken && this.serveAsOwner(taken);
+  }
+
+  private async serveAsOwner(owner: Owner): Promise<Ending | undefined> {
+    this.follow(owner, 'this host owns the engine');
+    await this.crew.wantRedis({ generation: owner.generation, isOpen: await hasKnocked(owner) });
+    return this.idleness();
+  }
+
+  private async serveAsGuest(owner: Owner, { workers }: Ownership): Promise<Ending | undefined> {
+    const { generation } = owner;
+    this.follow(owner, 'another host owns the engine');
+    if (this.crew.duty?.generation !== generation) await this.crew.wantRedis(undefined);
+    const isOwners = ({ process }: Worker): boolean => process.host === owner.host;
+    const ours = this.crew.report?.workers.find(({ process }) => isSameProcess(process, this.record.children.workers));
+    if (!workers || isWanted(ours?.reaches ?? {}, workers.filter(isOwners), this.judged)) this.neededAt = Date.now();
+    if (Date.now() - this.neededAt > UNWANTED_MS) return 'not needed';
+    const isCutOff = Math.min(this.crew.quietMs.report, Date.now() - this.followed.at) > UNREACHABLE_MS;
+    if (workers && isCutOff && !this.crew.duty && !(await routeTo(owner))) {
+      this.log.warn({ owner: owner.host }, "the owner's Redis is out of reach, so this host's studies get their own");
+      await this.crew.wantRedis({ generation, isOpen: false });
     }
-    return exited;
+    return undefined;
   }
 
-  private async redisChild({ path, libraryPath }: RedisProgram): Promise<Child> {
-    const { file, folder, port } = await configureRedis();
-    const { workers } = this.record.children;
-    if (this.port !== undefined && this.port !== port && workers) await endProcess(workers, 0);
-    this.port = port;
-    const variables = { LC_ALL: 'C', ...(libraryPath && { LD_LIBRARY_PATH: libraryPath }) };
-    return { argv: [path, file], cwd: folder, variables, log: enginePath('redis.log') };
+  private follow({ generation, host }: Owner, message: string): void {
+    if (this.followed.generation === generation) return;
+    this.followed = { generation, at: (this.neededAt = Date.now()) };
+    this.log.info({ generation, owner: host }, message);
   }
 
-  private workersChild(): Child {
-    const command = [join(CODE_FOLDER, 'studyq.js'), 'worker', 'submitter', 'poller', 'optimizer'];
-    const variables = { STUDYQ_SUPERVISED: JSON.stringify(this.redis ?? {}) };
-    return {
-      argv: [process.execPath, '--max-semi-space-size=4', ...command],
-      cwd: '/',
-      variables,
-      log: enginePath('engine.log'),
+  private idleness(): Ending | undefined {
+    if (this.judged.length > 0) this.neededAt = Date.now();
+    return Date.now() - this.neededAt >= IDLE_EXIT_MS ? 'idle' : undefined;
+  }
+
+  private holds({ state, supervisor }: Owner): boolean {
+    return state === 'held' && isSameProcess(supervisor, this.record.supervisor);
+  }
+
+  /** At once when the workers have news, since a command on another host may be waiting for it. */
+  private beatIfDue(): void {
+    const { report, isFailing } = this.crew;
+    const news = JSON.stringify(report, (key, value: unknown) => (key === 'silentMs' ? undefined : value)) ?? '';
+    const isDue = performance.now() - this.lastBeat.at >= beatIntervalMs(this.record.silenceMs);
+    if (isFailing || !(isDue || news !== this.lastBeat.news)) return;
+    this.lastBeat = { at: performance.now(), news };
+    const send = async (): Promise<void> => {
+      if (await stillCounts(this.record)) await beat(enginePath(), this.crew.report);
     };
+    this.beating = this.beating.then(send).catch(() => {});
   }
 
-  /** The workers go first, since they need Redis to leave in good order. */
-  private async endChildren(patienceMs: number): Promise<void> {
-    for (const child of [this.record.children.workers, this.record.children.redis]) {
-      if (child) await endProcess(child, patienceMs);
-    }
+  private async leave(): Promise<void> {
+    await this.beating;
+    const owner = outsideRedisUrl() ? undefined : await readOwner();
+    if (owner && this.holds(owner)) await succeed(owner, 'left');
+    Object.assign(this.record, { hasLeft: true, children: {}, redis: undefined });
+    await this.crew.save();
   }
-
-  /** False if the supervisor is stopping. */
-  private pause(milliseconds: number): Promise<boolean> {
-    return sleep(milliseconds, true, { signal: this.stopping.signal }).catch(() => false);
-  }
-}
-
-async function rotate(log: string): Promise<void> {
-  if (((await ifPresent(stat(log)))?.size ?? 0) < LARGEST_LOG_BYTES) return;
-  await copyFile(log, `${log}.1`);
-  await truncate(log);
 }

@@ -105,7 +105,7 @@ export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
     if (!(await createStudy(plan, variables, withCode))) return undefined;
     if (aside) await adoptWorkingDirectories(plan, aside, say);
     const created = await Ledger.open(plan.directory);
-    await handOver(created, say, store);
+    await handOver(created, say, { store });
     return created;
   });
   return ledger ? { ledger, how: 'created' } : enqueueAgain(spec, variables, say);

@@ -1,6 +1,8 @@
 import type { Ledger } from '../directory/ledger.ts';
-import { withEngine } from '../engine/control.ts';
+import { servingWorkers, withEngine } from '../engine/control.ts';
+import { joinIfNeeded } from '../engine/guest.ts';
 import { markActive } from '../engine/home.ts';
+import { supervisorIsAlive } from '../engine/record.ts';
 import { messageOf, type Say } from '../errors.ts';
 import { StudyFlow } from '../queue/flow.ts';
 import { Queues } from '../queue/queues.ts';
@@ -16,14 +18,18 @@ async function announce(store: Store, { key, layout, state }: Ledger): Promise<v
 }
 
 /**
- * Tells the engine that a study has work, starting one unless `store` is already connected to it. The change is in
+ * Tells the engine that a study has work, starting one unless the caller is already `within` one. The change is in
  * the study directory by now, so trouble with the engine only delays it.
  */
-export async function handOver(ledger: Ledger, say: Say, store?: Store): Promise<void> {
+export async function handOver(ledger: Ledger, say: Say, within?: { store: Store | undefined }): Promise<void> {
   if (!needsEngine(ledger.state)) return;
   await markActive(ledger);
+  const tell = async (store: Store | undefined): Promise<void> => {
+    if (store) await announce(store, ledger);
+    if (!(await supervisorIsAlive())) await joinIfNeeded(ledger, () => servingWorkers(store), say);
+  };
   try {
-    await (store ? announce(store, ledger) : withEngine(say, (connected) => announce(connected, ledger)));
+    await (within ? tell(within.store) : withEngine(say, tell));
   } catch (error) {
     say(`The change is stored and takes effect once an engine runs. ${messageOf(error)}`);
   }

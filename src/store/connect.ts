@@ -23,8 +23,8 @@ function create(url: string, options: RedisOptions): Redis {
 }
 
 /** For commands, which must fail rather than hang while Redis is away. */
-export async function connectBriefly(url: string): Promise<Redis> {
-  const timeouts = { connectTimeout: CONNECT_MS, commandTimeout: 2 * CONNECT_MS };
+export async function connectBriefly(url: string, patienceMs: number = CONNECT_MS): Promise<Redis> {
+  const timeouts = { connectTimeout: patienceMs, commandTimeout: 2 * patienceMs };
   const redis = create(url, { lazyConnect: true, retryStrategy: () => null, maxRetriesPerRequest: 0, ...timeouts });
   let cause: unknown;
   redis.on('error', (error) => (cause ??= error));

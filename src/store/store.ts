@@ -7,16 +7,24 @@ import { isAlive, userName } from '../system/processes.ts';
 
 /** The version of our keys and of what queue jobs carry. */
 const STORE_FORMAT = 1;
-export const HEARTBEAT_MS = 10_000;
+export const HEARTBEAT_MS = 5000;
+const WORKER_SILENCE_MS = 30_000;
 
 export const ROLES = ['submitter', 'poller', 'optimizer'] as const;
 export type Role = (typeof ROLES)[number];
 
-export interface WorkerRecord {
+/** By study, whether a worker can reach each site that it uses; null for a study that the worker cannot read. */
+export type Reaches = Record<string, Record<string, boolean> | null>;
+
+export interface Worker {
   roles: Role[];
   process: ProcessId;
-  at: number;
+  reaches: Reaches;
+  /** Since its last sign of life, by Redis's clock. */
+  silentMs: number;
 }
+
+type WorkerRecord = Omit<Worker, 'silentMs'> & { at: number };
 
 /** A command whose reply is lost runs twice, so a lease accepts its own holder again. */
 const TAKE_LEASE = `
@@ -86,7 +94,8 @@ export class Store {
     }
   }
 
-  async heartbeat(record: WorkerRecord): Promise<void> {
+  async heartbeat(worker: Omit<Worker, 'silentMs'>): Promise<void> {
+    const record: WorkerRecord = { ...worker, at: await this.now() };
     await this.redis.hset(this.key('workers'), workerField(record.process), JSON.stringify(record));
   }
 
@@ -95,11 +104,20 @@ export class Store {
   }
 
   /** The workers that are alive: on this host by looking, elsewhere by their last sign of life. */
-  async workers(): Promise<WorkerRecord[]> {
-    const records = (await this.redis.hvals(this.key('workers'))).map((text) => JSON.parse(text) as WorkerRecord);
-    const live = records.filter(({ process, at }) => isAlive(process) ?? Date.now() - at < 3 * HEARTBEAT_MS);
-    for (const gone of records.filter((record) => !live.includes(record))) await this.leave(gone.process);
+  async workers(): Promise<Worker[]> {
+    const [texts, now] = await Promise.all([this.redis.hvals(this.key('workers')), this.now()]);
+    const all = texts.sort().map((text): Worker => {
+      const { at, ...worker } = JSON.parse(text) as WorkerRecord;
+      return { ...worker, silentMs: Math.max(0, now - at) };
+    });
+    const live = all.filter(({ process, silentMs }) => isAlive(process) ?? silentMs < WORKER_SILENCE_MS);
+    for (const gone of all.filter((worker) => !live.includes(worker))) await this.leave(gone.process);
     return live;
+  }
+
+  private async now(): Promise<number> {
+    const [seconds, microseconds] = await this.redis.time();
+    return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
   }
 
   private key(name: string): string {

@@ -33,6 +33,10 @@ export function identify(pid: number = process.pid): ProcessId {
   return { host: hostname(), boot: bootId(), pid, started: startTime(pid) ?? 'gone' };
 }
 
+export function isSameProcess(a: ProcessId | undefined, b: ProcessId | undefined): boolean {
+  return a !== undefined && a.host === b?.host && a.boot === b.boot && a.pid === b.pid && a.started === b.started;
+}
+
 /** Undefined for a process of another host, which only that host can judge. */
 export function isAlive({ host, boot, pid, started }: ProcessId): boolean | undefined {
   if (host !== hostname()) return undefined;

@@ -29,9 +29,10 @@ test.concurrent(
     const starts = await Promise.all(range(4).map(() => lab.studyq(['engine', 'start', '--json'])));
     const engine = await lab.engine();
     expect(engine.processes.map(({ role }) => role)).toEqual(['supervisor', 'workers', 'redis']);
-    for (const { stdout } of starts) expect(JSON.parse(stdout).processes).toEqual(engine.processes);
+    const pids = ({ processes }) => processes.map(({ pid }) => pid);
+    for (const { stdout } of starts) expect(pids(JSON.parse(stdout))).toEqual(pids(engine));
 
-    const { port, password } = JSON.parse(readFileSync(join(engineFolder(lab), 'redis.json'), 'utf8'));
+    const { port, password } = JSON.parse(readFileSync(join(engineFolder(lab), 'generation-1.json'), 'utf8')).redis;
     const options = { port, host: '127.0.0.1', enableReadyCheck: false, protocol: 2 } as const;
     const [stranger, owner] = [new Redis(options).on('error', () => {}), new Redis({ ...options, password })];
     await expect(stranger.ping()).rejects.toThrow('NOAUTH');
@@ -78,13 +79,16 @@ test.concurrent('F33: stopping the engine ends no job, and a damaged log loses n
   await study.enqueue();
   await study.untilStarts(2);
   await lab.studyq(['engine', 'stop']);
+  expect((await lab.engine()).running).toBe(false);
+  expect((await study.run(['status', study.name])).stderr).toContain('starting it');
+
+  const redis = pidOf(JSON.parse((await lab.studyq(['engine', 'start', '--json'])).stdout), 'redis');
+  process.kill(redis, 'SIGSTOP');
   const logs = readdirSync(join(engineFolder(lab), 'data'), { recursive: true }).filter((name) =>
     name.endsWith('.aof'),
   );
   for (const log of logs) writeFileSync(join(engineFolder(lab), 'data', log), 'not what Redis wrote\n'.repeat(9));
-  expect((await lab.engine()).running).toBe(false);
-
-  expect((await study.run(['status', study.name])).stderr).toContain('starting it');
+  process.kill(redis, 'SIGKILL');
   study.open();
   await study.finish();
   expect(study.starts()).toEqual(['0.1', '1.1', '2.1']);

@@ -1,12 +1,21 @@
-import { engineStatus, type EngineStatus, startEngine, stopEngine } from '../../engine/control.ts';
+import { startEngine, takeOverEngine } from '../../engine/control.ts';
 import { activeKeys } from '../../engine/home.ts';
+import { engineStatus, type EngineStatus } from '../../engine/status.ts';
+import { stopEngine } from '../../engine/stop.ts';
 import { answer, type JsonOption, say, table } from '../output.ts';
 
-function engineLines({ running, processes, redis, log }: EngineStatus): string[] {
-  const rows = processes.map(({ role, host, pid }) => [role, host, String(pid)]);
+function engineLines({ running, owner, processes, redis, log }: EngineStatus): string[] {
+  const rows = processes.map(({ role, host, pid, silent_seconds }) => [
+    role,
+    host,
+    String(pid),
+    `${silent_seconds} s ago`,
+  ]);
   return [
-    `The engine is ${running ? 'running' : 'not running'}${redis ? `, with Redis at ${redis}` : ''}.`,
-    ...(rows.length > 0 ? ['', ...table([['ROLE', 'HOST', 'PID'], ...rows]), '', `Its log: ${log}`] : []),
+    `The engine is ${running ? 'running' : 'not running'}${owner ? ` on ${owner}` : ''}${redis ? `, with Redis at ${redis}` : ''}.`,
+    ...(rows.length > 0
+      ? ['', ...table([['ROLE', 'HOST', 'PID', 'LAST SIGN OF LIFE'], ...rows]), '', `Its log: ${log}`]
+      : []),
   ];
 }
 
@@ -20,8 +29,13 @@ export async function startCommand(options: JsonOption): Promise<void> {
   await statusCommand(options);
 }
 
+export async function takeoverCommand(options: JsonOption): Promise<void> {
+  await takeOverEngine(say);
+  await statusCommand(options);
+}
+
 export async function stopCommand(options: JsonOption): Promise<void> {
-  if ((await stopEngine()) && (await activeKeys()).length > 0) {
+  if ((await stopEngine(say)) && (await activeKeys()).length > 0) {
     say('Jobs run on. The next studyq command that finds their studies unfinished starts the engine again.');
   }
   await statusCommand(options);

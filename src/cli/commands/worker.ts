@@ -1,29 +1,54 @@
-import { runWorkers } from '../../../workers/host.ts';
+import { Socket } from 'node:net';
+import { followEngine, type Following } from '../../../workers/follow.ts';
 import { connectToOutside, withEngine } from '../../engine/control.ts';
-import { launchSupervisor } from '../../engine/launch.ts';
+import type { Pulse } from '../../engine/crew.ts';
+import { activeKeys } from '../../engine/home.ts';
+import { launchSupervisor, startSupervisor } from '../../engine/launch.ts';
 import { createLogger, type Logger } from '../../engine/log.ts';
-import { outsideRedisUrl, redisUrl, supervisorIsAlive } from '../../engine/record.ts';
+import { lookAtOwner } from '../../engine/owner.ts';
+import { outsideRedisUrl, supervisorIsAlive } from '../../engine/record.ts';
 import type { RedisProgram } from '../../engine/redis-install.ts';
-import { messageOf, required } from '../../errors.ts';
+import { messageOf } from '../../errors.ts';
 import type { Role } from '../../store/store.ts';
 import { unique } from '../../values/collections.ts';
 
 const LOOK_MS = 3000;
+const PULSE_MS = 1000;
 
-/** Nobody else would notice that the supervisor alone has died. A new one replaces this process too. */
-function guardSupervisor(redis: RedisProgram, log: Logger): void {
-  const supervisor = process.ppid;
-  let misses = 0;
+/** Starts a supervisor whenever `isWanted` holds and this host has none at work. */
+function guard(log: Logger, isWanted: () => Promise<boolean>, start: () => Promise<unknown>): void {
   const look = async (): Promise<void> => {
-    // Looking twice lets somebody who is killing the whole engine get as far as this process.
-    if (process.ppid === supervisor || ++misses < 2 || (await supervisorIsAlive())) return;
-    log.warn('the supervisor has died, and is started again');
-    await launchSupervisor(redis);
+    if (!(await isWanted()) || (await supervisorIsAlive())) return;
+    log.warn('the supervisor is gone, so one is started here');
+    await start();
   };
-  setInterval(
-    () => void look().catch((error: unknown) => log.error({ error: messageOf(error) }, 'cannot start a supervisor')),
-    LOOK_MS,
-  );
+  const next = (): void =>
+    void look()
+      .catch((error: unknown) => log.error({ error: messageOf(error) }, 'cannot start a supervisor'))
+      .finally(() => setTimeout(next, LOOK_MS));
+  setTimeout(next, LOOK_MS);
+}
+
+/** Nobody else would notice that the supervisor alone has died or frozen. A new one replaces this process too. */
+function guardSupervisor(redis: RedisProgram, log: Logger): void {
+  let misses = 0;
+  // Looking twice lets somebody who is killing the whole engine get as far as this process.
+  const isWanted = async (): Promise<boolean> => (misses = (await supervisorIsAlive()) ? 0 : misses + 1) >= 2;
+  guard(log, isWanted, () => launchSupervisor(redis));
+}
+
+/** A worker that was started by hand takes over from an owner that is gone, though not from one that was stopped. */
+function guardOwner(log: Logger): void {
+  const isWanted = async (): Promise<boolean> =>
+    (await activeKeys()).length > 0 && (await lookAtOwner()).standing === 'vacant';
+  guard(log, isWanted, () => startSupervisor((message) => log.warn(message)));
+}
+
+function pulseToSupervisor(): Following['onReport'] {
+  const pipe = new Socket({ fd: 3, readable: false }).on('error', () => {});
+  const send = (pulse: Pulse): void => void (pipe.writableNeedDrain || pipe.write(`${JSON.stringify(pulse)}\n`));
+  setInterval(() => send({}), PULSE_MS);
+  return (report) => send({ report });
 }
 
 export async function workerCommand(roles: Role[]): Promise<void> {
@@ -33,8 +58,12 @@ export async function workerCommand(roles: Role[]): Promise<void> {
   const outside = outsideRedisUrl();
   if (supervised) guardSupervisor(JSON.parse(supervised) as RedisProgram, log);
   else if (outside) (await connectToOutside(outside, warn)).disconnect();
-  else await withEngine(warn, () => Promise.resolve());
+  else await withEngine(warn, () => Promise.resolve(guardOwner(log)));
   const stop = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());
-  await runWorkers(unique(roles), required(await redisUrl(), "Redis's address"), log, stop.signal);
+  await followEngine(unique(roles), {
+    log,
+    signal: stop.signal,
+    onReport: supervised ? pulseToSupervisor() : undefined,
+  });
 }

@@ -1,0 +1,14 @@
+import { hostname } from 'node:os';
+import { readEnvironment } from '../directory/environment-file.ts';
+import type { Ledger } from '../directory/ledger.ts';
+import { schedulerOf } from '../schedulers/registry.ts';
+import type { Site } from '../study/site.ts';
+import { findProgram, type Variables } from '../system/programs.ts';
+
+/** The study's own environment, if this host can run a site's commands in it. */
+export async function environmentFor({ layout }: Ledger, site: Site): Promise<Variables | undefined> {
+  if (site.machine && site.machine.host !== hostname()) return undefined;
+  const variables = await readEnvironment(layout.environment);
+  const programs = site.ssh ? ['ssh'] : schedulerOf(site).programs;
+  return programs.every((program) => findProgram(program, variables)) ? variables : undefined;
+}
