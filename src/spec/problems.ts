@@ -8,6 +8,9 @@ import { suggestName } from './spelling.ts';
 
 const MOST_SHOWN = 50;
 
+/** Finding a line takes as long as the file is, so beyond this many they are only counted. */
+const MOST_PLACED = 500;
+
 const EXPECTED: Record<string, string> = {
   string: 'text',
   number: 'a number',
@@ -63,7 +66,8 @@ export interface Written extends Pick<Document, 'file' | 'data' | 'where'> {
 
 /** Gathers everything that is wrong with a file, so that one run shows it all. */
 export class Problems {
-  private readonly found: { path: Path; where: string; text: string }[] = [];
+  private readonly found: { path: Path; text: string }[] = [];
+  private readonly texts = new Set<string>();
 
   constructor(private readonly document: Written) {}
 
@@ -71,9 +75,7 @@ export class Problems {
     const written = (key: Path): string => showPath(this.document.keyOf?.(key) ?? key);
     const words = message.replaceAll(/(?<= )(resources|search)\.\w+/g, (key) => written(key.split('.')));
     const text = path.length > 0 ? `${written(path)}: ${words}` : words;
-    if (!this.found.some((problem) => problem.text === text)) {
-      this.found.push({ path, where: this.document.where(path), text });
-    }
+    if (this.texts.size < this.texts.add(text).size) this.found.push({ path, text });
   }
 
   /** Whether anything at or under the path is wrong, in which case checks that build on it would only add noise. */
@@ -109,9 +111,11 @@ export class Problems {
 
   /** In the order of the file. */
   lines(): string[] {
-    const sorted = this.found.toSorted((a, b) => a.where.localeCompare(b.where, 'en', { numeric: true }));
+    const { found, document } = this;
+    const placed = found.slice(0, MOST_PLACED).map(({ path, text }) => ({ where: document.where(path), text }));
+    const sorted = placed.sort((a, b) => a.where.localeCompare(b.where, 'en', { numeric: true }));
     const lines = sorted.slice(0, MOST_SHOWN).map(({ where, text }) => (where ? `${where}: ${text}` : text));
-    return sorted.length > MOST_SHOWN ? [...lines, `... and ${sorted.length - MOST_SHOWN} more`] : lines;
+    return found.length > MOST_SHOWN ? [...lines, `... and ${found.length - MOST_SHOWN} more`] : lines;
   }
 
   throwIfAny(): void {

@@ -103,11 +103,13 @@ export class Conversion {
   /** Replaces the native keys that begin lines of a message. */
   reword(message: string): string {
     return message.replaceAll(/^( {2})?([a-z_]+(?:\.\S+?)?)(?=: |$)/gm, (whole, indent = '', key: string) => {
-      const [section = '', ...rest] = key.split('.');
-      const origin = this.originOf(
-        section === 'params' && rest.length > 0 ? [section, rest.join('.')] : key.split('.'),
-      );
-      return origin ? `${indent}${this.settings.where(origin)}: ${showPath(origin)}` : whole;
+      const name = /^params\.(.*)/.exec(key)?.[1];
+      const origin = this.originOf(name === undefined ? key.split('.') : ['params', name]);
+      if (!origin) return whole;
+      const parameter = name === undefined || origin.at(-1) === name ? '' : `, parameter ${name}`;
+      // A parameter that is gone from the spec has no place in it.
+      const isGone = name !== undefined && valueAt(this.native, ['params', name]) === undefined;
+      return indent + (isGone ? `parameter ${name}` : `${this.settings.where(origin)}: ${showPath(origin)}${parameter}`);
     });
   }
 }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { exists } from '../../system/files.ts';
 import type { Variables } from '../../system/programs.ts';
+import { isTable } from '../../values/json.ts';
 import type { Source } from '../document/read.ts';
 import type { OpenedSpec } from '../open.ts';
 import { splitAssignment, withOverrides } from '../overrides.ts';
@@ -21,9 +22,14 @@ const SCRIPT_PATH = ['script_relative_path'];
 /** The two formats share no top-level key, so each argument is for exactly one of them. */
 const isNative = (argument: string): boolean => TOP_LEVEL_KEYS.includes(argument.split(/[.=]/)[0] ?? '');
 
-function siteIn(overrides: string[]): string {
-  const value = overrides.map(splitAssignment).findLast(({ key }) => key === 'site')?.value;
-  return typeof value === 'string' ? value : 'auto';
+function textFor(wanted: string, overrides: string[]): string | undefined {
+  const value = overrides.map(splitAssignment).findLast(({ key }) => key === wanted)?.value;
+  return typeof value === 'string' ? value : undefined;
+}
+
+/** The settings of the spec's optimizer mean nothing to one that an argument puts in its place. */
+function dropStrayOptions({ native: { search } }: Conversion, algorithm: string | undefined): void {
+  if (isTable(search) && algorithm !== undefined && algorithm !== search['algorithm']) delete search['options'];
 }
 
 async function lookForScript(conversion: Conversion, script: string, project: Project): Promise<void> {
@@ -63,14 +69,17 @@ export async function importSpec(
   const removes = top.remove_working_dirs ?? mode === 'optimization';
   conversion.put(['client', 'remove_working_dirs'], removes, ['remove_working_dirs']);
   if (mode === 'grid') convertGrid(conversion, top);
-  if (mode === 'optimization') convertOptimization(conversion, top);
+  if (mode === 'optimization') {
+    convertOptimization(conversion, top);
+    dropStrayOptions(conversion, textFor('search.algorithm', ours));
+  }
   const project = await convertProject(conversion, top);
   const script = await convertLaunch(conversion, top.script_relative_path ?? '', project);
   if ((top.generate_report ?? 'never') !== 'never') {
     conversion.warnings.add(['generate_report'], 'no PDF is made; all_data.csv and `studyq trials` have the results');
   }
   const localPath = mode === 'grid' ? ['local_run'] : ['optimization_setting', 'run_local'];
-  const site = await chooseSite(conversion, { wanted: siteIn(ours), localPath }, variables);
+  const site = await chooseSite(conversion, { wanted: textFor('site', ours) ?? 'auto', localPath }, variables);
   conversion.put(['site'], site.name, localPath);
   const siteOptions = convertRequirements(conversion, site, variables);
   conversion.trace(['resources'], ['cluster_requirements']);

@@ -42,6 +42,13 @@ describe('grids', () => {
     expect(warnings).toEqual([expect.stringMatching(/fixed_params.data: \$SCRATCH reaches .* write \{\$SCRATCH\}$/)]);
   });
 
+  test('a refused change names the parameters, and the places of those that are still there', async () => {
+    const { reword } = await load(GRID);
+    expect(reword('  params.x\n    was: 1\n  params.a.b\n  search.options.passes')).toMatch(
+      /^ {2}spec.json:\d+: hyperparam_list\[0\], parameter x\n {4}was: 1\n {2}parameter a.b\n {2}spec.json:\d+: restarts$/,
+    );
+  });
+
   test('samples are drawn with replacement, for each restart, also from a tuple axis', async () => {
     const rows = [1, 2].map((n) => [n, -n]);
     const { points } = await load(grid([{ param: ['a', 'b'], values: rows }], { samples: 20, restarts: 2 }));
@@ -96,7 +103,16 @@ describe('optimizations', () => {
   test('a space with fewer points than samples is said to end early', async () => {
     const spec = optimizing({ distribution: 'IntNormal', bounds: [1, 3] });
     const { warnings } = await load({ ...spec, optimizer_settings: { num_jobs_in_elite: 5, with_restarts: false } });
-    expect(warnings.join()).toMatch(/^spec.json:\d+: optimization_setting.number_of_samples: the space has only 3 points/);
+    expect(warnings.join()).toMatch(
+      /^spec.json:\d+: optimization_setting.number_of_samples: the space has only 3 points/,
+    );
+  });
+
+  test("another algorithm on the command line does without the optimizer's settings", async () => {
+    const searchOf = async (name) =>
+      (await load(OPTIMIZATION, { overrides: [`search.algorithm=${name}`] })).plan.search;
+    expect(await searchOf('tpe')).toMatchObject({ algorithm: 'tpe', trials: 9 });
+    expect((await searchOf('cem')).options.restarts).toBe(true);
   });
 
   test('what runs otherwise than it was asked for is said', async () => {
