@@ -109,7 +109,9 @@ export class Conversion {
       const parameter = name === undefined || origin.at(-1) === name ? '' : `, parameter ${name}`;
       // A parameter that is gone from the spec has no place in it.
       const isGone = name !== undefined && valueAt(this.native, ['params', name]) === undefined;
-      return indent + (isGone ? `parameter ${name}` : `${this.settings.where(origin)}: ${showPath(origin)}${parameter}`);
+      return (
+        indent + (isGone ? `parameter ${name}` : `${this.settings.where(origin)}: ${showPath(origin)}${parameter}`)
+      );
     });
   }
 }

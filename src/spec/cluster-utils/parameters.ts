@@ -54,7 +54,9 @@ export class Parameters {
   checkValue(value: Value, path: Path): boolean {
     // cluster_utils let a shell see each value, by accident.
     const [written, name] = (typeof value === 'string' && /(?<!\{)\$\{?([A-Z_][A-Z_\d]*)\}?/.exec(value)) || [];
-    if (written) this.conversion.warnings.add(path, `${written} reaches the script as text; for its value write {$${name}}`);
+    if (written) {
+      this.conversion.warnings.add(path, `${written} reaches the script as text; for its value write {$${name}}`);
+    }
     if (value !== null && !isTable(value)) return true;
     const advice = value === null ? '' : '; to nest, put dots in a quoted name, as in "opt.lr"';
     const rule = 'a value is a boolean, a number, text or a list';

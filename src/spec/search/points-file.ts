@@ -53,8 +53,9 @@ function doubtAbout(
   if (file.delimiter === ',' ? DECIMAL_COMMA.test(cell) : file.hasDecimalCommas && THOUSANDS.test(cell)) {
     return 'which can be read in two ways; write a number as 1000 or 1.5, and a list as [0, 1]';
   }
-  if (/^#[A-Z/0]+[!?]?$/.test(cell) && !/^#[\dA-F]+$/.test(cell))
-    {return "which is a spreadsheet's error; correct its formula";}
+  if (/^#[A-Z/0]+[!?]?$/.test(cell) && !/^#[\dA-F]+$/.test(cell)) {
+    return "which is a spreadsheet's error; correct its formula";
+  }
   if (/^[\u201c\u2018]/.test(cell)) return 'with curly quotes; use straight ones';
   if (cell.includes('\0')) return 'which holds a NUL character';
   const isGarbled = file.isAmongNumbers && !isNumeric(cell) && !/\p{L}|^[[{]/u.test(cell);

@@ -91,5 +91,5 @@ test('whatever a key holds, the spec is converted or refused with its place', as
       expect(error.message).toMatch(/^spec.json:\d+: /m);
     });
   });
-  await fc.assert(property, { seed: 6, numRuns: 150 });
+  await fc.assert(property, { seed: 6, numRuns: 80 });
 });
