@@ -1,0 +1,82 @@
+import type { Side } from '../cube.ts';
+import type { Smooth } from '../numerics/minimize.ts';
+import { logCdf, logCdfSlope, logImprovement, logImprovementSlope } from '../numerics/normal.ts';
+import type { Belief, Posterior } from './posterior.ts';
+
+const HOMING = 3;
+
+/** One term of what makes a point worth trying, as a logarithm. */
+export interface Merit {
+  model: Posterior;
+  score(belief: Belief): number;
+  slope(belief: Belief): Belief;
+}
+
+/** The expected improvement on `target`. `daring` scales the model's doubt. */
+export function improvement(model: Posterior, target: number, daring: number): Merit {
+  const deviationOf = (variance: number): number => daring * Math.sqrt(variance);
+  return {
+    model,
+    score({ mean, variance }) {
+      const deviation = deviationOf(variance);
+      return Math.log(deviation) + logImprovement((target - mean) / deviation);
+    },
+    slope({ mean, variance }) {
+      const deviation = deviationOf(variance);
+      const z = (target - mean) / deviation;
+      const slope = logImprovementSlope(z);
+      return { mean: -slope / deviation, variance: (1 - slope * z) / (2 * variance) };
+    },
+  };
+}
+
+/** The chance of success, to the power of `caution`. */
+export function success(model: Posterior, caution: number): Merit {
+  return {
+    model,
+    score: ({ mean, variance }) => caution * logCdf(mean / Math.sqrt(1 + variance)),
+    slope({ mean, variance }) {
+      const width = Math.sqrt(1 + variance);
+      const slope = (caution * logCdfSlope(mean / width)) / width;
+      return { mean: slope, variance: (-slope * mean) / (2 * width ** 2) };
+    },
+  };
+}
+
+export interface Acquisition {
+  scores(places: Float64Array[]): number[];
+  /** The negative score, to minimize. */
+  cost: Smooth;
+}
+
+/**
+ * The sum of the merits, less a mild charge for nearing the ends of fine sides, where a model's doubt is always
+ * greatest and the best values seldom are.
+ */
+export function acquisitionOf(merits: Merit[], sides: Side[]): Acquisition {
+  const homing = sides.map((side) => (side.isFine ? HOMING : 0));
+  const penalty = (x: Float64Array): number => {
+    let total = 0;
+    for (let j = 0; j < x.length; j++) total += homing[j]! * (x[j]! - 0.5) ** 2;
+    return total;
+  };
+  return {
+    scores(places) {
+      const totals = places.map((x) => -penalty(x));
+      for (const merit of merits) {
+        merit.model.predict(places).forEach((belief, i) => (totals[i]! += merit.score(belief)));
+      }
+      return totals;
+    },
+    cost(x) {
+      const beliefs = merits.map(({ model }) => model.predict([x])[0]!);
+      const gradient = (): Float64Array => {
+        const ascent = new Float64Array(x.length);
+        merits.forEach((merit, k) => merit.model.addGradient(x, merit.slope(beliefs[k]!), ascent));
+        for (let j = 0; j < x.length; j++) ascent[j] = 2 * homing[j]! * (x[j]! - 0.5) - ascent[j]!;
+        return ascent;
+      };
+      return { value: merits.reduce((total, merit, k) => total - merit.score(beliefs[k]!), penalty(x)), gradient };
+    },
+  };
+}

@@ -1,0 +1,136 @@
+import { Cube } from '../cube.ts';
+import { bestFirst, paretoFronts, successesOf } from '../ranking.ts';
+import type { Sampler, SamplerInput } from '../sampler.ts';
+import { acquisitionOf, improvement, type Merit, success } from './acquisition.ts';
+import { climb, type Ground, nearby } from './climb.ts';
+import { spreadOut } from './design.ts';
+import { closeBy, everywhere, type Focus, hasStalled, rivalBasin, rivalChoice, wholeBox } from './focus.ts';
+import { gapMerits } from './front.ts';
+import { Learner } from './learner.ts';
+import type { Posterior } from './posterior.ts';
+
+export interface GpOptions {
+  startup_trials?: number;
+  candidates?: number;
+  max_points?: number;
+}
+
+const STARTUP_TRIALS = 8;
+const DRAWN = 120;
+const MOST_PENDING = 200;
+const MOST_FRONT = 300;
+const PROBES = 60;
+const CLOSE_UP_SHARE = 0.4;
+const RIVAL_SHARE = 0.5;
+const COARSE_RIVAL_SHARE = 0.2;
+/** By how much the weight of doubt has fallen when the budget is spent. */
+const COOLING = 0.6;
+const DARING = 1;
+const CAUTION = 4;
+/** The variance of the value that is assumed where a trial failed. It is weak, as the best may lie right beside. */
+const FAILURE_NOISE = 0.3;
+const PENDING_NOISE = 1e-8;
+
+type Step = Pick<Ground, 'box' | 'leaders'> & { merits: Merit[] };
+
+/** The model once it has seen these values, which takes away its doubt there. */
+function assuming(model: Posterior, pending: Float64Array[], failed: Float64Array[], failureFloor: number): Posterior {
+  const points = [...pending, ...failed];
+  const values = Float64Array.from(model.predict(points), ({ mean }, i) =>
+    i < pending.length ? mean : Math.max(mean, failureFloor),
+  );
+  return model.with({
+    points,
+    values,
+    noise: values.map((_, i) => (i < pending.length ? PENDING_NOISE : FAILURE_NOISE)),
+  });
+}
+
+class Planner {
+  private readonly learner: Learner;
+  private readonly isMostlyFine: boolean;
+
+  constructor(
+    private readonly cube: Cube,
+    private readonly goals: number,
+    private readonly capacity: number,
+  ) {
+    this.learner = new Learner(cube, goals, capacity);
+    this.isMostlyFine = cube.sides.filter((side) => side.isFine).length * 3 >= cube.sides.length;
+  }
+
+  /** New points, best first. */
+  plan(input: SamplerInput, candidates: number): Float64Array[] {
+    const { cube, learner } = this;
+    const { history, all, rng } = input;
+    const pending = input.pending.slice(-MOST_PENDING).map(cube.locate);
+    const failed = learner
+      .shown(history)
+      .filter(({ losses }) => !losses)
+      .map(cube.locate);
+    // An earlier study's point may be worth trying again, under this one's fixed values.
+    const isNew = cube.noveltyAmong(all.filter(({ trial }) => trial >= 0));
+    const { merits, ...where } =
+      this.goals > 1 ? this.widenFront(input, pending, failed, isNew) : this.improve(input, pending, failed);
+    const feasibility = learner.feasibility(history);
+    if (feasibility) merits.push(success(feasibility, CAUTION));
+    return climb({ cube, rng, isNew, ...where, acquisition: acquisitionOf(merits, cube.sides) }, candidates);
+  }
+
+  private improve(input: SamplerInput, pending: Float64Array[], failed: Float64Array[]): Step {
+    const focus = this.focus(input);
+    const expected = focus.model.predict(pending.filter((x) => focus.holds(x))).map(({ mean }) => mean);
+    const daring = DARING * (1 - COOLING * Math.min(1, input.index / input.budget) ** 2);
+    const model = assuming(focus.model, pending, failed, focus.target);
+    return {
+      box: focus.box,
+      leaders: focus.leaders,
+      merits: [improvement(model, Math.min(focus.target, ...expected), daring)],
+    };
+  }
+
+  private focus({ history, pending, all, index, rng }: SamplerInput): Focus {
+    const { cube, learner } = this;
+    const model = learner.models(history)[0]!;
+    const successes = successesOf(history);
+    if (rng() < (this.isMostlyFine ? RIVAL_SHARE : COARSE_RIVAL_SHARE) && hasStalled(successes, cube.sides.length)) {
+      const taken = all.map(cube.locate);
+      const rival = rivalChoice(cube, model, taken, rng) ?? rivalBasin(cube, model, taken);
+      if (rival) return rival;
+    }
+    const size = learner.closeUpSize(history.length);
+    const paysToZoom =
+      (this.isMostlyFine || history.length > this.capacity) && successes.length > 1.1 * size && pending.length < size;
+    const isTurn = Math.floor((index + 1) * CLOSE_UP_SHARE) > Math.floor(index * CLOSE_UP_SHARE);
+    return paysToZoom && isTurn ? closeBy(cube, learner.closeUp(history)) : everywhere(model);
+  }
+
+  private widenFront(
+    { history, rng }: SamplerInput,
+    pending: Float64Array[],
+    failed: Float64Array[],
+    isNew: Ground['isNew'],
+  ): Step {
+    const { cube, learner } = this;
+    const [front = []] = paretoFronts(successesOf(history));
+    const leaders = bestFirst(front).slice(0, MOST_FRONT).map(cube.locate);
+    const box = wholeBox(cube.sides.length);
+    const models = learner.models(history).map((model) => assuming(model, pending, failed, everywhere(model).target));
+    const probes = nearby({ cube, box, leaders, isNew, rng }, PROBES);
+    return { box, leaders, merits: gapMerits(models, [...leaders, ...pending], probes, rng) };
+  }
+}
+
+/** Bayesian optimization with Gaussian processes. docs/models.md describes it. */
+export const gp: Sampler<GpOptions> = ({ axes, goals, options }) => {
+  const { startup_trials = STARTUP_TRIALS, candidates = DRAWN, max_points = 300 } = options;
+  const cube = new Cube(axes);
+  const planner = new Planner(cube, goals, max_points);
+  return function* (input) {
+    if (cube.sides.length === 0) return;
+    const canModel = input.history.length >= startup_trials && successesOf(input.history).length >= 2;
+    for (const x of canModel ? planner.plan(input, candidates) : spreadOut(cube, input.all, input.rng)) {
+      yield { params: cube.paramsAt(x) };
+    }
+  };
+};

@@ -1,0 +1,127 @@
+import type { Cube } from '../cube.ts';
+import { type Success, successesOf } from '../ranking.ts';
+import type { Observation } from '../sampler.ts';
+import { classify, fitOutcomes, type Outcomes } from './feasibility.ts';
+import { type Fit, fitSample, posteriorOf, type Sample } from './fit.ts';
+import type { Kernel } from './kernel.ts';
+import type { Posterior } from './posterior.ts';
+import { type Neighbourhood, neighbourhood, overview } from './views.ts';
+
+/** Kernels are fitted anew when the history has grown by this share, or by this many points. */
+const REFIT_SHARE = 0.1;
+const REFIT_POINTS = 25;
+const CLOSE_UP_BASE = 10;
+const CLOSE_UP_PER_SIDE = 3;
+const CLOSE_UP_GROWTH = 0.1;
+
+/** Keeps the last answer for as long as it is asked about the very same points. */
+function remembering<T>(compute: (points: Observation[]) => T): (points: Observation[]) => T {
+  let last: { points: Observation[]; answer: T } | undefined;
+  return (points) => {
+    if (last?.points.length !== points.length || last.points.some((point, i) => point !== points[i])) {
+      last = { points: [...points], answer: compute(points) };
+    }
+    return last.answer;
+  };
+}
+
+/** The start of the history that kernels are fitted to. It depends on the history alone, so a restart changes nothing. */
+function anchorOf(history: Observation[]): Observation[] {
+  let length = 1;
+  for (let next = 1; next <= history.length; next += Math.min(REFIT_POINTS, Math.ceil(next * REFIT_SHARE))) {
+    length = next;
+  }
+  const anchor = history.slice(0, length);
+  return successesOf(anchor).length < 2 ? history : anchor;
+}
+
+/** The points of a model's data, from the lowest mean up. */
+export function leadersOf(model: Posterior): { x: Float64Array; mean: number }[] {
+  const means = model.fitted();
+  return model.data.points.map((x, i) => ({ x, mean: means[i]! })).sort((a, b) => a.mean - b.mean);
+}
+
+export interface CloseUp {
+  model: Posterior;
+  centre: Float64Array;
+  spans: number[];
+}
+
+/** Makes the models of a history that has at least two successes. None holds more than `capacity` points. */
+export class Learner {
+  constructor(
+    private readonly cube: Cube,
+    private readonly goals: number,
+    private readonly capacity: number,
+  ) {}
+
+  /** The points that stand for the history. */
+  readonly shown = remembering((history) => overview(history, this.capacity));
+
+  /** A model of each objective over the whole space. */
+  readonly models = remembering((history): Posterior[] =>
+    this.fits(anchorOf(history)).map((fit, goal) => posteriorOf(fit, this.sampleOf(this.shown(history), goal))),
+  );
+
+  /** A model of where trials succeed, if any has failed. */
+  readonly feasibility = remembering((history): Posterior | undefined => {
+    const shown = this.shown(history);
+    if (shown.every(({ losses }) => losses)) return undefined;
+    const anchor = anchorOf(history);
+    return classify(
+      this.outcomeKernel(anchor.every(({ losses }) => losses) ? history : anchor),
+      this.outcomesOf(shown),
+    );
+  });
+
+  /** A model of the first objective around the best point, with a kernel and a warp of its own. */
+  readonly closeUp = remembering((history): CloseUp => {
+    const { members, spans, centre } = this.surroundings(history, this.models(history)[0]!);
+    return { model: posteriorOf(this.closeFit(anchorOf(history)), this.sampleOf(members, 0)), centre, spans };
+  });
+
+  /** How many points a close-up holds. */
+  closeUpSize(results: number): number {
+    return Math.min(
+      this.capacity,
+      CLOSE_UP_BASE +
+        CLOSE_UP_PER_SIDE * this.cube.sides.length +
+        Math.floor(Math.max(0, results - 100) * CLOSE_UP_GROWTH),
+    );
+  }
+
+  private readonly fits = remembering((anchor): Fit[] => {
+    const { sides } = this.cube;
+    const [shown, spans] = [overview(anchor, this.capacity), sides.map(() => 1)];
+    return Array.from({ length: this.goals }, (_, goal) => fitSample(this.sampleOf(shown, goal), sides, spans));
+  });
+
+  private readonly closeFit = remembering((anchor): Fit => {
+    const model = posteriorOf(this.fits(anchor)[0]!, this.sampleOf(overview(anchor, this.capacity), 0));
+    const { members, spans } = this.surroundings(anchor, model);
+    return fitSample(this.sampleOf(members, 0), this.cube.sides, spans);
+  });
+
+  private readonly outcomeKernel = remembering((anchor): Kernel =>
+    fitOutcomes(this.outcomesOf(overview(anchor, this.capacity)), this.cube.sides),
+  );
+
+  private surroundings(history: Observation[], model: Posterior): Neighbourhood & { centre: Float64Array } {
+    const centre = leadersOf(model)[0]!.x;
+    const size = this.closeUpSize(history.length);
+    return { centre, ...neighbourhood(this.cube, successesOf(history), centre, model.kernel.rates, size) };
+  }
+
+  private sampleOf(points: Observation[], goal: number): Sample {
+    const successes: Success[] = successesOf(points);
+    return {
+      points: successes.map(this.cube.locate),
+      losses: successes.map(({ losses }) => losses[goal]!),
+      stopped: successes.map(({ stopped = false }) => stopped),
+    };
+  }
+
+  private outcomesOf(points: Observation[]): Outcomes {
+    return { points: points.map(this.cube.locate), succeeded: points.map(({ losses }) => losses !== null) };
+  }
+}
