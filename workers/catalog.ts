@@ -1,10 +1,12 @@
 import { hostname } from 'node:os';
 import { readIdentity, studyKey } from '../src/directory/identity.ts';
+import { Layout } from '../src/directory/layout.ts';
 import { Ledger } from '../src/directory/ledger.ts';
 import { activeKeys, markActive, markIdle, MOUNTED_WITHIN_MS, readPointer } from '../src/engine/home.ts';
 import { hasCode } from '../src/errors.ts';
 import type { Store } from '../src/store/store.ts';
 import { needsEngine } from '../src/study/state.ts';
+import { isOwnFile } from '../src/system/files.ts';
 
 /** The active studies, as one worker process sees them. */
 export class Catalog {
@@ -27,7 +29,8 @@ export class Catalog {
   async sync(): Promise<string[]> {
     this.directories = await this.store.studies();
     for (const key of await this.belonging()) {
-      const pointer = key in this.directories ? undefined : await readPointer(key);
+      if (key in this.directories) continue;
+      const pointer = await readPointer(key).catch((error: unknown) => this.onTrouble(error, key));
       if (!pointer) continue;
       await this.store.register(key, pointer.directory);
       this.directories[key] = pointer.directory;
@@ -46,11 +49,13 @@ export class Catalog {
       if (!identity || studyKey(directory, identity) !== key) {
         return await this.noteMissing(key, identity !== undefined);
       }
-      this.missingSince.delete(key);
+      if (!this.ledgers.has(key) && !(await this.isOurs(key, directory))) return await this.noteMissing(key, false);
       const opening = this.ledgers.get(key) ?? Ledger.open(directory);
       this.ledgers.set(key, opening);
       const ledger = await opening;
       await ledger.refresh();
+      ledger.refuseIfNewer();
+      this.missingSince.delete(key);
       return ledger.isAtHome ? ledger : await this.noteMissing(key, true);
     } catch (error) {
       this.ledgers.delete(key);
@@ -80,6 +85,11 @@ export class Catalog {
     if (!needsEngine(ledger.state)) return;
     await markActive(ledger);
     await this.store.register(ledger.key, ledger.layout.root);
+  }
+
+  /** Serving a study runs its commands as this user, so Redis's word alone is not enough. */
+  private async isOurs(key: string, directory: string): Promise<boolean> {
+    return (await readPointer(key)) !== undefined || (await isOwnFile(new Layout(directory).identity));
   }
 
   private async drop(key: string): Promise<void> {

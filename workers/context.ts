@@ -16,7 +16,7 @@ export interface Context {
   queues: Queues;
   log: Logger;
   /** Deals with an error that concerns one study. It never throws. */
-  onTrouble(error: unknown, study?: string): Promise<void>;
+  onTrouble: (error: unknown, study?: string) => Promise<void>;
 }
 
 /** One of the three workers. */

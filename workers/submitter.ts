@@ -40,6 +40,26 @@ function usageAfterOthers(
   return { usage, owed };
 }
 
+interface Offered {
+  submission: Submission | undefined;
+  /** Why it must not be sent after all. */
+  objection: SubmitAnswer | undefined;
+}
+
+/** A submitter that was frozen has outlived its lease, and another may have given the same room to another study. */
+async function clashWith(
+  others: Ledger[],
+  ledger: Ledger,
+  { plan, attempts }: Submission,
+): Promise<SubmitAnswer | undefined> {
+  await Promise.allSettled(others.map((other) => other.refresh()));
+  const states = others.map(({ state }) => state);
+  const theirs = new SiteUsage(plan.site.key, states);
+  const isOver = new SiteUsage(plan.site.key, [ledger.state, ...states]).room(plan) < 0;
+  if (!isOver && !attempts.some(({ grant }) => theirs.hasLent(grant, plan))) return undefined;
+  return { kind: 'passing', message: 'another study took the room meanwhile' };
+}
+
 export class Submitter implements RoleWorker {
   /** One call to a site at a time from each submitter, which spares the scheduler; a stuck site holds up no other. */
   private readonly turns = new Map<string, Mutex>();
@@ -70,7 +90,7 @@ export class Submitter implements RoleWorker {
 
   /** Stores the intent, makes the call, and stores the answer. */
   async submitOnce(ledger: Ledger, connection: Connection): Promise<void> {
-    const submission = await this.offer(ledger, connection);
+    const { submission, objection } = await this.offer(ledger, connection);
     if (!submission) return;
     const { token, plan, attempts } = submission;
     const scheduler = schedulerOf(plan.site);
@@ -82,7 +102,9 @@ export class Submitter implements RoleWorker {
       return connection.call(next);
     };
     const answer =
-      (await this.prepare(ledger, submission)) ?? (await scheduler.submit({ ...connection, call }, request));
+      objection ??
+      (await this.prepare(ledger, submission)) ??
+      (await scheduler.submit({ ...connection, call }, request));
     const commandLine = quoteAll(callArguments(plan.site, made));
     const submitted = { token, size: attempts.length, answer, commandLine, jitter: Math.random() };
     await ledger.commit(BY, (state) => afterAnswer(state, { ...submitted, now: Date.now() }));
@@ -108,15 +130,17 @@ export class Submitter implements RoleWorker {
     }
   }
 
-  private async offer(ledger: Ledger, connection: Connection): Promise<Submission | undefined> {
-    const { catalog, store, queues } = this.context;
+  private async offer(ledger: Ledger, connection: Connection): Promise<Offered> {
+    const { catalog, store, queues, onTrouble } = this.context;
     const { site } = connection;
     const busyGpus = await this.busyGpus(ledger, connection);
     const token = newToken(ledger.identity.name);
     let submission: Submission | undefined;
     let owed: Ledger[] = [];
+    let others: Ledger[] = [];
+    const askedAt = Date.now();
     await store.exclusively(`site:${site.key}`, SITE_LOCK_MS, async () => {
-      const others = (await catalog.all()).filter(({ key }) => key !== ledger.key);
+      others = (await catalog.all()).filter(({ key }) => key !== ledger.key);
       await ledger.commit(BY, (state): StudyEvent[] => {
         const shared = usageAfterOthers(state, others, busyGpus);
         const admission = state.plan.site.key === site.key ? admit(state, shared.usage, Date.now()) : undefined;
@@ -135,8 +159,9 @@ export class Submitter implements RoleWorker {
       });
     });
     if (submission) this.gpuLooks.delete(ledger.key);
-    for (const { key } of owed) await queues.wake('optimize', { study: key });
-    return submission;
+    for (const { key } of owed) queues.wake('optimize', { study: key }).catch((error: unknown) => onTrouble(error));
+    const isLate = Date.now() - askedAt > SITE_LOCK_MS;
+    return { submission, objection: submission && isLate ? await clashWith(others, ledger, submission) : undefined };
   }
 
   /** Asked afresh before each loan, but only now and then while no card is free. */

@@ -171,6 +171,9 @@ function addRunning(program: Command): void {
   define(engine, 'status', "list the engine's processes, without starting any", 'studyq engine status --json').action(
     lazily(load, 'statusCommand'),
   );
+  define(program, 'recover', 'rebuild a study from its directory, and carry on', 'studyq recover studies/resnet')
+    .argument('<directory>', "the study's directory")
+    .action(lazily(() => import('./commands/recover.ts'), 'recoverCommand'));
   program
     .command('worker')
     .description('run a worker in the foreground, logging JSON lines')

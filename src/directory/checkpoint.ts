@@ -1,6 +1,7 @@
 import type { StudyState } from '../study/state.ts';
 import type { Trial } from '../study/trial.ts';
 import { readText, replaceFile } from '../system/files.ts';
+import { isNewerRelease } from './format.ts';
 import type { Position } from './journal.ts';
 
 /** The version of `StudyState`'s shape. Any other checkpoint is ignored, and the journal read from its start. */
@@ -14,14 +15,16 @@ export interface Checkpoint {
 
 interface Stored {
   format: number;
+  studyq: string;
   position: Position;
   state: Omit<StudyState, 'live'> & { live: Trial[] };
 }
 
 export async function readCheckpoint(path: string): Promise<Checkpoint | undefined> {
   try {
-    const { format, position, state } = JSON.parse((await readText(path)) ?? '') as Stored;
-    if (format !== CHECKPOINT_FORMAT) return undefined;
+    const { format, studyq, position, state } = JSON.parse((await readText(path)) ?? '') as Stored;
+    // A newer version's checkpoint would hide the events that this one does not know.
+    if (format !== CHECKPOINT_FORMAT || isNewerRelease(studyq, STUDYQ_VERSION)) return undefined;
     return { position, state: { ...state, live: new Map(state.live.map((trial) => [trial.trial, trial])) } };
   } catch {
     return undefined;
@@ -29,6 +32,11 @@ export async function readCheckpoint(path: string): Promise<Checkpoint | undefin
 }
 
 export function writeCheckpoint(path: string, { position, state }: Checkpoint): Promise<void> {
-  const stored: Stored = { format: CHECKPOINT_FORMAT, position, state: { ...state, live: [...state.live.values()] } };
+  const stored: Stored = {
+    format: CHECKPOINT_FORMAT,
+    studyq: STUDYQ_VERSION,
+    position,
+    state: { ...state, live: [...state.live.values()] },
+  };
   return replaceFile(path, JSON.stringify(stored));
 }

@@ -3,7 +3,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasCode } from '../errors.ts';
 import type { StudyEvent } from '../study/events.ts';
-import { publishFile, readText, remove, revalidate, syncDirectory } from '../system/files.ts';
+import { listDirectory, publishFile, readText, remove, revalidate, syncDirectory } from '../system/files.ts';
 import { parseStored, STUDY_FORMAT } from './format.ts';
 
 const RECORDS_PER_SEGMENT = 250;
@@ -14,6 +14,8 @@ export interface JournalRecord {
   at: number;
   /** The worker or command that wrote it. */
   by: string;
+  /** The version of studyq that wrote it, if it holds a plan. */
+  studyq?: string;
   /** It ends its segment. */
   last?: boolean;
   events: StudyEvent[];
@@ -59,7 +61,8 @@ export class Journal {
     draft: Pick<JournalRecord, 'at' | 'by' | 'events'>,
   ): Promise<JournalRecord | undefined> {
     const last = position.index + 1 >= RECORDS_PER_SEGMENT || draft.events.some((event) => event.type === 'closed');
-    const text = JSON.stringify({ format: STUDY_FORMAT, id: randomUUID(), last: last || undefined, ...draft });
+    const studyq = draft.events.some((event) => event.type === 'planned') ? STUDYQ_VERSION : undefined;
+    const text = JSON.stringify({ format: STUDY_FORMAT, id: randomUUID(), studyq, last: last || undefined, ...draft });
     const record = JSON.parse(text) as JournalRecord;
     const [published] = await Promise.allSettled([this.publish(position, `${text}\n`)]);
     // A writer that slept through the packing finds its name free again, or its folder gone.
@@ -70,6 +73,14 @@ export class Journal {
     }
     if (published.status === 'rejected') throw published.reason;
     return published.value ? record : undefined;
+  }
+
+  /** The name of any file that comes after a position. */
+  async fileAfter(position: Position): Promise<string | undefined> {
+    const folder = this.segmentFolder(position.segment);
+    const later = async (parent: string, than: number): Promise<string[]> =>
+      (await listDirectory(parent)).filter((name) => parseInt(name) > than).map((name) => join(parent, name));
+    return [...(await later(folder, position.index)), ...(await later(this.folder, position.segment))][0];
   }
 
   /** Replaces a complete segment's files by one. */

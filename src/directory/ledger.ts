@@ -6,6 +6,7 @@ import { applyRecord } from '../study/apply.ts';
 import type { StudyEvent } from '../study/events.ts';
 import type { StudyState } from '../study/state.ts';
 import { readCheckpoint, writeCheckpoint } from './checkpoint.ts';
+import { isNewerRelease } from './format.ts';
 import { type Identity, readIdentity, studyKey } from './identity.ts';
 import { Journal, JOURNAL_START, type JournalRecord, type Position, positionAfter } from './journal.ts';
 import { Layout } from './layout.ts';
@@ -61,6 +62,29 @@ export class Ledger {
     return this.state.plan.directory === this.layout.root;
   }
 
+  /** An older studyq would pass over what it does not know of a plan, so it may read such a study but not change it. */
+  refuseIfNewer(): void {
+    const { plannedWith = '' } = this.state;
+    if (!isNewerRelease(plannedWith, STUDYQ_VERSION)) return;
+    const message = `${this.layout.root} was enqueued with studyq ${plannedWith}, and this is ${STUDYQ_VERSION}.`;
+    throw new StudyqError('newer_format', message, 'Upgrade studyq to carry on with it.');
+  }
+
+  /** A journal that has lost a record reads as if it ended there, and the next record would give it a false past. */
+  async refuseGaps(): Promise<void> {
+    for (let seen = ''; seen !== this.version; await this.refresh()) {
+      seen = this.version;
+      if (!(await this.journal.fileAfter(this.position))) return;
+    }
+    const { segment, index } = this.position;
+    const message = `${this.layout.journal} lacks record ${index} of segment ${segment}, though it has later ones.`;
+    throw new StudyqError('damaged', message, 'Restore the missing files from a backup.');
+  }
+
+  saveCheckpoint(): Promise<void> {
+    return writeCheckpoint(this.layout.checkpoint, { position: this.position, state: this.state });
+  }
+
   refresh(): Promise<void> {
     return this.turn.runExclusive(() => this.readOn());
   }
@@ -73,6 +97,7 @@ export class Ledger {
     return this.turn.runExclusive(async () => {
       for (;;) {
         await this.readOn();
+        this.refuseIfNewer();
         const events = decide(this.state);
         if (events.length === 0) return events;
         if ((await readIdentity(this.layout.root))?.uid !== this.identity.uid) {
@@ -98,6 +123,7 @@ export class Ledger {
 
   private apply(record: JournalRecord): void {
     this.current = applyRecord(this.current, record, this.onSettled);
+    if (record.studyq) this.current.plannedWith = record.studyq;
     this.position = positionAfter(this.position, record);
     this.sinceCheckpoint += record.events.length + 10;
   }
@@ -107,9 +133,7 @@ export class Ledger {
     if (last) await Promise.allSettled([this.journal.pack(segment)]);
     if (last || this.sinceCheckpoint >= EVENTS_PER_CHECKPOINT) {
       this.sinceCheckpoint = 0;
-      await Promise.allSettled([
-        writeCheckpoint(this.layout.checkpoint, { position: this.position, state: this.state }),
-      ]);
+      await Promise.allSettled([this.saveCheckpoint()]);
     }
   }
 }

@@ -52,6 +52,7 @@ export async function joinForUnserved(workers: Worker[], say: Say): Promise<void
       continue;
     }
     const ledger = await Ledger.open(pointer.directory);
+    ledger.refuseIfNewer();
     if (await isNeededHere(ledger, workers)) return startWorkersFor(ledger, say);
   }
 }

@@ -3,6 +3,7 @@ import { homedir, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseStored } from '../directory/format.ts';
 import type { Ledger } from '../directory/ledger.ts';
+import { hasCode, messageOf, StudyqError } from '../errors.ts';
 import { exists, listDirectory, readText, remove, replaceFile } from '../system/files.ts';
 
 /** The version of every file under STUDYQ_HOME. */
@@ -35,7 +36,13 @@ export async function makePrivateFolder(path: string): Promise<string> {
 
 export async function readHomeFile<T extends { format: number }>(path: string): Promise<T | undefined> {
   const text = await readText(path);
-  return text === undefined ? undefined : parseStored<T>(path, text, HOME_FORMAT);
+  try {
+    return text === undefined ? undefined : parseStored<T>(path, text, HOME_FORMAT);
+  } catch (error) {
+    if (!hasCode(error, 'damaged')) throw error;
+    const hint = `${homePath()} holds no results. Delete it, and run \`studyq recover DIRECTORY\` for each study.`;
+    throw new StudyqError('damaged', messageOf(error), hint);
+  }
 }
 
 export function writeHomeFile(path: string, content: object): Promise<void> {
@@ -59,8 +66,8 @@ export function activeKeys(): Promise<string[]> {
   return listDirectory(homePath('active'));
 }
 
-export async function markActive({ key, identity, layout, state }: Ledger): Promise<void> {
-  if (await exists(homePath('active', key))) return;
+/** Adds a study to those that `list` shows and that a name finds. */
+export async function rememberStudy({ key, identity, layout, state }: Ledger): Promise<void> {
   await makePrivateFolder(homePath('studies'));
   const { specFile } = state.plan;
   await writeHomeFile(pointerFile(key), {
@@ -71,6 +78,12 @@ export async function markActive({ key, identity, layout, state }: Ledger): Prom
     host: hostname(),
     createdAt: state.createdAt,
   });
+}
+
+export async function markActive(ledger: Ledger): Promise<void> {
+  const { key } = ledger;
+  if ((await exists(homePath('active', key))) && (await exists(pointerFile(key)))) return;
+  await rememberStudy(ledger);
   await writeFile(join(await makePrivateFolder(homePath('active')), key), '', { mode: 0o600, flush: true });
 }
 

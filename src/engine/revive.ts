@@ -1,14 +1,19 @@
 import { hostname } from 'node:os';
+import { isNewerRelease } from '../directory/format.ts';
 import { messageOf, type Say } from '../errors.ts';
 import { unserved } from './coverage.ts';
 import { activeKeys } from './home.ts';
 import { lookAtOwner, type Owner } from './owner.ts';
-import { outsideRedisUrl, supervisorIsAlive } from './record.ts';
+import { isAtWork, outsideRedisUrl, readEngineRecord } from './record.ts';
 
 async function reviveOutside(say: Say): Promise<void> {
   const { ensureServed, withRunningRedis } = await import('./control.ts');
   if (await withRunningRedis((store) => ensureServed(store, say).then(() => true))) return;
   say('The Redis that STUDYQ_REDIS_URL names does not answer, so unfinished studies are not moving.');
+}
+
+async function replaceIfOlder({ version }: { version: string }, say: Say): Promise<void> {
+  if (isNewerRelease(STUDYQ_VERSION, version)) await (await import('./control.ts')).startEngine(say);
 }
 
 function whyStarting(owner: Owner | undefined): string {
@@ -23,13 +28,17 @@ function whyStarting(owner: Owner | undefined): string {
  */
 export async function reviveEngine(say: Say): Promise<void> {
   try {
+    if ((await activeKeys()).length === 0) return;
+    const here = await readEngineRecord();
     // A supervisor of this host that is not the owner watches the owner itself.
-    if ((await activeKeys()).length === 0 || (await supervisorIsAlive())) return;
+    if (here && (await isAtWork(here))) return await replaceIfOlder(here, say);
     if (outsideRedisUrl()) return await reviveOutside(say);
     const { owner, standing, workers = [] } = await lookAtOwner();
     if (standing !== 'elsewhere') {
       say(whyStarting(owner));
       await (await import('./launch.ts')).startSupervisor(say);
+    } else if (owner && isNewerRelease(STUDYQ_VERSION, owner.version)) {
+      await replaceIfOlder(owner, say);
     } else if (unserved(workers).length > 0) {
       await (await import('./guest.ts')).joinForUnserved(workers, say);
     }

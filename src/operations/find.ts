@@ -6,7 +6,7 @@ import { Ledger } from '../directory/ledger.ts';
 import { allPointers, markActive, type Pointer } from '../engine/home.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { needsEngine, type StudyState } from '../study/state.ts';
-import { exists, ifPresent, isInside, listDirectory } from '../system/files.ts';
+import { exists, ifPresent, isInside, isOwnFile, listDirectory } from '../system/files.ts';
 import { quote } from '../template/quote.ts';
 
 /** The studies that this user has enqueued and that are still where they were. */
@@ -102,7 +102,7 @@ export async function mentionNewer(directory: string, say: Say): Promise<void> {
 /** An unfinished study that the engine has lost sight of is put back in its care, if it is this user's. */
 export async function adopt(ledger: Ledger): Promise<void> {
   if (!ledger.isAtHome || !needsEngine(ledger.state)) return;
-  if ((await stat(ledger.layout.identity)).uid === process.getuid?.()) await markActive(ledger);
+  if (await isOwnFile(ledger.layout.identity)) await markActive(ledger);
 }
 
 export function refuseUnknownTrials({ issued }: StudyState, trials: number[]): void {

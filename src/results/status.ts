@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { isNewerRelease } from '../directory/format.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { demandOf } from '../study/demand.ts';
 import type { Goal } from '../study/objective.ts';
@@ -62,7 +63,7 @@ function waitsOf({ live }: StudyState): WaitView[] {
 }
 
 function warningsOf({ state, isAtHome }: Ledger, waits: WaitView[]): string[] {
-  const { throttle, plan, notifyFailure } = state;
+  const { throttle, plan, plannedWith = '', notifyFailure } = state;
   const isOpen = state.stage !== 'closed';
   const elsewhere = plan.site.machine?.host !== hostname() && plan.site.machine?.host;
   const avoided = isOpen ? avoidedHosts(state, Date.now()) : [];
@@ -84,7 +85,8 @@ function warningsOf({ state, isAtHome }: Ledger, waits: WaitView[]): string[] {
     isOpen &&
       !isAtHome &&
       `this directory was moved or copied from ${plan.directory} before the study ended, and is only read`,
-    isOpen && elsewhere && `it runs on ${elsewhere}, and moves only while an engine runs there`,
+    isOpen && elsewhere && `it runs on ${elsewhere}, and moves only while workers run there`,
+    isOpen && isNewerRelease(plannedWith, STUDYQ_VERSION) && `only studyq ${plannedWith} or later can carry it on`,
     notifyFailure && `the notify command failed: ${notifyFailure}`,
   ];
   return all.filter((warning) => typeof warning === 'string');

@@ -90,7 +90,8 @@ export class Store {
     try {
       return await work();
     } finally {
-      await this.redis.eval(RETURN_LEASE, 1, this.key(`lease:${name}`), holder);
+      // The lease runs out anyway, and work that is done must not wait for a Redis that has gone.
+      this.redis.eval(RETURN_LEASE, 1, this.key(`lease:${name}`), holder).catch(() => {});
     }
   }
 

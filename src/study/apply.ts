@@ -1,3 +1,4 @@
+import { StudyqError } from '../errors.ts';
 import * as trials from './apply-trial.ts';
 import type { EventOf, StudyEvent } from './events.ts';
 import { initialState, type StudyState } from './state.ts';
@@ -44,6 +45,13 @@ function applyReopened(state: StudyState, { pastEarlyEnd, cutShort }: EventOf<'r
 
 function raiseAlert(state: StudyState): void {
   if (state.plan.notify) state.alerts.push({ status: state.status, reason: state.reason });
+}
+
+/** Passing over an event would give every later one another meaning. */
+function refuseUnknown({ plan }: StudyState, event: never): never {
+  const { type } = event as { type: string };
+  const message = `The study ${plan.name} has a "${type}" event in its journal, which this studyq does not know.`;
+  throw new StudyqError('newer_format', message, 'Upgrade studyq to open it.');
 }
 
 function applyEvent(state: StudyState, event: StudyEvent, at: number, onSettled?: trials.OnSettled): void {
@@ -115,6 +123,8 @@ function applyEvent(state: StudyState, event: StudyEvent, at: number, onSettled?
       state.alerts.shift();
       state.notifyFailure = event.failure;
       return;
+    default:
+      return refuseUnknown(state, event);
   }
 }
 

@@ -72,6 +72,12 @@ export class SiteUsage {
     return grant;
   }
 
+  /** Whether a GPU or the token of a grant is no longer free. */
+  hasLent({ gpus = [], token }: Grant, { site }: Plan): boolean {
+    const count = (tokens: string[] = []): number => tokens.filter((each) => each === token).length;
+    return gpus.some((gpu) => this.gpus.has(gpu)) || (token !== undefined && count(this.tokens) >= count(site.tokens));
+  }
+
   /** A trial that is larger than the machine gets all of it. */
   private fits(machine: Machine, { cpus, memoryMb = 0 }: Grant): boolean {
     return this.jobs === 0 || (this.cpus + cpus <= machine.cpus && this.memoryMb + memoryMb <= machine.memoryMb);

@@ -50,6 +50,8 @@ export interface HostRecord {
 /** Everything that the journal's records add up to, except trials that have settled. */
 export interface StudyState {
   plan: Plan;
+  /** The version of studyq that wrote the plan. */
+  plannedWith?: string;
   /** Every site that the study has used, since attempts outlive a change of site. */
   sites: Record<string, Site>;
   status: StudyStatus;

@@ -28,6 +28,10 @@ export async function exists(path: string): Promise<boolean> {
   return (await ifPresent(stat(path))) !== undefined;
 }
 
+export async function isOwnFile(path: string): Promise<boolean> {
+  return (await stat(path)).uid === process.getuid?.();
+}
+
 export function removeFile(path: string): Promise<void> {
   return ifPresent(unlink(path));
 }
