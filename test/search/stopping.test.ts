@@ -47,8 +47,14 @@ describe('asha', () => {
   });
 
   test('is patient until a run has shown its length, or as long as it is told to be', () => {
-    const running = range(8).map((level) => curve(level, upTo(12)));
-    expect(stoppedAt('asha', {}, running, curve(9, steps))).toBe(9);
+    const amongRunning = (given) =>
+      stoppedAt(
+        'asha',
+        {},
+        range(8).map((level) => curve(level, given)),
+        curve(9, given),
+      );
+    expect([upTo(12), upTo(1200, 100, 100), upTo(1000)].map(amongRunning)).toEqual([3, 900, 81]);
     expect(stoppedAt('asha', { min_step: 5 }, field, curve(9, steps))).toBe(5);
   });
 

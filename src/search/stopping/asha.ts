@@ -38,7 +38,7 @@ export const asha: StoppingRule<AshaOptions> = ({ min_step, factor = 3, min_tria
     const field = lossesAt(rung);
     if (report === steps.length || field.length < min_trials || pace.isLast(step)) return 'undecided';
     const place = countBelow(field, losses[report]!) + 1;
-    const kept = Math.ceil(field.length / factor);
+    const kept = Math.max(1, Math.floor(field.length / factor));
     if (place <= kept) return 'pass';
     return {
       stop: `it ranked ${place} of ${field.length} at step ${steps[report]}, where asha keeps the best ${kept}`,

@@ -2,8 +2,8 @@ import type { Curve } from './rule.ts';
 
 /** Without `min_step`, about this share of a run is left alone: the first steps say little about the last. */
 const WARM_UP_SHARE = 1 / 128;
-/** The warm-up, in reports, while no trial has succeeded and shown how long a run is. */
-const BLIND_REPORTS = 8;
+/** Until a trial has succeeded and shown how long a run is, the warm-up is this share of the longest so far. */
+const BLIND_SHARE = 1 / 16;
 
 /** How many of the sorted numbers are below the value. */
 export function countBelow(sorted: ArrayLike<number>, value: number): number {
@@ -42,6 +42,12 @@ export interface Pace {
 
 const middleOf = (sorted: Float64Array): number | undefined => sorted[sorted.length >> 1];
 
+function blindWarmUp(begun: Curve[], origin: number, stride: number): number {
+  const furthest = begun.reduce((most, { steps }) => Math.max(most, steps.at(-1)!), origin);
+  // Steps that count by one are mostly epochs, of which a run has far fewer than of other reports.
+  return Math.max(stride === 1 ? 3 : 9 * stride, (furthest - origin) * BLIND_SHARE);
+}
+
 export function paceOf(curves: Curve[]): Pace {
   const begun = curves.filter(({ steps }) => steps.length > 1);
   const stride = middleOf(ascending(begun.map(({ steps }) => steps[1]! - steps[0]!))) || 1;
@@ -53,7 +59,8 @@ export function paceOf(curves: Curve[]): Pace {
     const wentOn = ends.length - ends.findLastIndex((last) => last <= step) - 1;
     return reached > 0 && wentOn <= reached / 2;
   };
-  const warmUp = end === Infinity ? BLIND_REPORTS * stride : Math.max(stride, (end - origin) * WARM_UP_SHARE);
+  const warmUp =
+    end === Infinity ? blindWarmUp(begun, origin, stride) : Math.max(stride, (end - origin) * WARM_UP_SHARE);
   // Until a trial has reported twice, each report may be the only one.
   return { origin, stride, warmedUp: begun.length > 0 ? origin + warmUp : Infinity, end, isLast };
 }
