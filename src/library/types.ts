@@ -34,7 +34,7 @@ export interface Optimizer<Params = Record<string, ParamValue>> {
    * The next trial; others may be open meanwhile. It rejects with the `code` `spent` when there are no more, and with
    * `waiting` when the algorithm must first be told of an open trial.
    */
-  ask(): Promise<AskedTrial<Params>>;
+  ask: () => Promise<AskedTrial<Params>>;
   /** Null, or an objective that is not finite, means that the trial failed. */
-  tell(trial: number, metrics: Readonly<Record<string, unknown>> | null): Promise<void>;
+  tell: (trial: number, metrics: Readonly<Record<string, unknown>> | null) => Promise<void>;
 }

@@ -9,9 +9,9 @@ interface Traits<Options> {
   /** Whether it learns from results, so that suggesting far ahead of them would waste trials. */
   learns: boolean;
   /** Whether its trials continue from the checkpoints of earlier ones. */
-  continues?(options: Options): boolean;
+  continues?: (options: Options) => boolean;
   /** Whether it may try the same values again on purpose, so that a small space does not bound its trials. */
-  revisits?(options: Options): boolean;
+  revisits?: (options: Options) => boolean;
   /** How many points it has, where its options say so and `trials` may be left out. */
   size?(options: Options): number | undefined;
   /** The parameters that it adds to every point, with the values of one that starts afresh. */

@@ -14,7 +14,7 @@ function follow(patterns = {}, use = 'last') {
   const reader = new CurveReader(layout, { objective: { goals: [goal], use }, patterns });
   const attempts = [{ phase: 'running' }];
   return {
-    async see(text, file = 'metrics') {
+    see: async (text, file = 'metrics') => {
       appendFileSync(layout.attempt(0, attempts.length)[file], text);
       await reader.readOn({ trial: 0, attempts });
       return reader.curve.steps.map((step, i) => `${step}:${-reader.curve.losses[i]}`).join(' ');
