@@ -9,7 +9,7 @@ import { writeResults } from '../src/results/csv.ts';
 import { continuesCheckpoints } from '../src/search/algorithms.ts';
 import { type Plan, repeatsOf } from '../src/study/plan.ts';
 import { isSettled, type Trial } from '../src/study/trial.ts';
-import { FILE_CONCURRENCY, listDirectory, remove } from '../src/system/files.ts';
+import { FILE_CONCURRENCY, listDirectory, removeWhatCanBe } from '../src/system/files.ts';
 import { run, wordsOf } from '../src/system/run.ts';
 import { shellArguments } from '../src/template/command.ts';
 import type { Context } from './context.ts';
@@ -41,7 +41,7 @@ async function clearWorkingFiles(history: History, isFinal: boolean): Promise<vo
     await history.ledger.refresh();
     if (state.live.has(trial)) return;
     const folder = client?.name === 'cluster_utils' ? workingDirectory(layout, trial) : layout.work(trial);
-    await remove(folder);
+    await removeWhatCanBe(folder);
     await mkdir(folder, { recursive: true });
   };
   await pMap(losers, clear, FILE_CONCURRENCY);

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Callable, NoReturn, TypeVar
 
-from ._params import Params, keywords_for, read_params
+from ._params import Params, has_params, keywords_for, read_params
 from ._reports import objective_name, to_plain, write_report
 
 __all__ = [
@@ -59,7 +59,8 @@ def load_from() -> Path | None:
 
 def seed() -> int:
     """The parameter named `seed` if there is one, or else the seed of this repeat. Outside a study, 0."""
-    return int(params().get("seed", os.environ.get("STUDYQ_SEED", "0")))
+    given = params() if has_params() else {}
+    return int(given.get("seed", os.environ.get("STUDYQ_SEED", "0")))
 
 
 def report(metrics: Mapping[str, object] | None = None, /, *, step: object = None, **named: object) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import os
+import re
 import sys
 from typing import Any, Callable, Dict, NoReturn
 
@@ -46,13 +47,25 @@ def _refuse(problem: str) -> NoReturn:
     sys.exit(2)
 
 
-def read_file(path: str) -> dict[str, Any]:
+def _load_yaml(yaml: Any, text: str, like_studyq: bool) -> Any:
+    """PyYAML follows YAML 1.1. In a spec, as in YAML 1.2, `1e-3` is a number and `no` is text."""
+    if not like_studyq:
+        return yaml.safe_load(text)
+    resolvers = {first: list(rules) for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()}
+    for first in "yYnNoO":
+        resolvers[first] = [rule for rule in resolvers[first] if not rule[0].endswith(":bool")]
+    for first in "+-.0123456789":
+        resolvers[first].append(("tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")))
+    return yaml.load(text, type("Loader", (yaml.SafeLoader,), {"yaml_implicit_resolvers": resolvers}))
+
+
+def read_file(path: str, like_studyq: bool = False) -> dict[str, Any]:
     """Reads JSON, or YAML or TOML if Python has a parser for it. Any problem is a ValueError that names the file."""
     name = _PARSERS.get(os.path.splitext(path)[1].lower(), "json")
     try:
         parser = importlib.import_module("tomli" if name == "tomllib" and sys.version_info < (3, 11) else name)
         with open(path, encoding="utf-8-sig") as file:
-            data = parser.safe_load(file) if name == "yaml" else parser.loads(file.read())
+            data = _load_yaml(parser, file.read(), like_studyq) if name == "yaml" else parser.loads(file.read())
     except ImportError as error:
         package = "PyYAML" if name == "yaml" else "tomli"
         raise ValueError(f"reading {path} needs {package}; install it, or use JSON") from error
@@ -89,12 +102,18 @@ def _own_arguments() -> list[str]:
     return arguments[: next((i for i, word in enumerate(arguments) if word.startswith("-")), len(arguments))]
 
 
+def has_params() -> bool:
+    """False for a script that is run by hand with arguments of its own, such as a folder of data."""
+    own = [word for word in _own_arguments() if "=" not in word and os.path.splitext(word)[1] not in _PARSERS]
+    return _is_in_study() or not own
+
+
 def _from_command_line() -> dict[str, Any]:
     table: dict[str, Any] = {}
     for position, word in enumerate(_own_arguments()):
         name, equals, text = word.partition("=")
         if position == 0 and (not equals or os.path.isfile(word)):
-            for key, value in read_file(word).items():
+            for key, value in read_file(word, like_studyq=True).items():
                 _assign(table, str(key), value)
         elif equals and all(name.split(".")):
             _assign(table, name, _parse_value(text))

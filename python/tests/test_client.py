@@ -1,5 +1,6 @@
 import contextlib
 import copy
+import importlib.util
 import io
 import json
 import os
@@ -47,6 +48,12 @@ class Trial(unittest.TestCase):
         expected = {"model": {"depth": 4, "width": 3.0}, "lr": 0.001, "on": True, "off": False, "name": "a=b"}
         self.assertEqual(reports, [json.dumps({**expected, "betas": [0.9, 1], "empty": ""})])
 
+    @unittest.skipUnless(importlib.util.find_spec("yaml"), "needs PyYAML")
+    def test_reads_yaml_as_a_spec_does(self):
+        file = self.write("p.yaml", "lr: 1e-3\nland: no\nflag: true\nnothing: null")
+        _, reports, _ = self.call(studyq.main(lambda **all: all), file)
+        self.assertEqual(reports, ['{"lr": 0.001, "land": "no", "flag": true, "nothing": null}'])
+
     def test_a_bad_command_line_says_what_is_wrong(self):
         for arguments, words in [
             ([], "needs lr; pass lr=VALUE"),
@@ -60,6 +67,10 @@ class Trial(unittest.TestCase):
             self.assertEqual((code, reports), (2, []))
             self.assertIn(words, errors)
         self.assertIn("does not take lt", self.call(studyq.main(lambda lr=1: lr), "lt=2")[2])
+
+    def test_the_seed_is_known_whatever_the_arguments(self):
+        for arguments, seed in [(["seed=3"], 3), ([self.write("p.json", '{"seed": 4}')], 4), (["data/", "-v"], 0)]:
+            self.assertEqual(self.call(lambda: studyq.report(s=studyq.seed()), *arguments)[1], [f'{{"s": {seed}}}'])
 
     def test_parameters_can_be_copied_and_sent_to_workers(self):
         self.call(studyq.params, 'layers=[{"size": 3}]')

@@ -9,7 +9,7 @@ from unittest import mock
 
 import cluster_utils
 from studyq_cluster_utils import client
-from studyq_cluster_utils.arguments import python_literal
+from studyq_cluster_utils.arguments import job_arguments, python_literal
 
 EXPRESSIONS = {
     "{a*3}": 6,
@@ -30,6 +30,12 @@ EXPRESSIONS = {
     "{opt.lr}": 0.1,
     'say "{a}" \\': 'say "{a}" \\',
 }
+
+
+class Arguments(unittest.TestCase):
+    def test_version_2_5_gets_two_dictionaries(self):
+        arguments = job_arguments("2.5", {"a": [1], "id": 7}, frozenset("a"), ("127.0.0.1", 9), Path("unused"))
+        self.assertEqual(arguments, ["{'_id': 7, 'ip': '127.0.0.1', 'port': 9}", "{'a': (1,), 'id': 7}"])
 
 
 class StandIn(unittest.TestCase):

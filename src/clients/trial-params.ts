@@ -37,11 +37,22 @@ function parseValue(text: string): unknown {
   }
 }
 
+/** From the first option on, the command line is the script's. */
+function ownArguments(words: string[]): string[] {
+  return words.slice(
+    0,
+    [...words, '-'].findIndex((word) => word.startsWith('-')),
+  );
+}
+
+/** False for a script that is run by hand with arguments of its own, such as a folder of data. */
+export function looksLikeParams(words: string[]): boolean {
+  return ownArguments(words).every((word) => /=|\.json$/.test(word));
+}
+
 function fromArguments(words: string[]): Table {
   const table: Table = {};
-  for (const [position, word] of words.entries()) {
-    // From the first option on, the command line is the script's.
-    if (word.startsWith('-')) break;
+  for (const [position, word] of ownArguments(words).entries()) {
     const [name = '', text] = word.split(/=(.*)/s);
     if (position === 0 && (text === undefined || existsSync(word))) {
       for (const [key, value] of Object.entries(readFile(word))) assign(table, key, value);

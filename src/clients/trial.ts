@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { readParams } from './trial-params.ts';
+import { looksLikeParams, readParams } from './trial-params.ts';
 
 export type TrialParams = Record<string, unknown>;
 export type TrialMetrics = Record<string, unknown>;
@@ -62,7 +62,8 @@ export function loadFrom(): string | undefined {
 
 /** The parameter named `seed` if there is one, or else the seed of this repeat. Outside a study, 0. */
 export function seed(): number {
-  return Number(params()['seed'] ?? env['STUDYQ_SEED'] ?? 0);
+  const given = env['STUDYQ_PARAMS'] || looksLikeParams(process.argv.slice(2)) ? params() : {};
+  return Number(given['seed'] ?? env['STUDYQ_SEED'] ?? 0);
 }
 
 /** Records metrics, as in `report({ step: 3, loss: 0.4 })`. Only rank 0 is heard. */

@@ -11,7 +11,7 @@ function sweptNames(params: Value | undefined): string[] {
 }
 
 export function readClient(
-  { client }: Sections,
+  { client, resources }: Sections,
   { params, objective }: { params: Value | undefined; objective: Objective },
   problems: Problems,
 ): Client | undefined {
@@ -28,6 +28,9 @@ export function readClient(
   }
   if (client.best_jobs_kept && !hasObjective) {
     problems.add(['client', 'best_jobs_kept'], 'the best jobs can be kept only with an `objective`; add one');
+  }
+  if (client.reuse_results && (resources?.tasks_per_node ?? resources?.launcher)) {
+    problems.add(['client', 'reuse_results'], 'the other ranks would still run; remove it, or run a single task');
   }
   return {
     name: 'cluster_utils',

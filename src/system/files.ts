@@ -40,6 +40,15 @@ export function remove(path: string): Promise<void> {
   return rm(path, { recursive: true, force: true, maxRetries: 3 });
 }
 
+/** For tidying up after a trial, whose read-only or busy files must not keep its study from ending. */
+export async function removeWhatCanBe(path: string): Promise<void> {
+  try {
+    await remove(path);
+  } catch (error) {
+    if (!hasCode(error, 'EACCES', 'EPERM', 'EBUSY', 'ENOTEMPTY')) throw error;
+  }
+}
+
 /** Opening a directory makes NFS ask the server again, and forget that a name in it was absent. */
 export async function revalidate(directory: string): Promise<void> {
   await (await ifPresent(open(directory, 'r')))?.close();

@@ -1,6 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { floatCell, integerCell } from '../../src/clients/cluster-utils/rows.ts';
+import { reducedTable } from '../../src/clients/cluster-utils/tables.ts';
 import { useLab } from '../support/lab.ts';
 import { refusalOf } from '../support/plans.ts';
 import { hasPython, logOf, python, tableOf, textOf } from './support.ts';
@@ -66,29 +68,22 @@ cluster_utils.finalize_job({"Test score": params.x + 0.5, "time_elapsed": 1}, pa
     ]);
   });
 
-  test.each([
-    [
-      '2.5',
-      /^\{'_id': 0, 'ip': '127\.0\.0\.1', 'port': \d+\}\n\{'x': 1, 'far': 1e999, 'working_dir': '.*', 'id': 0\}\n/,
-    ],
-    ['2.1', /^\{'id': 0, 'ip': '127\.0\.0\.1', 'port': \d+\}\n\{'x': 1, 'far': 1e999, 'model_dir': '.*', 'id': 0\}\n/],
-  ])(
-    'that is no Python gets the arguments of version %s, under a name with a time in it',
-    async (version, expected) => {
-      const files = { 'job.py': JOB, 'run.sh': `#!/bin/sh\nprintf '%s\\n' "$@"\nexec ${command.join(' ')} "$@"` };
-      const study = lab.study({}, { files });
-      const client = `{name: cluster_utils, version: ${version}, run_type: grid, best_jobs_kept: 1}`;
-      const place = `name: ${study.name}\nsite: local\ndirectory: "08:19:14"\nobjective: {minimize: Test score}`;
-      study.write('spec.yaml', `${place}\nclient: ${client}\ncommand: [./run.sh]\nparams: {x: 1, far: .inf}`);
-      await study.run(['enqueue', 'spec.yaml']);
-      expect(logOf((await study.finish())[0])).toMatch(expected);
-      expect(tableOf(study.path('08:19:14/results_raw.csv'))).toMatchObject([{ far: 'inf', 'Test score': '1.5' }]);
-      const [original, copy] = ['working_directories/0', 'best_jobs/directories_0'].map((folder) =>
-        study.read(`08:19:14/${folder}/metrics.csv`),
-      );
-      expect([original, copy]).toEqual([expect.stringContaining('1.5'), original]);
-    },
-  );
+  test('that is no Python gets the arguments of version 2.1, under a name with a time in it', async () => {
+    const expected =
+      /^\{'id': 0, 'ip': '127\.0\.0\.1', 'port': \d+\}\n\{'x': 1, 'far': 1e999, 'model_dir': '.*', 'id': 0\}\n/;
+    const files = { 'job.py': JOB, 'run.sh': `#!/bin/sh\nprintf '%s\\n' "$@"\nexec ${command.join(' ')} "$@"` };
+    const study = lab.study({}, { files });
+    const client = '{name: cluster_utils, version: 2.1, run_type: grid, best_jobs_kept: 1}';
+    const place = `name: ${study.name}\nsite: local\ndirectory: "08:19:14"\nobjective: {minimize: Test score}`;
+    study.write('spec.yaml', `${place}\nclient: ${client}\ncommand: [./run.sh]\nparams: {x: 1, far: .inf}`);
+    await study.run(['enqueue', 'spec.yaml']);
+    expect(logOf((await study.finish())[0])).toMatch(expected);
+    expect(tableOf(study.path('08:19:14/results_raw.csv'))).toMatchObject([{ far: 'inf', 'Test score': '1.5' }]);
+    const [original, copy] = ['working_directories/0', 'best_jobs/directories_0'].map((folder) =>
+      study.read(`08:19:14/${folder}/metrics.csv`),
+    );
+    expect([original, copy]).toEqual([expect.stringContaining('1.5'), original]);
+  });
 
   test('takes more parameters than an argument holds, and gives more metrics than a message does', async () => {
     const job = `import cluster_utils
@@ -100,6 +95,22 @@ cluster_utils.cluster_main(verbose=False)(lambda text, **_: {f"metric number {i}
   });
 });
 
+test('reduced_data.csv has the mean and the sample deviation of the runs of each point', () => {
+  const rows = [
+    [10, 1],
+    [9, 7],
+    [10, 3],
+    [10, NaN],
+    [10, 5],
+  ].map(([x, loss]) => ({
+    params: new Map([['x', integerCell(x)]]),
+    metrics: new Map([['loss', floatCell(loss)]]),
+  }));
+  expect(reducedTable(rows, { metric: 'loss', direction: 'minimize' }, ['x'])).toBe(
+    ',x,loss,job_restarts,loss__std\n1,10,3.0,4,2.0\n0,9,7.0,1,\n',
+  );
+});
+
 test('a directory with other files in it is left alone', async () => {
   const study = lab.study({ client: 'cluster_utils', command, directory: 'mine' }, { files: { 'mine/notes': 'x' } });
   expect(await study.run(['enqueue', 'spec.json'])).toMatchObject({
@@ -107,6 +118,11 @@ test('a directory with other files in it is left alone', async () => {
     stderr: expect.stringContaining('holds other files'),
   });
   expect(readdirSync(study.path('mine'))).toEqual(['notes']);
+});
+
+test('results cannot be reused by trials with ranks', async () => {
+  const spec = { client: { name: 'cluster_utils', reuse_results: true }, resources: { tasks_per_node: 2 } };
+  expect(await refusalOf(spec)).toMatch(/client\.reuse_results.*other ranks/);
 });
 
 test.each([

@@ -90,6 +90,12 @@ test('a checkpoint is resumed as often as it makes progress, and no more', async
   expect(world.trial().attempts[44].cause).toContain('5 times without reporting a higher step');
 });
 
+test('a cluster_utils job may resume many times between the results that it announces', async () => {
+  const world = await World.create({ client: 'cluster_utils' });
+  untilSettled(world, (attempt) => world.exit(attempt === 60 ? 0 : 75, attempt === 1 ? { step: 1 } : {}));
+  expect(world.trial().state).toBe('succeeded');
+});
+
 test('a long training is not worn down by preemptions between which it advances', async () => {
   const world = await World.create({ retry: { infrastructure: 1 } });
   untilSettled(world, (attempt) =>

@@ -1,28 +1,46 @@
-import { constants, cp, lstat, mkdir, rename, rmdir, stat } from 'node:fs/promises';
+import { access, constants, cp, lstat, mkdir, rename, rmdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import type { History } from '../../directory/history.ts';
 import type { Layout } from '../../directory/layout.ts';
 import type { ClusterUtilsClient } from '../../study/plan.ts';
 import { isSettled, type Trial } from '../../study/trial.ts';
-import { exists, FILE_CONCURRENCY, ifPresent, listDirectory, remove, temporaryName } from '../../system/files.ts';
+import {
+  exists,
+  FILE_CONCURRENCY,
+  ifPresent,
+  listDirectory,
+  removeWhatCanBe,
+  temporaryName,
+} from '../../system/files.ts';
 import { linkWork, WORKING_DIRECTORIES, workingDirectory } from './places.ts';
 import { hasResult } from './rows.ts';
 
 const copyName = ({ trial }: Trial): string => `directories_${trial}`;
 
+async function replaceDirectory(source: string, target: string): Promise<void> {
+  const old = temporaryName(target);
+  await ifPresent(rename(target, old));
+  await rename(source, target);
+  await removeWhatCanBe(old);
+}
+
 async function copyWhole(source: string, target: string): Promise<void> {
   const temporary = temporaryName(target);
   const filter = async (path: string): Promise<boolean> => {
     const entry = await lstat(path);
-    return !entry.isSocket() && !entry.isFIFO();
+    if (entry.isSymbolicLink()) return true;
+    const isReadable = await access(path, constants.R_OK).then(
+      () => true,
+      () => false,
+    );
+    return isReadable && (entry.isFile() || entry.isDirectory());
   };
   try {
     await cp(source, temporary, { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE, filter });
-    await remove(target);
-    await rename(temporary, target);
+    await replaceDirectory(temporary, target);
   } finally {
-    await remove(temporary);
+    await removeWhatCanBe(temporary);
   }
 }
 
@@ -32,7 +50,7 @@ async function keepAmongBest(layout: Layout, trial: Trial, target: string, moves
   if ((await listDirectory(source)).length > 0) {
     // A trial that was run again has a newer result than its copy.
     const copiedAt = (await ifPresent(stat(target)))?.ctimeMs ?? 0;
-    if (moves) await remove(target).then(() => rename(source, target));
+    if (moves) await replaceDirectory(source, target);
     else if (copiedAt < (trial.attempts.at(-1)?.endedAt ?? 0)) await copyWhole(source, target);
   }
   if (moves && (await exists(target))) await linkWork(layout, trial.trial, target);
@@ -66,12 +84,13 @@ export async function tendDirectories(
   for (const trial of kept) await keepAmongBest(layout, trial, join(folder, copyName(trial)), await mayGo(trial));
   const wanted = new Set(kept.map(copyName));
   for (const name of await listDirectory(folder)) {
-    if (/^directories_\d+$/.test(name) && !wanted.has(name)) await remove(join(folder, name));
+    if (/^directories_\d+$/.test(name) && !wanted.has(name)) await removeWhatCanBe(join(folder, name));
   }
   if (!client.removeWorkingDirs) return;
   const present = new Set(await listDirectory(join(layout.root, WORKING_DIRECTORIES)));
   const clear = async (trial: Trial): Promise<void> => {
-    if (present.has(String(trial.trial)) && (await mayGo(trial))) await remove(workingDirectory(layout, trial.trial));
+    if (present.has(String(trial.trial)) && (await mayGo(trial)))
+      await removeWhatCanBe(workingDirectory(layout, trial.trial));
   };
   await pMap(history.trials(), clear, FILE_CONCURRENCY);
   // It stays if anything is left in it.
