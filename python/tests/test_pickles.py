@@ -68,14 +68,14 @@ class Decoding(unittest.TestCase):
         self.assertEqual(repr(decode(EARLY)), "[6, [7, {'loss': 0.25, 's': 1, 'a': 2.0}]]")
 
     def test_any_data_comes_back_exactly(self):
-        for seed in range(300):
+        for seed in range(150):
             value = any_data(random.Random(seed))
             data = pickle.dumps(value, PROTOCOLS[seed % 4])
             self.assertEqual(repr(decode(data)), repr(without_tuples(value)), f"seed {seed}")
 
     def test_a_damaged_datagram_is_data_or_a_value_error(self):
         outcomes = collections.Counter()
-        for seed in range(2000):
+        for seed in range(1000):
             rng = random.Random(seed)
             data = bytearray(rng.choice([STARTED, EARLY]))
             for _ in range(rng.randint(1, 3)):

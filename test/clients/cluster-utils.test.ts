@@ -6,6 +6,7 @@ import { local } from '../support/sites/local.ts';
 import { slurm } from '../support/sites/slurm.ts';
 import { hasPython, logOf, python, reportsOf, script, tableOf, textOf, withClusterUtils } from './support.ts';
 
+const localLab = useLab();
 const AWKWARD = `it's "$HOME" \\ \`id\` é`;
 const [REAL, STAND_IN] = ['cluster_utils.client', 'studyq_cluster_utils.client'];
 
@@ -16,7 +17,7 @@ describe.each([
   ['the stand-in', local, [python, '-S', 'job.py'], STAND_IN],
 ])('%s', (_, site, command, module) => {
   describe.runIf(site.enabled && (module === REAL ? withClusterUtils : hasPython))('a job', () => {
-    const lab = useLab(site);
+    const lab = site === local ? localLab : useLab(site);
 
     test('succeeds, resumes or fails as its exit code and its files say', async () => {
       const fate = ['succeed', 'resume', 'warned', 'raise', 'forget', 'stale', 'kill'];
@@ -60,7 +61,7 @@ describe.each([
 });
 
 describe.runIf(withClusterUtils)('beside cluster_utils itself', () => {
-  const lab = useLab();
+  const lab = localLab;
 
   test('a grid gives the same arguments and the same all_data.csv, and its results can be reused', async () => {
     const theirs = `{
@@ -96,7 +97,7 @@ describe.runIf(withClusterUtils)('beside cluster_utils itself', () => {
     const enqueue = async (...more) => {
       const reply = await study.run(['enqueue', 'ours.json', '--wait', ...more]);
       expect(reply.exitCode, reply.stderr).toBe(3);
-      return { ...reply, trials: JSON.parse((await study.run(['trials', directory, '--json'])).stdout) };
+      return { stderr: reply.stderr, trials: JSON.parse((await study.run(['trials', directory, '--json'])).stdout) };
     };
 
     await lab.exec(['cp', '-a', directory, `${directory}.saved`]);

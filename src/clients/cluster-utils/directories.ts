@@ -89,8 +89,8 @@ export async function tendDirectories(
   if (!client.removeWorkingDirs) return;
   const present = new Set(await listDirectory(join(layout.root, WORKING_DIRECTORIES)));
   const clear = async (trial: Trial): Promise<void> => {
-    if (present.has(String(trial.trial)) && (await mayGo(trial)))
-      await removeWhatCanBe(workingDirectory(layout, trial.trial));
+    if (!present.has(String(trial.trial)) || !(await mayGo(trial))) return;
+    await removeWhatCanBe(workingDirectory(layout, trial.trial));
   };
   await pMap(history.trials(), clear, FILE_CONCURRENCY);
   // It stays if anything is left in it.
