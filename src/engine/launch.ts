@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { cp, readFile, rename } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Say } from '../errors.ts';
 import { exists, remove, temporaryName } from '../system/files.ts';
@@ -34,10 +34,15 @@ async function privateCode(): Promise<string> {
 export async function launchSupervisor(redis: RedisProgram | undefined): Promise<ChildProcess> {
   const script = join(await privateCode(), 'supervisor.mjs');
   const kept = Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name));
+  const authorities = process.env['NODE_EXTRA_CA_CERTS'];
   const log = openSync(join(await makePrivateFolder(enginePath()), 'engine.log'), 'a', 0o600);
   const redisArguments = redis && !outsideRedisUrl() ? [redis.path, redis.libraryPath ?? ''] : [];
   const child = spawn(process.execPath, ['--max-semi-space-size=1', script, ...redisArguments], {
-    env: { ...Object.fromEntries(kept), STUDYQ_HOME: homePath() },
+    env: {
+      ...Object.fromEntries(kept),
+      NODE_EXTRA_CA_CERTS: authorities && resolve(authorities),
+      STUDYQ_HOME: homePath(),
+    },
     cwd: '/',
     detached: true,
     stdio: ['ignore', log, log],

@@ -8,6 +8,12 @@ export function showUrl(url: string): string {
   return url.replace(/\/\/.*@/, '//').replace(/\?.*/, '');
 }
 
+/** Hosted servers share addresses, and must be told which name is meant. */
+function tlsOptions(url: string): RedisOptions {
+  const host = url.startsWith('rediss:') && URL.canParse(url) ? new URL(url).hostname : '';
+  return /^[\w.-]*[a-z][\w.-]*$/i.test(host) ? { tls: { servername: host } } : {};
+}
+
 function create(url: string, options: RedisOptions): Redis {
   if (!/^(rediss?:\/\/|unix:\/\/|\/)/.test(url)) {
     throw new StudyqError(
@@ -16,7 +22,7 @@ function create(url: string, options: RedisOptions): Redis {
       'Write it as redis://:password@host:6379.',
     );
   }
-  const redis = new Redis(url.replace(/^unix:\/\//, ''), options);
+  const redis = new Redis(url.replace(/^unix:\/\//, ''), { ...options, ...tlsOptions(url) });
   // Whoever makes a call hears of its failure.
   redis.on('error', () => {});
   return redis;
@@ -34,7 +40,11 @@ export async function connectBriefly(url: string, patienceMs: number = CONNECT_M
     return redis;
   } catch (error) {
     redis.disconnect();
-    throw new StudyqError('engine', `Cannot use the Redis at ${showUrl(url)}: ${messageOf(cause ?? error)}`);
+    const problem = messageOf(cause ?? error);
+    const hint = /self.signed|unable to (verify|get)/.test(problem)
+      ? 'If you trust it, name the file with its authority in NODE_EXTRA_CA_CERTS.'
+      : undefined;
+    throw new StudyqError('engine', `Cannot use the Redis at ${showUrl(url)}: ${problem}`, hint);
   }
 }
 

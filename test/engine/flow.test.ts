@@ -1,10 +1,11 @@
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { FlowProducer, Queue } from 'bullmq';
 import { expect, test } from 'vitest';
 import { queueName } from '../../src/queue/queues.ts';
 import { eventually } from '../support/eventually.ts';
 import { gate, ownLab, range, SIGN } from '../support/lab.ts';
-import { outsideRedis } from '../support/outside-redis.ts';
+import { freePort, outsideRedis } from '../support/outside-redis.ts';
 
 /** Starts each role as a process of its own, and returns what each has logged. */
 async function startWorkers(lab, { onTestFinished }, roles) {
@@ -116,4 +117,35 @@ test.concurrent('F38: an outside Redis is checked, and its password is never sho
   const forgetful = await study.run(['enqueue', 'spec.json', '--wait']);
   expect([forgetful.exitCode, forgetful.stderr]).toEqual([0, expect.stringContaining('Set `appendonly yes`')]);
   expect(evicting.stderr + locked.stderr + forgetful.stderr + JSON.stringify(await lab.engine())).not.toContain('hush');
+});
+
+test.concurrent('rediss:// reaches a server over TLS, once its certificate is trusted', async (context) => {
+  const lab = ownLab(context);
+  const [certificate, key] = [join(lab.root, 'certificate.pem'), join(lab.root, 'key.pem')];
+  const selfSigned = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=redis'.split(' ');
+  await lab.exec([
+    'openssl',
+    ...selfSigned,
+    '-addext',
+    'subjectAltName=DNS:localhost',
+    '-keyout',
+    key,
+    '-out',
+    certificate,
+  ]);
+  const port = await freePort();
+  const tls = ['--tls-port', String(port), '--tls-cert-file', certificate, '--tls-key-file', key];
+  await outsideRedis(lab, context, ...tls, '--tls-auth-clients', 'no');
+  lab.variables.STUDYQ_REDIS_URL = `rediss://:hush@localhost:${port}`;
+  const study = lab.study({ command: SIGN, params: { x: range(2) } });
+  const { error } = await study.json('enqueue', [], 1);
+  expect([error.message, error.hint]).toEqual([
+    expect.stringContaining('certificate'),
+    expect.stringContaining('NODE_EXTRA_CA_CERTS'),
+  ]);
+
+  // The workers that the command starts run in another folder.
+  study.env.NODE_EXTRA_CA_CERTS = '../certificate.pem';
+  await study.runToEnd();
+  expect(study.starts()).toEqual(['0.1', '1.1']);
 });

@@ -73,8 +73,9 @@ export class Lab {
     return execa(file, args, { ...settings, reject: false, ...this.owner, ...options });
   }
 
-  studyq(args, options = {}) {
-    return this.exec([process.execPath, join(inject('tools'), 'dist/studyq.js'), ...args], options);
+  /** `on` is one of `loginNodes`, and `dist` another build. */
+  studyq(args, { on = undefined, dist = join(inject('tools'), 'dist'), ...options } = {}) {
+    return this.exec([...(on?.prefix ?? []), process.execPath, join(dist, 'studyq.js'), ...args], options);
   }
 
   /** A project folder with a spec, not yet enqueued. `settings` adds to the site's entry in its sites file. */
@@ -87,8 +88,8 @@ export class Lab {
     return study;
   }
 
-  async engine() {
-    return JSON.parse((await this.studyq(['engine', 'status', '--json'])).stdout);
+  async engine(options = {}) {
+    return JSON.parse((await this.studyq(['engine', 'status', '--json'], options)).stdout);
   }
 
   /** kill -9 on every process of the engine. Returns how many there were. */

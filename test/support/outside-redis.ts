@@ -3,12 +3,17 @@ import { createServer } from 'node:net';
 import { Redis } from 'ioredis';
 import { eventually } from './eventually.ts';
 
-/** A Redis of the test's own, which the lab then uses. `settings` are more command-line options for it. */
-export async function outsideRedis(lab, { onTestFinished }, ...settings) {
+export async function freePort() {
   const probe = createServer().listen(0, '127.0.0.1');
   await once(probe, 'listening');
   const { port } = probe.address() as { port: number };
   await once(probe.close(), 'close');
+  return port;
+}
+
+/** A Redis of the test's own, which the lab then uses. `settings` are more command-line options for it. */
+export async function outsideRedis(lab, { onTestFinished }, ...settings) {
+  const port = await freePort();
   const durable = ['--appendonly', 'yes', '--appendfsync', 'always', '--save', ''];
   const server = lab.exec([
     'redis-server',

@@ -1,0 +1,172 @@
+// Studies on a real Slurm while everything around them breaks. Needs root, socat and ip, on a disposable machine.
+// Usage: node bench/chaos [--trials 5000] [--faults 500] [--seed N] [--no-accounting] [--studyq FILE]
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64';
+import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
+import { STUDYQ } from '../support.mjs';
+import { audit, signingCommand } from './audit.js';
+import { Centre } from './centre.js';
+import { faultsOf } from './faults.js';
+
+const text = (fallback) => ({ type: 'string', default: String(fallback) });
+const { values: options } = parseArgs({
+  options: {
+    trials: text(5000),
+    faults: text(500),
+    seed: text(1),
+    studyq: text(STUDYQ),
+    'no-accounting': { type: 'boolean' },
+  },
+});
+const [trialCount, faultCount] = [options.trials, options.faults].map(Number);
+const generator = xoroshiro128plus(Number(options.seed));
+generator.jump();
+const random = () => uniformFloat64(generator);
+const centre = new Centre({ command: options.studyq, accounting: !options['no-accounting'] });
+
+/** Faults keep pace with the trials, but come at least this often. */
+const LONGEST_CALM_MS = 2000;
+const STUCK_MS = 180_000;
+const searched = Math.ceil(trialCount / 10);
+const upTo = (high) => ({ x: { low: 1, high, type: 'int' } });
+const STUDIES = {
+  grid: { trials: trialCount - searched, site: 'slurm', params: upTo(trialCount - searched), search: {} },
+  search: {
+    trials: searched,
+    site: 'slurm',
+    params: upTo(1e9),
+    search: { algorithm: 'tpe', trials: searched, parallel: 16 },
+  },
+  // On top of those, one that only its own login node can serve.
+  local: {
+    trials: Math.ceil(searched / 2),
+    site: 'local',
+    params: upTo(Math.ceil(searched / 2)),
+    search: { parallel: 1 },
+  },
+};
+
+const tally = (counts, name, more = 1) => (counts[name] = (counts[name] ?? 0) + more);
+const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
+const ledgerOf = (name) => readFileSync(join(centre.root, `${name}.ledger`), { encoding: 'utf8', flag: 'a+' });
+const started = () =>
+  new Set(
+    ['grid', 'search'].flatMap(
+      (name) =>
+        ledgerOf(name)
+          .match(/^\d+/gm)
+          ?.map((trial) => name + trial) ?? [],
+    ),
+  ).size;
+
+async function enqueueAll() {
+  const maxJobs = Math.min(96, Math.ceil(trialCount / 5));
+  const slurm = { poll_interval: '1s', grace: '4s', command_timeout: '5s', max_jobs: maxJobs, max_array: 16 };
+  writeFileSync(centre.variables.STUDYQ_SITES, JSON.stringify({ slurm }));
+  for (const [index, [name, { site, params, search }]] of Object.entries(STUDIES).entries()) {
+    const command = signingCommand(join(centre.root, `${name}.ledger`));
+    // A command that cannot write its report to a full disk does fail.
+    const retry = { infrastructure: 100, failures: 5 };
+    const spec = { command, site, params, search, retry, objective: { minimize: 'given' } };
+    writeFileSync(join(centre.disk, `${name}.json`), JSON.stringify(spec));
+    const { ok, stderr } = await centre.studyq(centre.nodes[index], 'enqueue', `${name}.json`);
+    if (!ok) throw new Error(stderr);
+  }
+}
+
+/** Plays a person who looks in on each node in turn, and resumes what has paused itself. Returns the pauses. */
+async function lookAfter() {
+  const pauses = {};
+  let last = { counts: '', at: Date.now() };
+  for (let turn = 0; Date.now() - last.at < STUCK_MS; turn++) {
+    const node = centre.nodes[turn % centre.nodes.length];
+    const { ok, stdout } = await centre.studyq(node, 'list', '--json');
+    const studies = ok ? JSON.parse(stdout) : [];
+    if (studies.filter(({ state }) => state === 'finished').length === Object.keys(STUDIES).length) break;
+    for (const { directory, reason } of studies.filter(({ state }) => state === 'paused')) {
+      if ((await centre.studyq(node, 'resume', directory)).ok)
+        tally(pauses, reason.replaceAll(centre.root, '').slice(0, 60));
+    }
+    const counts = studies.map(({ study, counts: { succeeded } }) => `${study} ${succeeded}`).join(', ');
+    if (ok && counts !== last.counts) last = { counts, at: Date.now() };
+    if (turn % 10 === 9) console.error(`${Math.round(process.uptime())} s: ${total(dealt)} faults; ${last.counts}`);
+    await sleep(1500);
+  }
+  return pauses;
+}
+
+const dealt = {};
+let isOver = false;
+
+/** Every kind comes once before any comes again. */
+function* deck(faults) {
+  const shuffled = (names) =>
+    names
+      .map((name) => [random(), name])
+      .sort(([a], [b]) => a - b)
+      .map(([, name]) => name);
+  yield* shuffled(Object.keys(faults));
+  for (;;) yield* shuffled(Object.entries(faults).flatMap(([name, [share]]) => Array(share).fill(name)));
+}
+
+async function breakThings() {
+  const faults = faultsOf(centre, random);
+  const underWay = [];
+  for (const name of deck(faults)) {
+    const calmSince = Date.now();
+    const isDue = () =>
+      started() >= (0.8 * trialCount * total(dealt)) / faultCount || Date.now() - calmSince > LONGEST_CALM_MS;
+    do await sleep(100 + 200 * random());
+    while (!isDue());
+    if (isOver || total(dealt) >= faultCount) await Promise.all(underWay);
+    if (isOver || total(dealt) >= faultCount) return;
+    tally(dealt, name);
+    underWay.push(Promise.resolve(faults[name][1]()).then((hasHit) => hasHit || tally(dealt, name, -1)));
+  }
+}
+
+const show = (title, counts) =>
+  console.log(
+    `\n${title}\n${Object.entries(counts)
+      .map(([name, count]) => `${String(count).padStart(7)}  ${name}`)
+      .join('\n')}`,
+  );
+
+async function report(pauses) {
+  const [findings, outcomes] = [{}, {}];
+  for (const [name, { trials: wanted }] of Object.entries(STUDIES)) {
+    const trials = JSON.parse((await centre.studyq(centre.nodes[0], 'trials', `studies/${name}`, '--json')).stdout);
+    for (const [what, count] of Object.entries(audit(wanted, trials, ledgerOf(name)))) tally(findings, what, count);
+    for (const { outcome } of trials.flatMap(({ attempts }) => attempts)) tally(outcomes, outcome);
+  }
+  console.log(
+    `${trialCount} trials on Slurm and ${STUDIES.local.trials} on a login node, in ${Math.round(process.uptime())} s`,
+  );
+  show(`${total(dealt)} faults`, dealt);
+  show('attempts', outcomes);
+  show('pauses', pauses);
+  show('findings', findings);
+  return total(findings) === 0 && total(dealt) >= faultCount;
+}
+
+let services;
+let isSound = false;
+for (const signal of ['SIGINT', 'SIGTERM'])
+  process.once(signal, () => void centre.close().finally(() => process.exit(130)));
+try {
+  await centre.open();
+  await enqueueAll();
+  const restart = (node, index) => centre.startServices(node, { submitter: index > 0 });
+  services = setInterval(() => centre.nodes.forEach(restart), 1000);
+  const [pauses] = await Promise.all([lookAfter().finally(() => (isOver = true)), breakThings()]);
+  isSound = await report(pauses);
+} finally {
+  clearInterval(services);
+  await centre.close(!isSound);
+  if (!isSound)
+    console.error(`The logs and studies are kept in ${centre.root}; unmount its disk before you delete it.`);
+}
+process.exit(isSound ? 0 : 1);

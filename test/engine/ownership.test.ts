@@ -1,0 +1,96 @@
+import { mkdirSync, mkdtempSync, rmSync, utimesSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { isNewerRelease } from '../../src/directory/format.ts';
+import { loopbackUrl, networkPlace } from '../../src/engine/address.ts';
+import { covers, isWanted, unserved } from '../../src/engine/coverage.ts';
+import { Generations } from '../../src/engine/generations.ts';
+import { beat, chosenSilenceMs } from '../../src/engine/heartbeat.ts';
+import { homePath } from '../../src/engine/home.ts';
+import { lookAtOwner, readOwner, succeed } from '../../src/engine/owner.ts';
+import { hostFolder } from '../../src/engine/record.ts';
+import { ROLES } from '../../src/store/store.ts';
+import { identify } from '../../src/system/processes.ts';
+import { range } from '../support/lab.ts';
+
+const HOUR_MS = 3_600_000;
+
+beforeEach(() => void vi.stubEnv('STUDYQ_HOME', mkdtempSync(join(tmpdir(), 'studyq-home-'))));
+afterEach(() => {
+  rmSync(homePath(), { recursive: true });
+  vi.unstubAllEnvs();
+  vi.useRealTimers();
+});
+
+test('of all who take over from one owner one succeeds, and a sleeper does not', async () => {
+  const taken = await Promise.all(range(8).map(() => succeed(undefined, 'reserved')));
+  expect(taken.filter(Boolean)).toHaveLength(1);
+  for (const _ of range(15)) await succeed(await readOwner(), 'left');
+  expect(await succeed(taken.find(Boolean), 'reserved')).toBeUndefined();
+  expect(await readOwner()).toMatchObject({ generation: 16, state: 'left' });
+});
+
+test.for([-HOUR_MS, 0, HOUR_MS])(
+  "an owner's silence is judged alike by a node whose clock is off by %i ms",
+  async (skew) => {
+    const supervisor = { ...identify(), host: 'far' };
+    const owner = { state: 'held', host: 'far', supervisor, version: '0.1.0', silenceMs: 60_000 };
+    await new Generations(homePath('owner')).follow(undefined, owner);
+    mkdirSync(hostFolder('far'), { recursive: true });
+    await beat(hostFolder('far'), undefined);
+    const now = Date.now();
+    vi.useFakeTimers({ now: now + skew, toFake: ['Date'] });
+    const standingAfter = async (seconds) => {
+      utimesSync(join(hostFolder('far'), 'heartbeat'), 0, now / 1000 - seconds);
+      return (await lookAtOwner()).standing;
+    };
+    expect([await standingAfter(0), await standingAfter(30), await standingAfter(61)]).toEqual([
+      'elsewhere',
+      'elsewhere',
+      'vacant',
+    ]);
+  },
+);
+
+test("the password goes to a loopback port only where that is the live server's own", () => {
+  const urlFor = (place, redis) => loopbackUrl({ redis: { port: 7, password: 'hush', place }, children: { redis } });
+  expect(urlFor(networkPlace(), identify())).toBe('redis://:hush@127.0.0.1:7');
+  expect(urlFor(networkPlace().replace(/\d+\]/, '1]'), identify())).toBeUndefined();
+  expect(urlFor(networkPlace().replace(/^\S+/, 'another-boot'), identify())).toBeUndefined();
+  expect(urlFor(networkPlace(), { ...identify(), started: '0' })).toBeUndefined();
+});
+
+test('a site is served once both a submitter and a poller reach it', () => {
+  const owner = {
+    roles: ROLES,
+    reaches: { shared: { slurm: true }, far: { slurm: true, local: false }, hidden: null },
+  };
+  const there = (role) => ({ roles: [role], reaches: { far: { slurm: false, local: true } } });
+  expect(unserved([owner])).toEqual(['far', 'hidden']);
+  expect(unserved([owner, there('submitter')])).toEqual(['far', 'hidden']);
+  expect(unserved([owner, there('submitter'), there('poller')])).toEqual(['hidden']);
+  expect([covers([owner], 'new', 'slurm'), covers([owner], 'hidden', 'slurm')]).toEqual([undefined, false]);
+  const guest = { shared: { slurm: true }, far: { local: true }, hidden: null };
+  expect(['shared', 'far', 'hidden', 'new'].map((key) => isWanted(guest, [owner], [key]))).toEqual([
+    false,
+    true,
+    false,
+    true,
+  ]);
+});
+
+test.for(['soon', '1s', '-5m'])('STUDYQ_TAKEOVER_AFTER=%s is refused', (value) => {
+  vi.stubEnv('STUDYQ_TAKEOVER_AFTER', value);
+  expect(chosenSilenceMs).toThrow('at least 3s');
+});
+
+test('only a major or minor release is newer', () => {
+  expect(['0.9.9', '0.10.7', '0.11.0', '1.0.0-rc.1', ''].map((each) => isNewerRelease(each, '0.10.0'))).toEqual([
+    false,
+    false,
+    true,
+    true,
+    false,
+  ]);
+});
