@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import { loginNodes } from '../../test/support/login-nodes.mjs';
 
 const TESTBED = fileURLToPath(new URL('../../test/testbed/slurm', import.meta.url));
-const SLURM_PORT = 21_817;
+const SLURM_PORT = 27_817;
 /** The controller's, and the accounting daemon's. */
 const RELAYED_PORTS = [SLURM_PORT, SLURM_PORT + 1];
 export const SILENCE_MS = 6000;

@@ -115,6 +115,7 @@ function* deck(faults) {
 async function breakThings() {
   const faults = faultsOf(centre, random);
   const underWay = [];
+  let mishap;
   for (const name of deck(faults)) {
     const calmSince = Date.now();
     const isDue = () =>
@@ -122,9 +123,12 @@ async function breakThings() {
     do await sleep(100 + 200 * random());
     while (!isDue());
     if (isOver || total(dealt) >= faultCount) await Promise.all(underWay);
+    if (mishap) throw mishap;
     if (isOver || total(dealt) >= faultCount) return;
     tally(dealt, name);
-    underWay.push(Promise.resolve(faults[name][1]()).then((hasHit) => hasHit || tally(dealt, name, -1)));
+    const count = (hasHit) => hasHit || tally(dealt, name, -1);
+    // A fault that cannot be dealt or mended ends the run.
+    underWay.push(Promise.resolve(faults[name][1]()).then(count, (error) => (mishap ??= error)));
   }
 }
 

@@ -38,7 +38,9 @@ function guardSupervisor(redis: RedisProgram, log: Logger): void {
 }
 
 /** A worker that was started by hand takes over from an owner that is gone, though not from one that was stopped. */
-function guardOwner(log: Logger): void {
+async function guardOwner(log: Logger): Promise<void> {
+  // An upgrade may have removed this part of the code by the time that it is needed.
+  await import('../../engine/redis-install.ts');
   const isWanted = async (): Promise<boolean> =>
     (await activeKeys()).length > 0 && (await lookAtOwner()).standing === 'vacant';
   guard(log, isWanted, () => startSupervisor((message) => log.warn(message)));
@@ -58,7 +60,7 @@ export async function workerCommand(roles: Role[]): Promise<void> {
   const outside = outsideRedisUrl();
   if (supervised) guardSupervisor(JSON.parse(supervised) as RedisProgram, log);
   else if (outside) (await connectToOutside(outside, warn)).disconnect();
-  else await withEngine(warn, () => Promise.resolve(guardOwner(log)));
+  else await withEngine(warn, () => guardOwner(log));
   const stop = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());
   await followEngine(unique(roles), {
