@@ -44,7 +44,7 @@ def learn(rows: np.ndarray) -> None:
 
 held_out = np.arange(TRAINING, len(labels))
 for epoch in range(1, params["epochs"] + 1):
-    # A real epoch lasts far longer than it takes to stop a job. These take milliseconds, so they are drawn out.
+    # These epochs take milliseconds, in which no job could be stopped, so they are drawn out.
     time.sleep(params["pause"])
     with np.errstate(all="ignore"):
         for rows in np.array_split(rng.permutation(TRAINING), TRAINING // batch):
