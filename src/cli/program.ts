@@ -1,4 +1,5 @@
 import { Argument, Command, Option } from 'commander';
+import { METHODS } from '../engine/install/methods.ts';
 import { TRIAL_STATES } from '../study/trial.ts';
 import { wholeNumber } from './arguments.ts';
 import type { SweepWords } from './sweep-arguments.ts';
@@ -153,6 +154,30 @@ function addSteering(program: Command): void {
     .action(lazily(steer, 'deleteCommand'));
 }
 
+function addInstalling(engine: Command): void {
+  const load = (): Promise<typeof import('./commands/install.ts')> => import('./commands/install.ts');
+  const method = (description: string): Option => new Option('--with <method>', description).choices(METHODS);
+  define(
+    engine,
+    'install',
+    'have the engine come back by itself after a logout or a reboot',
+    'studyq engine install',
+    'studyq engine install --with job resources.time=12h resources.account=lab',
+  )
+    .argument(
+      '[key=value...]',
+      'for scrontab and job: site, and resources.time, queue, account, qos, cpus, memory, extra',
+    )
+    .addOption(method('by default the first of systemd, cron and scrontab that works'))
+    .action(lazily(load, 'installCommand'));
+  define(engine, 'uninstall', 'undo `install`, leaving other entries alone', 'studyq engine uninstall')
+    .addOption(method('only this one'))
+    .action(lazily(load, 'uninstallCommand'));
+  engine
+    .command('wake <caller> [token]', { hidden: true })
+    .action(lazily(() => import('./commands/wake.ts'), 'wakeCommand'));
+}
+
 function addRunning(program: Command): void {
   const load = (): Promise<typeof import('./commands/engine.ts')> => import('./commands/engine.ts');
   const engine = program.command('engine').description('start, stop or inspect Redis and the workers');
@@ -171,6 +196,7 @@ function addRunning(program: Command): void {
   define(engine, 'status', "list the engine's processes, without starting any", 'studyq engine status --json').action(
     lazily(load, 'statusCommand'),
   );
+  addInstalling(engine);
   define(program, 'recover', 'rebuild a study from its directory, and carry on', 'studyq recover studies/resnet')
     .argument('<directory>', "the study's directory")
     .action(lazily(() => import('./commands/recover.ts'), 'recoverCommand'));

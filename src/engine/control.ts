@@ -9,6 +9,7 @@ import { ROLES, Store, type Worker } from '../store/store.ts';
 import { readTail } from '../system/files.ts';
 import { loopbackUrl, recordOfOwner } from './address.ts';
 import { joinForUnserved } from './guest.ts';
+import { leaveToJob, runsAsJob } from './install/job-mode.ts';
 import { startSupervisor } from './launch.ts';
 import { lookAtOwner, overrule, type Owner } from './owner.ts';
 import { enginePath, outsideRedisUrl, readEngineRecord, supervisorIsAlive } from './record.ts';
@@ -96,6 +97,7 @@ async function replaceOlderEngine(say: Say): Promise<void> {
  * is out of reach; its engine finds active studies in STUDYQ_HOME within a second.
  */
 export async function withEngine<T>(say: Say, work: (store: Store | undefined) => Promise<T>): Promise<T> {
+  if (await runsAsJob()) return work(undefined);
   const url = outsideRedisUrl();
   await replaceOlderEngine(say);
   const redis = await (url ? connectToOutside(url, say) : connectToEmbedded(say));
@@ -131,6 +133,7 @@ export async function servingWorkers(store: Store | undefined): Promise<Worker[]
 
 /** Starts an engine unless some host has one, and returns once its workers are serving. */
 export async function startEngine(say: Say): Promise<void> {
+  if (await leaveToJob(say, { atOnce: true })) return;
   const deadline = Date.now() + 2 * START_MS;
   let workers: Worker[];
   // Each round looks afresh, since the owner may be one that has just died.
@@ -148,6 +151,9 @@ export async function startEngine(say: Say): Promise<void> {
  * outside Redis has no owner, so there it starts workers here, whoever else serves.
  */
 export async function takeOverEngine(say: Say): Promise<void> {
+  if (await runsAsJob()) {
+    throw new StudyqError('usage', 'The engine runs as a scheduler job.', 'To run it here: studyq engine uninstall');
+  }
   if (outsideRedisUrl()) {
     await withEngine(say, async () => (await supervisorIsAlive()) || startSupervisor(say));
   } else if ((await lookAtOwner()).standing !== 'here') {

@@ -11,14 +11,14 @@ import { enginePath, outsideRedisUrl } from './record.ts';
 import type { RedisProgram } from './redis-install.ts';
 
 /** The engine outlives the shell that started it, and serves every study, so it takes little from that shell. */
-const KEPT_VARIABLES =
+export const KEPT_VARIABLES =
   /^(PATH|HOME|USER|LOGNAME|LANG|TZ|LD_LIBRARY_PATH|KRB5CCNAME|NODE_EXTRA_CA_CERTS|STUDYQ_(REDIS_URL|LOG_LEVEL|TAKEOVER_AFTER))$/;
 
 /** The folder of the bundle that is running. */
 export const CODE_FOLDER = dirname(fileURLToPath(import.meta.url));
 
 /** A copy of this build, which an upgrade of the package cannot pull from under a running engine. */
-async function privateCode(): Promise<string> {
+export async function privateCode(): Promise<string> {
   const { build_id: build } = JSON.parse(await readFile(join(CODE_FOLDER, 'package.json'), 'utf8')) as {
     build_id: string;
   };

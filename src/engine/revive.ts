@@ -3,6 +3,7 @@ import { isNewerRelease } from '../directory/format.ts';
 import { messageOf, type Say } from '../errors.ts';
 import { unserved } from './coverage.ts';
 import { activeKeys } from './home.ts';
+import { leaveToJob } from './install/job-mode.ts';
 import { lookAtOwner, type Owner } from './owner.ts';
 import { isAtWork, outsideRedisUrl, readEngineRecord } from './record.ts';
 
@@ -28,7 +29,7 @@ function whyStarting(owner: Owner | undefined): string {
  */
 export async function reviveEngine(say: Say): Promise<void> {
   try {
-    if ((await activeKeys()).length === 0) return;
+    if ((await activeKeys()).length === 0 || (await leaveToJob(say))) return;
     const here = await readEngineRecord();
     // A supervisor of this host that is not the owner watches the owner itself.
     if (here && (await isAtWork(here))) return await replaceIfOlder(here, say);

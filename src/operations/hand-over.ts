@@ -2,6 +2,7 @@ import type { Ledger } from '../directory/ledger.ts';
 import { servingWorkers, withEngine } from '../engine/control.ts';
 import { joinIfNeeded } from '../engine/guest.ts';
 import { markActive } from '../engine/home.ts';
+import { leaveToJob } from '../engine/install/job-mode.ts';
 import { supervisorIsAlive } from '../engine/record.ts';
 import { messageOf, type Say } from '../errors.ts';
 import { StudyFlow } from '../queue/flow.ts';
@@ -29,6 +30,7 @@ export async function handOver(ledger: Ledger, say: Say, within?: { store: Store
     if (!(await supervisorIsAlive())) await joinIfNeeded(ledger, () => servingWorkers(store), say);
   };
   try {
+    if (await leaveToJob(say, { atOnce: true })) return;
     await (within ? tell(within.store) : withEngine(say, tell));
   } catch (error) {
     say(`The change is stored and takes effect once an engine runs. ${messageOf(error)}`);

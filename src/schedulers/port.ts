@@ -96,6 +96,8 @@ export interface Scheduler {
   caveat?(resources: Resources, options: Site['options']): string | undefined;
   /** Where a job of this request will have its id, as far as that is known before submitting. */
   scopeOf?(resources: Resources): string | undefined;
+  /** Arguments that hold a job until another has ended or, if the scheduler can say so, has run for `afterMs`. */
+  following?(job: string, afterMs: number): string[];
   /** The call that `submit` makes, for dry runs and messages. */
   submitCall(request: SubmitRequest): Call;
   submit(connection: Connection, request: SubmitRequest): Promise<SubmitAnswer>;

@@ -1,5 +1,6 @@
 import { startEngine, takeOverEngine } from '../../engine/control.ts';
 import { activeKeys } from '../../engine/home.ts';
+import { installationStatus, stopJobs } from '../../engine/install/status.ts';
 import { engineStatus, type EngineStatus } from '../../engine/status.ts';
 import { stopEngine } from '../../engine/stop.ts';
 import { answer, type JsonOption, say, table } from '../output.ts';
@@ -21,7 +22,8 @@ function engineLines({ running, owner, processes, redis, log }: EngineStatus): s
 
 export async function statusCommand(options: JsonOption): Promise<void> {
   const status = await engineStatus();
-  answer(options, status, () => engineLines(status));
+  const { lines, ...installed } = await installationStatus();
+  answer(options, { ...status, ...installed }, () => [...engineLines(status), ...lines]);
 }
 
 export async function startCommand(options: JsonOption): Promise<void> {
@@ -35,6 +37,7 @@ export async function takeoverCommand(options: JsonOption): Promise<void> {
 }
 
 export async function stopCommand(options: JsonOption): Promise<void> {
+  await stopJobs(say);
   if ((await stopEngine(say)) && (await activeKeys()).length > 0) {
     say('Jobs run on. The next studyq command that finds their studies unfinished starts the engine again.');
   }

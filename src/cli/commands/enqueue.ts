@@ -1,6 +1,7 @@
 import { readIdentity } from '../../directory/identity.ts';
 import { Ledger } from '../../directory/ledger.ts';
-import { StudyqError } from '../../errors.ts';
+import { checkEngineReaches, survivalAdvice } from '../../engine/install/advice.ts';
+import { messageOf, StudyqError } from '../../errors.ts';
 import { dryRun, type DryRun } from '../../operations/dry-run.ts';
 import type { Enqueued } from '../../operations/enqueue.ts';
 import { findStudy, mentionNewer } from '../../operations/find.ts';
@@ -113,11 +114,15 @@ export async function enqueueCommand(first: string | undefined, more: string[], 
     await sayWhatDiffers(spec);
     return answer(options, run, () => dryRunLines(run));
   }
+  await checkEngineReaches(spec.plan.site);
   const { enqueue } = await import('../../operations/enqueue.ts');
   const enqueued = await enqueue(spec, say).catch((error: unknown) => {
     throw explained(error, spec, options);
   });
   const { ledger, how } = enqueued;
+  // The study is accepted by now, whatever becomes of this.
+  const advice = ledger.state.status === 'running' && (await survivalAdvice(spec.plan.site).catch(messageOf));
+  if (advice) say(advice);
   const trials = sum(Object.values(countTrials(ledger.state)));
   if (!options.wait) {
     const value = {

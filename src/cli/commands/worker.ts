@@ -3,6 +3,7 @@ import { followEngine, type Following } from '../../../workers/follow.ts';
 import { connectToOutside, withEngine } from '../../engine/control.ts';
 import type { Pulse } from '../../engine/crew.ts';
 import { activeKeys } from '../../engine/home.ts';
+import { runsAsJob } from '../../engine/install/job-mode.ts';
 import { launchSupervisor, startSupervisor } from '../../engine/launch.ts';
 import { createLogger, type Logger } from '../../engine/log.ts';
 import { lookAtOwner } from '../../engine/owner.ts';
@@ -42,7 +43,7 @@ async function guardOwner(log: Logger): Promise<void> {
   // An upgrade may have removed this part of the code by the time that it is needed.
   await import('../../engine/redis-install.ts');
   const isWanted = async (): Promise<boolean> =>
-    (await activeKeys()).length > 0 && (await lookAtOwner()).standing === 'vacant';
+    (await activeKeys()).length > 0 && (await lookAtOwner()).standing === 'vacant' && !(await runsAsJob());
   guard(log, isWanted, () => startSupervisor((message) => log.warn(message)));
 }
 

@@ -38,6 +38,7 @@ export const sge: Scheduler = {
   options: OPTIONS,
   nodePart,
   objection,
+  following: (job) => ['-hold_jid', job],
   submitCall,
   submit: async (connection, request) => parseSubmit(await connection.call(submitCall(request)), request.size),
   survey,

@@ -3,7 +3,7 @@ import { chunks, groupBy } from '../../values/collections.ts';
 import type { Connection, Scheduler, Sighting, Survey, Watched } from '../port.ts';
 import nodePart from './node.sh?raw';
 import { cancelCall, endingInLog, historyCall, parseRows, queueCall } from './status.ts';
-import { caveat, clusterOf, objection, parseSubmit, submitCall } from './submit.ts';
+import { caveat, clusterOf, following, objection, parseSubmit, submitCall } from './submit.ts';
 
 const MOST_PER_CANCEL = 2000;
 
@@ -74,6 +74,7 @@ export const slurm: Scheduler = {
   objection,
   caveat,
   scopeOf: clusterOf,
+  following,
   submitCall,
   submit: async (connection, request) => parseSubmit(await connection.call(submitCall(request)), request.size),
   survey,

@@ -92,6 +92,11 @@ export function caveat({ gpuMemoryMb }: Resources, options: SubmitRequest['optio
   return "Slurm cannot be asked for `gpu_memory` until the site's option gpu_memory_features says which nodes have how much.";
 }
 
+export function following(job: string, afterMs: number): string[] {
+  const minutes = Math.floor(afterMs / 60_000);
+  return [`--dependency=afterany:${job}${minutes > 0 ? `?after:${job}+${minutes}` : ''}`];
+}
+
 /** The cluster that `extra` sends the job to, if not the default one. */
 export function clusterOf({ extra }: Resources): string | undefined {
   return /(?:^| )(?:--clusters?[= ]|-M ?)(\S+)/.exec(extra.join(' '))?.[1];

@@ -1,0 +1,32 @@
+import { clusterInstallation } from '../../engine/install/record.ts';
+import { supervisorIsAlive } from '../../engine/record.ts';
+import { reviveEngine } from '../../engine/revive.ts';
+import { StudyqError } from '../../errors.ts';
+import { localTime } from '../../system/clock.ts';
+import { allPids, leadsSession, parentOf } from '../../system/processes.ts';
+import { print, say } from '../output.ts';
+
+const note = (message: string): void => say(`${localTime(Date.now())} ${message}`);
+
+async function asJob(token: string): Promise<void> {
+  const installation = await clusterInstallation();
+  if (!installation) throw new StudyqError('usage', 'The engine is no longer installed as a job.');
+  await (await import('../../engine/install/job-life.ts')).runEngineJob(installation, token, note);
+}
+
+/** Launchers of every earlier version call this, so its arguments and its output must stay as they are. */
+export async function wakeCommand(caller: string, token: string | undefined): Promise<void> {
+  if (token !== undefined) return asJob(token);
+  if (caller === 'scrontab') {
+    // An engine started here would end with this short job.
+    const installation = await clusterInstallation();
+    if (installation) await (await import('../../engine/install/job-queue.ts')).sendForEngine(installation, note);
+    return;
+  }
+  const wasAlive = await supervisorIsAlive();
+  await reviveEngine(note);
+  if (wasAlive) return;
+  // The launcher may stay for as long as the supervisor that was just started.
+  const started = allPids().find((pid) => parentOf(pid) === process.pid && leadsSession(pid));
+  if (started !== undefined) print(String(started));
+}

@@ -1,0 +1,138 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, type Say } from '../../errors.ts';
+import type { Watched } from '../../schedulers/port.ts';
+import { schedulerOf } from '../../schedulers/registry.ts';
+import { takeOverEngine, withRunningRedis } from '../control.ts';
+import { unserved } from '../coverage.ts';
+import { activeKeys, MOUNTED_WITHIN_MS } from '../home.ts';
+import { lookAtOwner } from '../owner.ts';
+import { outsideRedisUrl } from '../record.ts';
+import { reviveEngine } from '../revive.ts';
+import { stopThisHost } from '../stop.ts';
+import { enterJob } from './job-mode.ts';
+import { engineRuns, ensureJob, reliefAfterMs, sendForEngine, settingsOf, withdrawJobs } from './job-queue.ts';
+import { hasMark, jobRecords, mark } from './job-record.ts';
+import type { Installation } from './record.ts';
+
+const LOOK_MS = 1000;
+const HAND_OVER_MS = 30_000;
+const MINUTE_MS = 60_000;
+
+/** Why a job leaves, and what is then to be done about the next. */
+const ENDINGS = {
+  'its time is up': 'keep',
+  'it was told to end': 'keep',
+  'it was relieved': 'keep',
+  'no study is left': 'review',
+  'no engine is needed': 'review',
+  'it can serve none of the studies': 'withdraw',
+  'it lost the engine': 'withdraw',
+} as const;
+type Ending = keyof typeof ENDINGS;
+
+/** One job's turn at running the engine. */
+class Shift {
+  private readonly startedAt = Date.now() - process.uptime() * 1000;
+  private busyAt = Date.now();
+  private usefulAt = Date.now();
+  private renewAt: number;
+  private isSignalled = false;
+
+  constructor(
+    private readonly installation: Installation,
+    private job: Watched,
+    private readonly say: Say,
+  ) {
+    const settings = settingsOf(installation);
+    // A successor that the scheduler holds back also outlives a crash of this node, so it is sent early. It is not sent
+    // at once, or a job that always dies would breed without pause.
+    const canWait = schedulerOf(settings.site).following && job.job !== undefined;
+    const earlyMs = Math.min(MINUTE_MS, settings.resources.timeMs / 4);
+    this.renewAt = this.startedAt + (canWait ? earlyMs : reliefAfterMs(settings));
+    for (const signal of ['SIGTERM', 'SIGINT', 'SIGUSR2']) process.on(signal, () => (this.isSignalled = true));
+  }
+
+  async serve(): Promise<Ending> {
+    for (;;) {
+      try {
+        const ending = await this.ending();
+        if (ending) return ending;
+        await reviveEngine(this.say);
+        await this.renew();
+      } catch (error) {
+        this.say(messageOf(error));
+      }
+      await sleep(LOOK_MS);
+    }
+  }
+
+  private async ending(): Promise<Ending | undefined> {
+    const { site, resources } = settingsOf(this.installation);
+    if (this.isSignalled) return 'it was told to end';
+    const marginMs = Math.min(MINUTE_MS, resources.timeMs / 10);
+    if (Date.now() - this.startedAt >= resources.timeMs - marginMs) return 'its time is up';
+    const { sent, relieves } = (await jobRecords().latest()) ?? {};
+    if (sent?.token === this.job.token) this.job = sent;
+    else if (relieves?.token !== this.job.token || (await hasMark(sent?.token ?? '', 'started')))
+      return 'it was relieved';
+    if ((await activeKeys()).length > 0) this.busyAt = Date.now();
+    if (Date.now() - this.busyAt >= site.pollIntervalMs) return 'no study is left';
+    if (await this.isUseless()) return 'it can serve none of the studies';
+    const standing = outsideRedisUrl() ? 'here' : (await lookAtOwner()).standing;
+    return standing === 'elsewhere' || standing === 'stopped' ? 'it lost the engine' : undefined;
+  }
+
+  /** A study that was deleted by hand must not hold a job for ever, but a filesystem may be away for a while. */
+  private async isUseless(): Promise<boolean> {
+    const patienceMs = Math.min(MOUNTED_WITHIN_MS, settingsOf(this.installation).resources.timeMs / 2);
+    if (Date.now() - this.usefulAt < patienceMs / 10) return false;
+    const beyond = unserved((await withRunningRedis((store) => store.workers())) ?? []);
+    if ((await activeKeys()).some((key) => !beyond.includes(key))) this.usefulAt = Date.now();
+    return Date.now() - this.usefulAt >= patienceMs;
+  }
+
+  /** Looks now and then that the successor is still there, since a queue may drop it or be full. */
+  private async renew(): Promise<void> {
+    if (Date.now() < this.renewAt) return;
+    const { site, resources } = settingsOf(this.installation);
+    this.renewAt = Date.now() + Math.max(site.pollIntervalMs, Math.min(10 * MINUTE_MS, resources.timeMs / 20));
+    const news = await ensureJob(this.installation, { relieves: this.job });
+    if (news) this.say(news);
+  }
+}
+
+/** The two may be on one node, where the engine must pass from one job's processes to the other's. */
+async function awaitHandOver({ token }: Watched): Promise<boolean> {
+  const deadline = Date.now() + HAND_OVER_MS;
+  while (!(await hasMark(token, 'left'))) {
+    if (Date.now() > deadline || !(await engineRuns())) return false;
+    await sleep(100);
+  }
+  return true;
+}
+
+/** What the engine's job does, from its start to its end. */
+export async function runEngineJob(installation: Installation, token: string, say: Say): Promise<void> {
+  enterJob();
+  const { sent, relieves } = (await jobRecords().latest()) ?? {};
+  if (sent?.token !== token) return say('This job was withdrawn, or another has taken its place.');
+  await mark(token, 'started');
+  const wasHandedOver = !relieves || (await awaitHandOver(relieves));
+  // Under scrontab the job only stands in for an engine on a login node.
+  const isSpare = installation.method === 'scrontab' && wasHandedOver && (await engineRuns());
+  const isNeeded = !isSpare && (await activeKeys()).length > 0;
+  try {
+    const shift = new Shift(installation, sent, say);
+    if (isNeeded) await takeOverEngine(say);
+    await mark(token, 'served');
+    const ending = isNeeded ? await shift.serve() : 'no engine is needed';
+    say(`The job ends: ${ending}.`);
+    if (isNeeded) await stopThisHost();
+    if (ENDINGS[ending] === 'keep') return;
+    await withdrawJobs(installation, token);
+    // A study may have come while the engine still seemed to be there.
+    if (ENDINGS[ending] === 'review') await sendForEngine(installation, say);
+  } finally {
+    await mark(token, 'left');
+  }
+}

@@ -1,0 +1,21 @@
+import type { Say } from '../../errors.ts';
+import { readInstallation } from './record.ts';
+
+let isInJob = false;
+
+/** From now on this process is the engine's job, the one place where an engine may be started. */
+export function enterJob(): void {
+  isInJob = true;
+}
+
+/** Whether the engine runs only as a scheduler job, so that this process must start none. */
+export async function runsAsJob(): Promise<boolean> {
+  return !isInJob && (await readInstallation('job')) !== undefined;
+}
+
+/** If the engine runs as a job, sees to it that unfinished studies have one, and returns true. */
+export async function leaveToJob(say: Say, { atOnce = false } = {}): Promise<boolean> {
+  const installation = isInJob ? undefined : await readInstallation('job');
+  if (installation) await (await import('./job-queue.ts')).sendForEngine(installation, say, atOnce);
+  return installation !== undefined;
+}

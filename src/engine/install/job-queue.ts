@@ -1,0 +1,162 @@
+import { readEnvironment } from '../../directory/environment-file.ts';
+import { required, type Say } from '../../errors.ts';
+import { connect } from '../../schedulers/connection.ts';
+import type { Connection, Sighting, SubmitRequest, Watched } from '../../schedulers/port.ts';
+import { schedulerOf } from '../../schedulers/registry.ts';
+import { readTail, replaceFile } from '../../system/files.ts';
+import { quoteAll } from '../../template/quote.ts';
+import { formatDuration } from '../../values/units.ts';
+import { readWithAge } from '../heartbeat.ts';
+import { activeKeys } from '../home.ts';
+import { lookAtOwner } from '../owner.ts';
+import { outsideRedisUrl } from '../record.ts';
+import {
+  hasMark,
+  type JobRecord,
+  jobRecords,
+  jobsPath,
+  removeOldFiles,
+  saveJobRecord,
+  tokenFor,
+} from './job-record.ts';
+import { type Installation, installFile, type JobSettings } from './record.ts';
+import { findActiveStudy } from './studies.ts';
+
+const LONGEST_OVERLAP_MS = 60 * 60_000;
+
+export const settingsOf = ({ job }: Installation): JobSettings => required(job, "the engine's job");
+
+/** How long a job serves before the next may start beside it. */
+export function reliefAfterMs({ resources: { timeMs } }: JobSettings): number {
+  return timeMs - Math.min(LONGEST_OVERLAP_MS, timeMs / 4);
+}
+
+export function requestFor(settings: JobSettings, token: string, relieves?: Watched): SubmitRequest {
+  const { site, resources } = settings;
+  const waiting = (relieves?.job && schedulerOf(site).following?.(relieves.job, reliefAfterMs(settings))) || [];
+  const script = jobsPath(`${token}.sh`);
+  return {
+    token,
+    size: 1,
+    script,
+    nodeScript: script,
+    logPrefix: jobsPath(token),
+    resources: { ...resources, extra: [...resources.extra, ...waiting] },
+    avoidHosts: [],
+    options: site.options,
+  };
+}
+
+async function connectTo(installation: Installation): Promise<Connection> {
+  return connect(settingsOf(installation).site, await readEnvironment(installFile(installation.method, 'environment')));
+}
+
+/** Those of these jobs that the scheduler still has; a string says why it could not be asked. */
+async function stillQueued(connection: Connection, jobs: Watched[]): Promise<Sighting[] | string> {
+  const survey = await schedulerOf(connection.site).survey(connection, jobs);
+  if (!survey.ok) return survey.message;
+  const ours = survey.sightings.filter(({ token }) => jobs.some((job) => job.token === token));
+  return ours.filter(({ state, discard }) => state !== 'ended' || discard);
+}
+
+async function submit(installation: Installation, last: JobRecord | undefined, relieves?: Watched): Promise<string> {
+  const settings = settingsOf(installation);
+  const scheduler = schedulerOf(settings.site);
+  const token = tokenFor((last?.generation ?? 0) + 1);
+  const sent = { token, index: 0, scope: scheduler.scopeOf?.(settings.resources), submittedAt: Date.now() };
+  const record = await jobRecords().follow(last, { sent, relieves });
+  if (!record) return '';
+  await removeOldFiles(record.generation);
+  const request = requestFor(settings, token, relieves);
+  const command = quoteAll(['exec', '/bin/sh', installFile(installation.method, 'sh'), 'job', token]);
+  await replaceFile(request.script, `#!/bin/bash\n${command}\n`, { mode: 0o700, durable: true });
+  const answer = await scheduler.submit(await connectTo(installation), request);
+  if (answer.kind === 'accepted') {
+    await saveJobRecord({ ...record, sent: { ...sent, job: answer.jobs[0], scope: answer.scope } });
+    return `The engine runs as a job on ${settings.site.name}; submitted ${answer.jobs[0]}.`;
+  }
+  if (answer.kind === 'unknown') return `The engine's job may not have been submitted: ${answer.message}`;
+  await saveJobRecord({ ...record, refusal: answer.message });
+  return `${settings.site.name} did not take the engine's job, so studies are not moving: ${answer.message}`;
+}
+
+async function lastWords({ site }: JobSettings, { token, job = '' }: Watched): Promise<string> {
+  const log = jobsPath(token) + schedulerOf(site).logSuffix({ index: 0, job });
+  return `${log}:\n${(await readTail(log, 600))?.trim() || 'nothing; can the nodes see STUDYQ_HOME?'}`;
+}
+
+/** Why no other job should be submitted yet, in words for the user; undefined if one should. */
+async function reasonToWait(installation: Installation, last: JobRecord, atOnce: boolean): Promise<string | undefined> {
+  const { sent, refusal } = last;
+  if (!sent || ((await hasMark(sent.token, 'left')) && (await hasMark(sent.token, 'served')))) return undefined;
+  const settings = settingsOf(installation);
+  const { name, graceMs, commandTimeoutMs } = settings.site;
+  const ageMs = Date.now() - sent.submittedAt;
+  // A job that cannot work must not be sent again and again.
+  const isResting = !atOnce && ageMs < graceMs;
+  if (refusal !== undefined) return isResting ? `${name} did not take the engine's job: ${refusal}` : undefined;
+  const connection = await connectTo(installation);
+  const found = await stillQueued(connection, [sent]);
+  if (typeof found === 'string') return `Cannot ask ${name} about the engine's job: ${found}`;
+  const live = found.find(({ state }) => state !== 'ended');
+  if (live?.state === 'running') return `The engine is starting in job ${live.job}.`;
+  if (live) {
+    const advice = live.stuck ? ' It will not start by itself: install it again with other resources.' : '';
+    return `The engine's job ${live.job} waits in the queue${live.note ? ` (${live.note})` : ''}.${advice}`;
+  }
+  if (found.length > 0) await schedulerOf(settings.site).cancel(connection, found);
+  if (await hasMark(sent.token, 'served')) return undefined;
+  if (sent.job === undefined && ageMs < commandTimeoutMs) return "The engine's job is being submitted.";
+  const again = `It is sent again after ${formatDuration(graceMs)}, or by \`studyq engine start\`.`;
+  return isResting ? `The engine's job ended before it served. ${again} ${await lastWords(settings, sent)}` : undefined;
+}
+
+/** Submits a job unless the latest is still with the scheduler, and returns what there is to say about it. */
+export async function ensureJob(
+  installation: Installation,
+  { relieves, atOnce = false }: { relieves?: Watched; atOnce?: boolean },
+): Promise<string> {
+  const last = await jobRecords().latest();
+  const mayBeQueued = last && (!relieves || last.relieves?.token === relieves.token);
+  // A job whose place another has taken must not send for a successor.
+  if (relieves && !mayBeQueued && last?.sent?.token !== relieves.token) return '';
+  const reason = mayBeQueued ? await reasonToWait(installation, last, atOnce) : undefined;
+  return reason ?? submit(installation, last, relieves);
+}
+
+export async function engineRuns(): Promise<boolean> {
+  if (outsideRedisUrl()) return (await (await import('../status.ts')).engineStatus()).running;
+  return ['here', 'elsewhere'].includes((await lookAtOwner()).standing);
+}
+
+/** For commands and timers. However many of them call this, the scheduler is asked once in a poll interval. */
+export async function sendForEngine(installation: Installation, say: Say, atOnce = false): Promise<void> {
+  if ((await activeKeys()).length === 0 || (await engineRuns())) return;
+  const { pollIntervalMs } = settingsOf(installation).site;
+  const last = await jobRecords().latest();
+  const newsFile = (record: JobRecord | undefined): string => jobsPath(`${record?.sent?.token}.news`);
+  const known = await readWithAge(newsFile(last), pollIntervalMs);
+  const isFresh = !atOnce && known.ageMs < pollIntervalMs && !(await hasMark(last?.sent?.token ?? '', 'left'));
+  // No job is sent for a study that has been deleted, or that only its own machine can run.
+  if (!isFresh && !(await findActiveStudy('cluster'))) return;
+  const news = isFresh ? known.text : await ensureJob(installation, { atOnce });
+  if (news === '') return;
+  say(news);
+  const latest = await jobRecords().latest();
+  if (!isFresh && latest?.sent) await replaceFile(newsFile(latest), news);
+}
+
+/** Takes back the engine's jobs, less the one that is `spared`. One that cannot be cancelled ends by itself. */
+export async function withdrawJobs(installation: Installation, spared?: string): Promise<void> {
+  let last: JobRecord | undefined;
+  do {
+    last = await jobRecords().latest();
+    if (!last?.sent) return;
+    if (spared !== undefined && last.sent.token !== spared && last.relieves?.token !== spared) return;
+  } while (!(await jobRecords().follow(last, {})));
+  const jobs = [last.sent, last.relieves].flatMap((job) => (job && job.token !== spared ? [job] : []));
+  if (jobs.length === 0) return;
+  const connection = await connectTo(installation);
+  const found = await stillQueued(connection, jobs);
+  if (typeof found !== 'string' && found.length > 0) await schedulerOf(connection.site).cancel(connection, found);
+}

@@ -1,0 +1,14 @@
+import { readIdentity } from '../../directory/identity.ts';
+import { Ledger } from '../../directory/ledger.ts';
+import { activeKeys, type Pointer, readPointer } from '../home.ts';
+
+/** An unfinished study that can be seen from here, whose trials run on a cluster or else on one `machine`. */
+export async function findActiveStudy(where: 'cluster' | 'machine'): Promise<Pointer | undefined> {
+  for (const key of await activeKeys()) {
+    const pointer = await readPointer(key);
+    if (!pointer || !(await readIdentity(pointer.directory).catch(() => undefined))) continue;
+    const ledger = await Ledger.open(pointer.directory).catch(() => undefined);
+    if (ledger && (ledger.state.plan.site.machine ? 'machine' : 'cluster') === where) return pointer;
+  }
+  return undefined;
+}
