@@ -21,7 +21,7 @@ export async function engine(study, ...args) {
 }
 
 /** Leaves the lab only these scripts and programs, so that nothing can reach the machine's own systemd or crontabs. */
-export function limitPath(lab, scripts, ...programs) {
+export function limitPath(lab, scripts: Record<string, string>, ...programs) {
   const bin = join(lab.root, 'only');
   mkdirSync(bin);
   for (const name of ['redis-server', 'bash', 'sh', 'env', 'sleep', 'date', 'find', 'cat', 'tail', ...programs]) {

@@ -11,8 +11,9 @@ interface Options extends JsonOption {
 
 function installedLines({ method, host, job }: Installation): string[] {
   const asJob = job && `as a job of ${formatDuration(job.resources.timeMs)} on ${job.site.name}, which renews itself`;
-  if (method === 'job')
+  if (method === 'job') {
     return [`While studies are unfinished, the engine now runs ${asJob}. None starts on a login node.`];
+  }
   const what = asJob
     ? `Every five minutes, if studies are unfinished and no engine runs, one is started ${asJob}.`
     : `At boot and every minute, ${host} starts the engine if studies are unfinished and none runs.`;

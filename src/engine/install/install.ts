@@ -107,8 +107,9 @@ export async function install(
       for (const reason of reasons) say(`Not ${reason}`);
       return installation;
     } catch (error) {
-      if (!(error instanceof StudyqError && (error.code === 'refused' || (!wanted && error.code === 'usage'))))
+      if (!(error instanceof StudyqError && (error.code === 'refused' || (!wanted && error.code === 'usage')))) {
         throw error;
+      }
       reasons.push(`with ${method}: ${error.message}`);
     }
   }

@@ -73,8 +73,9 @@ class Shift {
     if (Date.now() - this.startedAt >= resources.timeMs - marginMs) return 'its time is up';
     const { sent, relieves } = (await jobRecords().latest()) ?? {};
     if (sent?.token === this.job.token) this.job = sent;
-    else if (relieves?.token !== this.job.token || (await hasMark(sent?.token ?? '', 'started')))
+    else if (relieves?.token !== this.job.token || (await hasMark(sent?.token ?? '', 'started'))) {
       return 'it was relieved';
+    }
     if ((await activeKeys()).length > 0) this.busyAt = Date.now();
     if (Date.now() - this.busyAt >= site.pollIntervalMs) return 'no study is left';
     if (await this.isUseless()) return 'it can serve none of the studies';
