@@ -7,7 +7,7 @@ import { messageOf } from '../src/errors.ts';
 import type { Role } from '../src/store/store.ts';
 import { runWorkers } from './host.ts';
 
-const LOOK_MS = 500;
+const LOOK_MS = 1000;
 const COMPLAIN_AFTER_MS = 10_000;
 
 export interface Following {
@@ -28,7 +28,7 @@ async function waitForPost({ log, signal }: Following): Promise<Post | undefined
       log.warn({ error }, 'no engine runs, or its Redis cannot be reached from this host; waiting');
       hasComplained = true;
     }
-    await sleep(Math.min(2 * LOOK_MS, 50 + waitedMs / 10));
+    await sleep(Math.min(LOOK_MS, 50 + waitedMs / 10));
   }
   return undefined;
 }

@@ -1,5 +1,7 @@
 // Sets what studyq says of a study against the ledger, which the trials' commands wrote themselves.
 
+export const tally = (counts, name, more = 1) => (counts[name] = (counts[name] ?? 0) + more);
+
 /** A trial's command. It signs the ledger, and reports who it was and what it was given. */
 export const signingCommand = (ledger) =>
   `echo "$STUDYQ_TRIAL $STUDYQ_ATTEMPT {x}" >> '${ledger}'; sleep 0.$((RANDOM % 10)); ` +

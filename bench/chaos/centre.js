@@ -1,6 +1,6 @@
 // A computing centre to break: a Slurm of its own, three login nodes, and one small disk for the home and the studies.
 import { execFile, execFileSync, spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, openSync, realpathSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, openSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -39,6 +39,7 @@ export class Centre {
   async open() {
     mkdirSync(this.disk);
     execFileSync('mount', ['-t', 'tmpfs', '-o', `size=${DISK_SIZE}`, 'tmpfs', this.disk]);
+    this.#watchCancels();
     await this.slurm('wipe');
     this.#undo.push(() => this.slurm('wipe'));
     await this.slurm('up');
@@ -88,6 +89,26 @@ export class Centre {
       start(['socat', `TCP-LISTEN:${port},bind=127.0.0.1,reuseaddr,fork`, `UNIX-CONNECT:${this.#socket(port)}`]);
     }
     if (submitter) start([process.execPath, this.command, 'worker', 'submitter'], `${node.name}-submitter.log`);
+  }
+
+  /** Slurm drains nodes after it has lost jobs, and leaves it to an administrator to resume them. */
+  resumeNodes() {
+    execFile('scontrol', ['update', 'NodeName=node[1-3]', 'State=RESUME'], { env: this.variables }, () => {});
+  }
+
+  /** Whether studyq asked Slurm to cancel this job during an attempt. Ids are used again after a crash. */
+  wasCancelledByUs({ job, submitted_at, ended_at }) {
+    const calls = readFileSync(join(this.root, 'cancels'), { encoding: 'utf8', flag: 'a+' }).split('\n');
+    const isDuring = (seconds) => seconds * 1000 >= Date.parse(submitted_at) && seconds * 1000 <= Date.parse(ended_at);
+    return calls.map((call) => call.split(' ')).some(([seconds, ...ids]) => ids.includes(job) && isDuring(seconds));
+  }
+
+  #watchCancels() {
+    const real = execFileSync('which', ['scancel'], { encoding: 'utf8' }).trim();
+    const spy = `#!/bin/bash\necho "$EPOCHREALTIME $*" >> '${this.root}/cancels'\nexec '${real}' "$@"\n`;
+    mkdirSync(join(this.root, 'bin'));
+    writeFileSync(join(this.root, 'bin/scancel'), spy, { mode: 0o755 });
+    this.variables.PATH = `${this.root}/bin:${this.variables.PATH}`;
   }
 
   #socket(port) {

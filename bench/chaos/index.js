@@ -7,9 +7,10 @@ import { parseArgs } from 'node:util';
 import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64';
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { STUDYQ } from '../support.mjs';
-import { audit, signingCommand } from './audit.js';
+import { audit, signingCommand, tally } from './audit.js';
 import { Centre } from './centre.js';
 import { faultsOf } from './faults.js';
+import { lookAfter } from './person.js';
 
 const text = (fallback) => ({ type: 'string', default: String(fallback) });
 const { values: options } = parseArgs({
@@ -29,7 +30,6 @@ const centre = new Centre({ command: options.studyq, accounting: !options['no-ac
 
 /** Faults keep pace with the trials, but come at least this often. */
 const LONGEST_CALM_MS = 2000;
-const STUCK_MS = 180_000;
 const searched = Math.ceil(trialCount / 10);
 const upTo = (high) => ({ x: { low: 1, high, type: 'int' } });
 const STUDIES = {
@@ -45,11 +45,10 @@ const STUDIES = {
     trials: Math.ceil(searched / 2),
     site: 'local',
     params: upTo(Math.ceil(searched / 2)),
-    search: { parallel: 1 },
+    search: { parallel: 2 },
   },
 };
 
-const tally = (counts, name, more = 1) => (counts[name] = (counts[name] ?? 0) + more);
 const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
 const ledgerOf = (name) => readFileSync(join(centre.root, `${name}.ledger`), { encoding: 'utf8', flag: 'a+' });
 const started = () =>
@@ -75,27 +74,6 @@ async function enqueueAll() {
     const { ok, stderr } = await centre.studyq(centre.nodes[index], 'enqueue', `${name}.json`);
     if (!ok) throw new Error(stderr);
   }
-}
-
-/** Plays a person who looks in on each node in turn, and resumes what has paused itself. Returns the pauses. */
-async function lookAfter() {
-  const pauses = {};
-  let last = { counts: '', at: Date.now() };
-  for (let turn = 0; Date.now() - last.at < STUCK_MS; turn++) {
-    const node = centre.nodes[turn % centre.nodes.length];
-    const { ok, stdout } = await centre.studyq(node, 'list', '--json');
-    const studies = ok ? JSON.parse(stdout) : [];
-    if (studies.filter(({ state }) => state === 'finished').length === Object.keys(STUDIES).length) break;
-    for (const { directory, reason } of studies.filter(({ state }) => state === 'paused')) {
-      if ((await centre.studyq(node, 'resume', directory)).ok)
-        tally(pauses, reason.replaceAll(centre.root, '').slice(0, 60));
-    }
-    const counts = studies.map(({ study, counts: { succeeded } }) => `${study} ${succeeded}`).join(', ');
-    if (ok && counts !== last.counts) last = { counts, at: Date.now() };
-    if (turn % 10 === 9) console.error(`${Math.round(process.uptime())} s: ${total(dealt)} faults; ${last.counts}`);
-    await sleep(1500);
-  }
-  return pauses;
 }
 
 const dealt = {};
@@ -139,7 +117,7 @@ const show = (title, counts) =>
       .join('\n')}`,
   );
 
-async function report(pauses) {
+async function report(chores) {
   const [findings, outcomes] = [{}, {}];
   for (const [name, { trials: wanted }] of Object.entries(STUDIES)) {
     const trials = JSON.parse((await centre.studyq(centre.nodes[0], 'trials', `studies/${name}`, '--json')).stdout);
@@ -151,7 +129,7 @@ async function report(pauses) {
   );
   show(`${total(dealt)} faults`, dealt);
   show('attempts', outcomes);
-  show('pauses', pauses);
+  show('what a person had to do', chores);
   show('findings', findings);
   return total(findings) === 0 && total(dealt) >= faultCount;
 }
@@ -165,8 +143,9 @@ try {
   await enqueueAll();
   const restart = (node, index) => centre.startServices(node, { submitter: index > 0 });
   services = setInterval(() => centre.nodes.forEach(restart), 1000);
-  const [pauses] = await Promise.all([lookAfter().finally(() => (isOver = true)), breakThings()]);
-  isSound = await report(pauses);
+  const onProgress = (counts) => console.error(`${Math.round(process.uptime())} s: ${total(dealt)} faults; ${counts}`);
+  const [chores] = await Promise.all([lookAfter(centre, onProgress).finally(() => (isOver = true)), breakThings()]);
+  isSound = await report(chores);
 } finally {
   clearInterval(services);
   await centre.close(!isSound);

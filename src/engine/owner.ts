@@ -44,7 +44,8 @@ export async function lookAtOwner(): Promise<Ownership> {
   if (isAlive(supervisor) === false) return vacant;
   const { silentMs, report } = await readHeartbeat(hostFolder(host), silenceMs);
   if (silentMs >= silenceMs) return vacant;
-  const workers = report?.generation === generation ? report.workers : undefined;
+  const workers =
+    report?.generation === generation ? report.workers.filter(({ process }) => isAlive(process) !== false) : undefined;
   return { owner, standing, workers: workers?.map((each) => ({ ...each, silentMs: each.silentMs + silentMs })) };
 }
 

@@ -1,7 +1,7 @@
 import { showUrl } from '../store/connect.ts';
 import type { Role, Worker } from '../store/store.ts';
 import type { ProcessId } from '../study/state.ts';
-import { isAlive, isSameProcess } from '../system/processes.ts';
+import { isSameProcess } from '../system/processes.ts';
 import { recordOfOwner } from './address.ts';
 import { withRunningRedis } from './control.ts';
 import { readHeartbeat } from './heartbeat.ts';
@@ -61,7 +61,7 @@ export async function engineStatus(): Promise<EngineStatus> {
   const ownership: Ownership = outsideRedisUrl() ? { owner: undefined, standing: 'vacant' } : await lookAtOwner();
   const { owner, standing } = ownership;
   const asked = await withRunningRedis((store) => store.workers().catch(() => undefined));
-  const workers = (asked ?? ownership.workers ?? []).filter(({ process }) => isAlive(process) !== false);
+  const workers = asked ?? ownership.workers ?? [];
   const signs = await supervised(workers);
   const others = workers.filter((worker) => !signs.some(({ process }) => isSameProcess(process, worker.process)));
   const isOwned = standing === 'here' || standing === 'elsewhere';

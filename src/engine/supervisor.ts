@@ -13,7 +13,7 @@ import { enginePath, type EngineRecord, outsideRedisUrl, stillCounts } from './r
 import type { RedisProgram } from './redis-install.ts';
 
 const IDLE_EXIT_MS = 10 * 60_000;
-const LOOK_MS = 500;
+const LOOK_MS = 1000;
 /** A guest leaves once the owner has been able to do without it for this long. */
 const UNWANTED_MS = 3000;
 /** A guest that cannot reach a live owner's Redis for this long starts one of its own. */
