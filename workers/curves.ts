@@ -3,7 +3,8 @@ import { Ledger } from '../src/directory/ledger.ts';
 import { CurveReader } from '../src/job/curve-reader.ts';
 import type { Curve, StoppingRule } from '../src/search/stopping/rule.ts';
 import { RULES } from '../src/search/stopping/rules.ts';
-import { addedNames, type EarlyStopping } from '../src/study/plan.ts';
+import { addedNames, type EarlyStopping, repeatsOf } from '../src/study/plan.ts';
+import { pointOf } from '../src/study/repeats.ts';
 import type { StudyState } from '../src/study/state.ts';
 import { isSettled, kills, type Trial } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY } from '../src/system/files.ts';
@@ -18,8 +19,20 @@ interface Followed {
   cleared: number;
 }
 
+interface Loser {
+  trial: Trial;
+  cause: string;
+}
+
+/** A person who retries a stopped trial wants its whole result, and the rule would only stop it again. */
+function isPardoned({ attempts, forgiven = 0 }: Trial): boolean {
+  return attempts.slice(0, forgiven).some(({ outcome }) => outcome === 'stopped');
+}
+
 export function judgeable({ live }: StudyState): Trial[] {
-  return [...live.values()].filter(({ trial, state, halt }) => trial >= 0 && state === 'running' && !kills(halt));
+  return [...live.values()].filter(
+    (trial) => trial.trial >= 0 && trial.state === 'running' && !kills(trial.halt) && !isPardoned(trial),
+  );
 }
 
 /** One study's learning curves. They live in its trials' files, so a restart only reads them again. */
@@ -42,7 +55,7 @@ export class Curves {
   }
 
   /** The running trials that the rule would stop, with its reasons; undefined if no report is new. */
-  async judge({ rule, options }: EarlyStopping): Promise<{ trial: Trial; cause: string }[] | undefined> {
+  async judge(stopping: EarlyStopping): Promise<Loser[] | undefined> {
     await this.ledger.refresh();
     const { state } = this.ledger;
     const started = [...state.live].filter(([number, { attempts }]) => number >= 0 && attempts.length > 0);
@@ -50,10 +63,25 @@ export class Curves {
     for (const number of this.followed.keys()) if (!trials.has(number)) this.followed.delete(number);
     const news = await pMap(trials.values(), (trial) => this.follow(trial).reader.readOn(trial), FILE_CONCURRENCY);
     if (!news.includes(true)) return undefined;
+    // A point counts only with all its repeats, so they must not knock each other out: the first one stands for all.
+    const firstOf = ({ trial }: Trial): number => pointOf(trial, repeatsOf(state.plan));
+    const firsts = [...trials.values()].filter((trial) => trial.trial === firstOf(trial));
+    const losers = this.applyRule(stopping, firsts);
+    const stopped = firsts.filter((first) => first.state === 'stopped' || first.halt === 'stop');
+    const lost = new Set([...stopped, ...losers.map(({ trial }) => trial)].map(firstOf));
+    const followers = judgeable(state)
+      .filter((trial) => trial.trial !== firstOf(trial) && lost.has(firstOf(trial)))
+      .filter((trial) => this.curveOf(trial).steps.length > 0)
+      .map((trial) => ({ trial, cause: `the first of its repeats, trial ${firstOf(trial)}, was stopped` }));
+    return [...losers, ...followers];
+  }
+
+  private applyRule({ rule, options }: EarlyStopping, trials: Trial[]): Loser[] {
+    const { state } = this.ledger;
     const running = new Set(judgeable(state));
     // Trials of different rungs or generations have trained for different lengths.
     const added = addedNames(state.plan);
-    const leagues = groupBy(trials.values(), ({ params }) => added.map((name) => params[name]).join());
+    const leagues = groupBy(trials, ({ params }) => added.map((name) => params[name]).join());
     return [...leagues.values()].flatMap((league) => {
       const entries = league
         .map((trial) => ({ trial, curve: this.curveOf(trial) }))

@@ -20,6 +20,9 @@ function resultOf({ state, metrics, attempts }: Trial, objective: Objective): En
 
 /** A point with a repeat that failed can never be best, so the search hears of it as a failure. */
 function combine(results: Ended[]): Ended {
+  const [first] = results;
+  // The others were stopped with it, wherever they had got to.
+  if (typeof first === 'object' && first.stopped) return first;
   const told = results.filter((result) => result !== 'silent');
   const scores = told.flatMap(({ losses }) => (losses ? [losses] : []));
   if (told.length <= 1) return told[0] ?? 'silent';

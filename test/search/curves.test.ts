@@ -56,19 +56,21 @@ test('F35: a search hears the mean of repeats, their failures, and nothing of th
     ['succeeded', 'diverged'],
     ['lost', 'succeeded'],
     ['preempted', 'cancelled'],
+    ['stopped', 'stopped'],
     ['succeeded'],
   ].flat();
   const stateOf = (outcome) => (/succeeded|stopped|cancelled/.test(outcome) ? outcome : 'failed');
   ends.forEach((outcome, trial) =>
     results.settle({ trial, state: stateOf(outcome), params: {}, metrics: { acc: trial }, attempts: [{ outcome }] }),
   );
-  const live = new Map([[11, { trial: 11, params: {} }]]);
+  const live = new Map([[13, { trial: 13, params: {} }]]);
   expect(results.news(live).map(({ result }) => result)).toEqual([
     { losses: [-0.5] },
     { losses: [-2.5], stopped: true },
     { losses: null },
     { losses: [-7] },
     'silent',
+    { losses: [-10], stopped: true },
     'pending',
   ]);
   expect(results.news(live)).toEqual([]);
