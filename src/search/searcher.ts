@@ -69,7 +69,9 @@ export class Searcher {
   /** Adds a point, or replaces what was known of it. */
   note({ trial, params, from, notes, result, stale }: PointRecord): void {
     const old = this.remove(trial);
-    const point = { trial, params, from, notes, unit: old?.unit ?? unitOf(this.axes, params) };
+    // A point that a person adds may take the number of one that was noted before it was stored.
+    const unit = old && paramsKey(old.params) === paramsKey(params) ? old.unit : unitOf(this.axes, params);
+    const point = { trial, params, from, notes, unit };
     const seen = typeof result === 'object' && { ...point, losses: result.losses, stopped: result.stopped };
     insert(this.all, seen || point);
     if (seen) insert(this.history, seen);

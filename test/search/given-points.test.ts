@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { Searcher } from '../../src/search/searcher.ts';
 import { revise } from '../../src/operations/revise.ts';
 import { initialState } from '../../src/study/state.ts';
 import { range } from '../support/lab.ts';
@@ -88,4 +89,17 @@ describe('first', () => {
   ])('and its neighbours refuse %j', async (spec, message) => {
     expect(await refusalOf(spec)).toContain(message);
   });
+});
+
+test('a point that takes the number of an unstored one is learned from at its own place', () => {
+  const space = [{ kind: 'range', names: ['x'], low: '0', high: '1', integer: false, log: false }];
+  const [fresh, overtaken] = [0, 1].map(
+    () => new Searcher({ space, algorithm: 'one_plus_one', options: {}, seed: 0, goals: 1 }),
+  );
+  overtaken.note({ trial: 0, params: { x: '0.1' }, result: 'pending' });
+  const [expected, found] = [fresh, overtaken].map((searcher) => {
+    searcher.note({ trial: 0, params: { x: '0.9' }, result: { losses: [1] } });
+    return searcher.suggest({ firstTrial: 1, count: 1, budget: 9 });
+  });
+  expect(found).toEqual(expected);
 });
