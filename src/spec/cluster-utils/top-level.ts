@@ -87,7 +87,7 @@ export function readTopLevel(conversion: Conversion, mode: Mode | undefined): To
     if (other !== mode) for (const key of Object.keys(keys)) delete data[key];
   }
   if ((data['results_dir'] ?? null) === null) {
-    conversion.problems.add(['results_dir'], `is missing; add it, or the argument 'results_dir="/some/folder"'`);
+    conversion.obstacles.add(['results_dir'], `is missing; add it, or the argument 'results_dir="/some/folder"'`);
   }
   const shape = { ...COMMON_KEYS, ...KEYS_OF_MODE.grid, ...KEYS_OF_MODE.optimization };
   return conversion.section([], shape, { required: ['optimization_procedure_name', 'script_relative_path'] });

@@ -150,7 +150,6 @@ test.each([
   [{ ...GRID, fixed_params: { 'a b': 1 } }, 'fixed_params.a b: "a b" cannot be a name'],
   [{ ...GRID, fixed_params: { working_dir: 'x' } }, 'the name working_dir is reserved'],
   [{ ...GRID, _id: 1 }, '_id: this name is reserved'],
-  [{ ...GRID, results_dir: undefined }, `results_dir: is missing; add it, or the argument 'results_dir="`],
   [{ ...GRID, script_relative_path: null }, 'script_relative_path: is missing'],
   [{ ...GRID, hyperparam_list: undefined }, 'needs `hyperparam_list` for a grid, or `optimized_params`'],
   [{ ...GRID, generate_report: 'always' }, 'generate_report: found "always", but that is unknown'],
@@ -170,4 +169,12 @@ test.each([
   [{ ...OPTIMIZATION, kill_bad_jobs_early: true }, 'early_killing_params.target_rank: is missing'],
 ])('mistake %# is refused in its own terms', async (spec, message) => {
   expect(await refusal(spec)).toContain(message);
+});
+
+test('a spec that leaves results_dir to the command line expands, but does not start', async () => {
+  const { points, obstacles } = await load({ ...GRID, results_dir: undefined });
+  expect(points).toHaveLength(2);
+  expect(obstacles).toEqual([
+    expect.stringContaining(`results_dir: is missing; add it, or the argument 'results_dir="`),
+  ]);
 });
