@@ -14,6 +14,7 @@ import { reopenEvents } from '../study/progress.ts';
 import type { StudyState } from '../study/state.ts';
 import { toJson } from '../values/json.ts';
 import type { Params } from '../values/params.ts';
+import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 import { order } from './steer.ts';
 
 export interface Extension {
@@ -37,6 +38,7 @@ function extendedBudget(state: StudyState, points: number): number {
       'Add values to the spec and enqueue it again.',
     );
   }
+  refuseIfCheckpointsAreGone(state);
   if (from + more > MOST_TRIALS) throw new StudyqError('usage', `A study has at most ${MOST_TRIALS} trials.`);
   return Math.min(from + more, size);
 }

@@ -11,6 +11,7 @@ import { trialsOfPoint } from '../study/repeats.ts';
 import type { StudyState } from '../study/state.ts';
 import { isSettled, type Trial } from '../study/trial.ts';
 import { unique } from '../values/collections.ts';
+import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 import { refuseUnknownTrials } from './find.ts';
 import { order } from './steer.ts';
 
@@ -49,6 +50,8 @@ function retryEvents(history: History, state: StudyState, request: RetryRequest)
   // A study that failed at its `after` step had come to the end of its search.
   const failedEarly = state.status === 'failed' && (state.steps.after?.state ?? 'waiting') === 'waiting';
   const searchesOn = failedEarly || request.cancelled === true;
+  if ((searchesOn && state.stopping !== undefined) || trials.some(({ from }) => from !== undefined))
+    refuseIfCheckpointsAreGone(state);
   return [
     ...(state.needsPerson ? [{ type: 'resumed' } as const] : []),
     ...reopenEvents(state, Date.now(), searchesOn),

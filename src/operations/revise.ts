@@ -9,6 +9,7 @@ import { type StudyState, trialsInFlight } from '../study/state.ts';
 import { openAttempt } from '../study/trial.ts';
 import { timeStamp } from '../system/clock.ts';
 import { exists } from '../system/files.ts';
+import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 
 export interface Revision {
   /** `changed` means other settings for future attempts; `grown`, more trials as well. */
@@ -50,6 +51,7 @@ export function revise(state: StudyState, next: Plan): Revision {
   };
   if (canonicalJson(plan) === canonicalJson(old)) return { how: 'attached', events: [] };
   const grows = plan.budget > old.budget || (!sameSpace && state.spent);
+  if (grows) refuseIfCheckpointsAreGone(state);
   // New settings are the person's answer to whatever made the study pause.
   const resumed: StudyEvent[] = state.needsPerson ? [{ type: 'resumed' }] : [];
   // Other jobs keep their place in the queue, but one that cannot start is only in the way of a corrected request.

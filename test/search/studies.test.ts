@@ -30,6 +30,29 @@ test.concurrent('repeats share seeds across points, and only complete groups are
   expect((await study.json('trials', ['--top', '3'])).map(({ metrics }) => metrics.loss)).toEqual([1.5, 3, 5]);
 });
 
+test.concurrent(
+  'repeats are stopped or spared together, and a stopped trial that is retried runs to its end',
+  async () => {
+    // The second repeat of the best point is the worst trial of all.
+    const command = `loss=$(({trial} == 1 ? 9 : {x})); echo "step=1 loss=$loss"; echo "step=2 loss=$loss"
+    if [ {x} = 0 ] || [ $STUDYQ_ATTEMPT = 2 ]; then ${gate('go-{trial}')}; else sleep 600; fi; echo "step=9 loss=$loss"`;
+    const metrics = { step: 'step=(\\d)', loss: 'loss=(.+)' };
+    const early_stopping = { rule: 'median', min_step: 2, min_trials: 1 };
+    const search = { repeats: 2, parallel: 4 };
+    const study = lab.study({ command, params: { x: [0, 5] }, objective, metrics, search, early_stopping });
+    await study.enqueue();
+    await study.untilStatus({ counts: { running: 2, stopped: 2 } });
+    await study.json('retry', ['2']);
+    await study.untilStatus({ counts: { running: 3, stopped: 1 } });
+    study.open('go-0');
+    study.open('go-1');
+    await study.untilStatus({ counts: { succeeded: 2 } });
+    study.open('go-2');
+    expect((await study.finish()).map(({ state }) => state).join(' ')).toBe('succeeded succeeded succeeded stopped');
+    expect((await study.status()).best).toMatchObject({ trial: 0, metrics: { loss: 4.5 } });
+  },
+);
+
 test.concurrent('best shows the Pareto front', async () => {
   const params = {
     'cost,gain': [
@@ -137,6 +160,13 @@ test.concurrent('pbt hands checkpoints on, records the lineage, and keeps them u
     [...lineage, { trial }].map((each) => `${each.trial}\n`).join(''),
   );
   expect(readFileSync(join(study.directory, 'results.csv'), 'utf8')).toMatch(/^trial,state,from,x,generation,loss,/);
+  for (const more of [
+    ['extend', study.name, '--trials', '3'],
+    ['retry', study.name, '8'],
+    ['enqueue', 'spec.json', 'search.options.generations=4'],
+  ]) {
+    expect((await study.run(more)).stderr).toContain('`keep` removed the checkpoints');
+  }
 });
 
 test.concurrent('a study that is killed on the way tries the very points that the library gives', async (context) => {

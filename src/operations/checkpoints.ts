@@ -1,0 +1,17 @@
+import { StudyqError } from '../errors.ts';
+import { continuesCheckpoints } from '../search/algorithms.ts';
+import type { StudyState } from '../study/state.ts';
+
+/** A trial that finds its parent's directory empty fails, or worse, trains from scratch under another's name. */
+export function refuseIfCheckpointsAreGone({ plan, stage, issued }: StudyState): void {
+  const { keep = Infinity, client, search } = plan;
+  if (stage !== 'closed' || !continuesCheckpoints(search)) return;
+  const isRemoved = client?.name === 'cluster_utils' && client.removeWorkingDirs;
+  // SHERPA's scripts save theirs in the study directory.
+  if (!isRemoved && (keep >= issued || client?.name === 'sherpa')) return;
+  throw new StudyqError(
+    'refused',
+    `When ${plan.name} ended, \`${isRemoved ? 'remove_working_dirs' : 'keep'}\` removed the checkpoints that ${search.algorithm} would go on from.`,
+    `Start a new study with search.warm_start=${plan.directory}`,
+  );
+}
