@@ -9,6 +9,8 @@ import { findProgram, type Variables } from '../system/programs.ts';
 export async function environmentFor({ layout }: Ledger, site: Site): Promise<Variables | undefined> {
   if (site.machine && site.machine.host !== hostname()) return undefined;
   const variables = await readEnvironment(layout.environment);
-  const programs = site.ssh ? ['ssh'] : schedulerOf(site).programs;
-  return programs.every((program) => findProgram(program, variables)) ? variables : undefined;
+  const scheduler = schedulerOf(site);
+  if (!(site.ssh ? ['ssh'] : scheduler.programs).every((program) => findProgram(program, variables))) return undefined;
+  const here = site.cluster && (await scheduler.clusterName?.(variables));
+  return here && here !== site.cluster ? undefined : variables;
 }

@@ -77,6 +77,8 @@ export interface Scheduler {
   programs: string[];
   /** Whether this is the scheduler here, given that its programs are; others ship look-alikes of them. */
   confirm?(connection: Connection): Promise<boolean>;
+  /** The cluster that its commands lead to from this host, if that can be told without calling it. */
+  clusterName?(variables: Variables): Promise<string | undefined>;
   /** Variables that describe an enclosing job of this scheduler or change what its commands do. Never inherited. */
   ownVariables?: RegExp;
   /** Variables that people also set, and so are an enclosing job's only when `marker` shows that there is one. */

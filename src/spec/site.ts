@@ -153,6 +153,8 @@ export async function resolveSite(
   const scheduler = entry.scheduler ?? (Object.hasOwn(SCHEDULERS, name) ? name : await findScheduler(entry, variables));
   const site = withDefaults(name, scheduler, entry, variables);
   checkEntry(site, entry, sites);
+  const cluster = site.ssh ? undefined : await schedulerOf(site).clusterName?.(variables);
+  if (cluster) Object.assign(site, { cluster, key: `${site.key}-${cluster}` });
   site.machine = await schedulerOf(site).machine?.describe(variables);
   return { site, environment: resolveEnvironment(entry.environment ?? {}, sites.base) };
 }

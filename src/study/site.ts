@@ -45,6 +45,8 @@ export interface Site {
   options: Record<string, string>;
   slots?: number;
   tokens?: string[];
+  /** Clusters may share a home directory, and then a login node of another must not serve this site. */
+  cluster?: string;
   /** The arguments of `ssh` that reach the login node. */
   ssh?: string[];
   machine?: Machine;

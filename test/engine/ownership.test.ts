@@ -1,15 +1,20 @@
-import { mkdirSync, mkdtempSync, rmSync, utimesSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { writeEnvironment } from '../../src/directory/environment-file.ts';
 import { isNewerRelease } from '../../src/directory/format.ts';
+import { Layout } from '../../src/directory/layout.ts';
 import { loopbackUrl, networkPlace } from '../../src/engine/address.ts';
 import { covers, isWanted, unserved } from '../../src/engine/coverage.ts';
 import { Generations } from '../../src/engine/generations.ts';
 import { beat, chosenSilenceMs } from '../../src/engine/heartbeat.ts';
 import { homePath } from '../../src/engine/home.ts';
 import { lookAtOwner, readOwner, succeed } from '../../src/engine/owner.ts';
+import { environmentFor } from '../../src/engine/reach.ts';
 import { hostFolder } from '../../src/engine/record.ts';
+import { resolveSite } from '../../src/spec/site.ts';
+import { readSitesFile } from '../../src/spec/sites-file.ts';
 import { ROLES } from '../../src/store/store.ts';
 import { identify } from '../../src/system/processes.ts';
 import { range } from '../support/lab.ts';
@@ -93,4 +98,21 @@ test('only a major or minor release is newer', () => {
     true,
     false,
   ]);
+});
+
+test('a login node of another cluster that shares the home does not serve a Slurm study', async () => {
+  const variables = { PATH: homePath(), SLURM_CONF: homePath('slurm.conf') };
+  for (const name of ['sbatch', 'squeue', 'scancel']) writeFileSync(homePath(name), '', { mode: 0o755 });
+  const layout = new Layout(homePath());
+  await writeEnvironment(layout.environment, variables);
+  const on = (conf) => writeFileSync(variables.SLURM_CONF, conf);
+  const siteHere = async () => (await resolveSite('slurm', await readSitesFile({ HOME: homePath() }), variables)).site;
+  on('#ClusterName=old\nClusterName=Alpha # ours\n');
+  const site = await siteHere();
+  const isServed = async () => (await environmentFor({ layout }, site)) !== undefined;
+  expect([site.cluster, await isServed()]).toEqual(['alpha', true]);
+  on('ClusterName=beta\n');
+  expect([(await siteHere()).key === site.key, await isServed()]).toEqual([false, false]);
+  on('Include elsewhere.conf\n');
+  expect(await isServed()).toBe(true);
 });
