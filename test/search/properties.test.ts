@@ -85,7 +85,7 @@ describe.each(SAMPLERS)('%s', (algorithm) => {
       expect(asked.length).toBeGreaterThan(algorithm === 'local' ? 1 : 20);
       for (const { trial, params: point, from } of asked) {
         expectInside(params, point);
-        if (from !== null) expect(continues && from >= 0 && from < trial).toBe(true);
+        if (from !== null) expect(continues?.({}) && from >= 0 && from < trial).toBe(true);
       }
       if (!mayRepeat) expect(new Set(asked.map(({ params: point }) => keyOf(point))).size).toBe(asked.length);
     };
