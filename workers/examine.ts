@@ -78,7 +78,7 @@ export async function conclude(
       subjects.set(finding.trial, subject);
       const { evidence } = finding;
       const { events: assessed } = assess({ ...subject, evidence });
-      // Time has moved on since the files were read, and no attempt that ran may end without its reports.
+      // The state may have moved on since the files were read, and no attempt that ran may end without its reports.
       const isPremature = evidence.claim?.by === 'job' && !evidence.reports;
       return assessed.filter((event) => event.type !== 'ended' || !isPremature);
     });

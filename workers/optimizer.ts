@@ -96,8 +96,8 @@ export class Optimizer implements RoleWorker {
     const flow = new StudyFlow(this.context.queues, ledger.key);
     const isReady = (state: StudyState): boolean => state.stage === stage && stageIsDone(state, Date.now());
     await flow.waitForChildren(job, stage, token, false);
+    const { version } = ledger;
     if (stage === 'finish' && isReady(ledger.state)) await publishResults(ledger, true);
-    const version = ledger.version;
     const [event] = await ledger.commit(BY, (state): StudyEvent[] => {
       const [next] = stagesAfter(stage, state.plan);
       // The table that was just written must be the last word.

@@ -89,6 +89,23 @@ function questionsFrom(survey: Survey): (asked: Asked[]) => Question[] {
     });
 }
 
+/** A job's id can pass to another job, so ids that were listed long ago, as before a freeze, are looked up again. */
+export async function cancelListed(connection: Connection, jobs: Sighting[], listedAt: number): Promise<boolean> {
+  const scheduler = schedulerOf(connection.site);
+  const isFresh = (since: number): boolean => Date.now() - since <= 2 * connection.site.commandTimeoutMs;
+  if (isFresh(listedAt)) return scheduler.cancel(connection, jobs);
+  const askedAt = Date.now();
+  const survey = await scheduler.survey(
+    connection,
+    jobs.map((job) => ({ ...job, submittedAt: listedAt })),
+  );
+  if (!survey.ok || !isFresh(askedAt)) return false;
+  const nameOf = ({ token, job }: Sighting): string => `${token}/${job}`;
+  const wanted = new Set(jobs.map(nameOf));
+  const left = survey.sightings.filter((one) => wanted.has(nameOf(one)) && (one.state !== 'ended' || one.discard));
+  return left.length === 0 || scheduler.cancel(connection, left);
+}
+
 /** Asks a site's scheduler once about the attempts of all studies, and acts on the answer. */
 export async function surveyOnce(context: Context, siteKey: string): Promise<'elsewhere' | void> {
   const studies = (await context.catalog.all()).flatMap((ledger) => {
@@ -100,6 +117,7 @@ export async function surveyOnce(context: Context, siteKey: string): Promise<'el
   if (!connection) return studies.length > 0 ? 'elsewhere' : undefined;
   const scheduler = schedulerOf(connection.site);
   const watched: Watched[] = studies.flatMap(({ asked }) => asked.map(({ attempt }) => attempt));
+  const askedAt = Date.now();
   const survey = await scheduler.survey(connection, watched);
   if (!survey.ok) context.log.warn({ site: connection.site.name, message: survey.message }, 'a poll failed');
 
@@ -117,7 +135,7 @@ export async function surveyOnce(context: Context, siteKey: string): Promise<'el
     }
   }
   const jobs = [...doomed].flatMap(({ evidence }) => evidence.poll?.sighting ?? []);
-  const cancelled = jobs.length === 0 || (await scheduler.cancel(connection, jobs));
+  const cancelled = jobs.length === 0 || (await cancelListed(connection, jobs, askedAt));
 
   for (const { ledger, site, findings } of studies) {
     // An attempt stays open, and so is cancelled again, until the scheduler has taken the order.

@@ -57,7 +57,7 @@ export async function gatherEvidence(
 ): Promise<Gathered> {
   const { trial, attempt, plan } = subject;
   const files = layout.attempt(trial.trial, attempt.attempt);
-  const evidence: Evidence = { poll, claim: await readClaim(files) };
+  const evidence: Evidence = { at: subject.now, poll, claim: await readClaim(files) };
   const given = { ...subject, evidence };
   if (poll && evidence.claim) evidence.heartbeat = await readText(files.heartbeat);
   if (assess(given).fence) {

@@ -4,6 +4,7 @@ import pMap from 'p-map';
 import { prepareWorkingDirectory } from '../clients/cluster-utils/places.ts';
 import { prepareSherpaTrial } from '../clients/sherpa.ts';
 import type { Layout } from '../directory/layout.ts';
+import { hasCode } from '../errors.ts';
 import { mergeConfig } from '../spec/config-file.ts';
 import { FILE_CONCURRENCY, replaceFile } from '../system/files.ts';
 import { nestedParamsJson } from '../values/params.ts';
@@ -11,9 +12,14 @@ import { provideLibrary } from './library.ts';
 import { leadOf, type Submission } from './script.ts';
 import { clientOf } from './trial-context.ts';
 
-/** A twin of an earlier submission may be reading the file, so only a new folder's files are written in place. */
-function write(path: string, text: string, folderIsNew: boolean): Promise<void> {
-  return folderIsNew ? writeFile(path, text) : replaceFile(path, text);
+/** A job of another submission may be reading the file, so one that exists is never written in place. */
+async function write(path: string, text: string, folderIsNew: boolean): Promise<void> {
+  try {
+    if (folderIsNew) return await writeFile(path, text, { flag: 'wx' });
+  } catch (error) {
+    if (!hasCode(error, 'EEXIST')) throw error;
+  }
+  await replaceFile(path, text);
 }
 
 /** Writes all that a submission's jobs will read. */

@@ -4,7 +4,7 @@ import { continuesCheckpoints } from '../search/algorithms.ts';
 import type { Metric } from '../study/objective.ts';
 import { addedNames } from '../study/plan.ts';
 import type { Trial } from '../study/trial.ts';
-import { replaceFile } from '../system/files.ts';
+import { abortReplacements, replaceFile } from '../system/files.ts';
 import { chunks, unique } from '../values/collections.ts';
 import { isNumber, type Literal, literalText } from '../values/params.ts';
 import { runSeconds } from './views.ts';
@@ -72,8 +72,21 @@ function columnsOf({ ledger: { state, layout } }: History, trials: Trial[]): Col
   ];
 }
 
-/** `results.csv`: a row for every trial, whatever became of it. */
-export function writeResults(history: History): Promise<void> {
+/**
+ * `results.csv`: a row for every trial, whatever became of it.
+ *
+ * A writer that was frozen must not replace the final table by an old one. Either it sees that the study has come to
+ * its end meanwhile, or its temporary file was there before that, and the writer of the final table removes it.
+ */
+export async function writeResults(history: History): Promise<void> {
+  const { ledger } = history;
+  const { version } = ledger;
+  const isEnding = (): boolean => ledger.state.stage === 'finish' || ledger.state.stage === 'closed';
+  const isWanted = async (): Promise<boolean> => {
+    await ledger.refresh();
+    return ledger.version === version || !isEnding();
+  };
+  if (isEnding()) await abortReplacements(ledger.layout.results);
   const trials = history.trials();
   const columns = columnsOf(history, trials);
   function* lines(): Generator<string> {
@@ -82,5 +95,5 @@ export function writeResults(history: History): Promise<void> {
       yield stringify(some.map((trial) => columns.map((column) => column.cell(trial))));
     }
   }
-  return replaceFile(history.ledger.layout.results, lines());
+  await replaceFile(ledger.layout.results, lines(), { isWanted });
 }

@@ -46,9 +46,10 @@ function note({ trial, attempt }: Case, watch: Watch, found?: Sighting): Assessm
   return { events: [{ type: 'sighted', trial: trial.trial, watch, ...identity }] };
 }
 
-function hasWaited({ attempt, now }: Case, patienceMs: number): boolean {
+/** Only time that passed before the files were read counts, since what is awaited may have come afterwards. */
+function hasWaited({ attempt, evidence, now }: Case, patienceMs: number): boolean {
   const since = attempt.watch?.missingSince;
-  return since !== undefined && now - since >= patienceMs;
+  return since !== undefined && (evidence.at ?? now) - since >= patienceMs;
 }
 
 /** Starts or keeps the clock on an attempt whose account is incomplete. */

@@ -91,6 +91,8 @@ function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Obj
   if (claim?.ended === 'time') return fromEnding('timed_out', attempt);
   if (ending) return fromEnding(ending, attempt);
   if (claim?.ended === 'requeued') return { outcome: 'preempted', cause: 'the scheduler restarted its job' };
+  // The poller that gave up on it died before storing that, or found it alive again.
+  if (claim?.ended) return { outcome: 'lost', cause: 'it was told to end after it had been silent for too long' };
   if (exit?.signal) return { outcome: 'preempted', cause: `its job was ended by SIG${exit.signal}` };
   if (exit) return { outcome: 'failed', cause: describeExit(exit.code) };
   if (claim) return { outcome: 'lost', cause: 'its job died without a word' };

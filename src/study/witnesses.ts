@@ -72,6 +72,8 @@ export interface PollAnswer {
 
 /** What the files and the scheduler say about one attempt. */
 export interface Evidence {
+  /** No file was read before this time. It is long ago if the reader has been frozen since. */
+  at?: number;
   claim: Claim | undefined;
   /** Undefined when the scheduler was not asked, or did not answer. */
   poll: PollAnswer | undefined;

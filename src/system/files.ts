@@ -76,6 +76,14 @@ export function temporaryName(path: string): string {
   return join(dirname(path), `.${basename(path)}.${randomBytes(6).toString('hex')}.tmp`);
 }
 
+/** Makes every replacement of a file that is under way fail, and clears what crashed ones left. */
+export async function abortReplacements(path: string): Promise<void> {
+  const isTemporary = (name: string): boolean => name.startsWith(`.${basename(path)}.`) && name.endsWith('.tmp');
+  for (const name of (await listDirectory(dirname(path))).filter(isTemporary)) {
+    await removeFile(join(dirname(path), name));
+  }
+}
+
 interface WriteOptions {
   mode?: number;
   /** Survive a power cut. Files that can be derived again do without. */
@@ -118,13 +126,15 @@ async function viaTemporary<T>(
   }
 }
 
-/** Readers see the old file or the new one, never a part. */
+/** Readers see the old file or the new one, never a part. `isWanted` is asked last, when the new one is written. */
 export function replaceFile(
   path: string,
   content: string | Iterable<string>,
-  options: WriteOptions = {},
+  options: WriteOptions & { isWanted?: () => Promise<boolean> } = {},
 ): Promise<void> {
-  return viaTemporary(path, content, options, (temporary) => rename(temporary, path));
+  return viaTemporary(path, content, options, async (temporary) => {
+    if ((await options.isWanted?.()) !== false) await rename(temporary, path);
+  });
 }
 
 /** Creates a file, whole, unless its name is taken; of any number of racers on any hosts, one gets true. */

@@ -1,0 +1,85 @@
+import { readFileSync, statSync } from 'node:fs';
+import { expect, test, vi } from 'vitest';
+import { createStudy } from '../../src/directory/create.ts';
+import { History } from '../../src/directory/history.ts';
+import { prepareFiles } from '../../src/job/prepare.ts';
+import { writeResults } from '../../src/results/csv.ts';
+import { replaceFile } from '../../src/system/files.ts';
+import { cancelListed } from '../../workers/survey.ts';
+import { planOf } from '../support/plans.ts';
+import { GRACE, MINUTE, World } from './world.ts';
+
+const folders = vi.hoisted(() => ({ seemNew: false }));
+
+vi.mock('node:fs/promises', async (original) => {
+  const real = await original<typeof import('node:fs/promises')>();
+  const mkdir = async (path, options) => (await real.mkdir(path, options)) ?? (folders.seemNew ? path : undefined);
+  return { ...real, mkdir };
+});
+
+async function newStudy() {
+  const plan = await planOf({ params: { x: [1, 2] } });
+  await createStudy(plan, {}, async () => plan);
+  return History.open(plan.directory);
+}
+
+test('a poller that was frozen with a half-shown result in hand does not take the wait for proof', async () => {
+  const world = await World.create({ objective: { minimize: 'loss' } });
+  world.submit();
+  const halfShown = { at: world.now, reports: { metrics: {}, badLines: 0, complete: false } };
+  world.exit(0, halfShown);
+  world.now += 10 * GRACE;
+  world.exit(0, halfShown);
+  world.exit(0, { at: world.now, metrics: { loss: 1 } });
+  expect(world.outcomes()).toEqual(['succeeded']);
+});
+
+test.each(['stop', 'superseded'])('a job that obeyed a %s whose verdict was never stored runs again', async (ended) => {
+  const world = await World.create();
+  world.submit();
+  world.see({ claim: world.claim(0, { ended, exit: { code: 143, at: 0 } }) });
+  expect(world.trial()).toMatchObject({ state: 'waiting', attempts: [{ outcome: 'lost' }] });
+});
+
+test('a poller that was frozen cancels no id that has passed to another job', async () => {
+  const { site } = await planOf({ site: 'slurm' });
+  const queue = '7|RUNNING|node1|None|another\n8|RUNNING|node1|None|ours8\n';
+  const calls: string[][] = [];
+  const call = async ({ argv }) => {
+    calls.push(argv);
+    return { started: true, exitCode: 0, stderr: '', stdout: argv[0] === 'squeue' ? queue : '' };
+  };
+  const jobs = ['7', '8'].map((job) => ({ token: `ours${job}`, index: 0, job, state: 'running' as const }));
+  const connection = { site, variables: {}, facts: new Map(), sayOnce: () => {}, call };
+  expect(await cancelListed(connection, jobs, Date.now() - 60 * MINUTE)).toBe(true);
+  const cancelled = calls.filter(([program]) => program === 'scancel').flat();
+  expect(cancelled.filter((word) => /^\d+$/.test(word))).toEqual(['8']);
+});
+
+test('a submitter that was frozen after making a folder does not empty the file that a job is reading', async () => {
+  const { layout, state } = (await newStudy()).ledger;
+  const attempts = [{ trial: 0, attempt: 1, params: { x: '1' } }];
+  await prepareFiles(layout, { plan: state.plan, token: 'quick', attempts }, '');
+  const { ino } = statSync(layout.params(0));
+  folders.seemNew = true;
+  await prepareFiles(layout, { plan: state.plan, token: 'frozen', attempts }, '').finally(
+    () => (folders.seemNew = false),
+  );
+  expect(statSync(layout.params(0)).ino).not.toBe(ino);
+  expect(JSON.parse(readFileSync(layout.params(0), 'utf8'))).toEqual({ x: 1 });
+});
+
+test('an optimizer that was frozen does not replace the final table by an old one', async () => {
+  const frozen = await newStudy();
+  const awake = await History.open(frozen.ledger.layout.root);
+  await awake.ledger.commit('test', () => [
+    { type: 'suggested', points: [{ x: '1' }] },
+    { type: 'advanced', stage: 'finish' },
+  ]);
+  const { results } = awake.ledger.layout;
+  // One froze just before its rename, and the other just after reading the journal.
+  const isWanted = () => writeResults(awake).then(() => true);
+  await expect(replaceFile(results, 'old', { isWanted })).rejects.toMatchObject({ code: 'ENOENT' });
+  await writeResults(frozen);
+  expect(readFileSync(results, 'utf8')).toContain('\n0,waiting,1,');
+});
