@@ -1,0 +1,96 @@
+import { isDeepStrictEqual } from 'node:util';
+import { History } from '../../src/directory/history.ts';
+import { Ledger } from '../../src/directory/ledger.ts';
+import { repeatsOf } from '../../src/study/plan.ts';
+import type { StudyState } from '../../src/study/state.ts';
+import type { Trial } from '../../src/study/trial.ts';
+import type { Truth } from './oracle.ts';
+import { world } from './world.ts';
+
+function check(holds: unknown, message: string): void {
+  if (!holds) world.kernel.fail(message);
+}
+
+/** JSON is what a checkpoint keeps of a state, so absent and undefined are the same. */
+function isSame(one: unknown, other: unknown): boolean {
+  const [a, b] = [JSON.stringify(one), JSON.stringify(other)];
+  return a === b || isDeepStrictEqual(JSON.parse(a), JSON.parse(b));
+}
+
+const plain = (state: StudyState): object => ({ ...state, plannedWith: undefined, live: [...state.live.values()] });
+
+function auditAttempts({ runs, verdicts }: Truth): void {
+  for (const [key, run] of runs) {
+    const { verdict, metrics, wasKilled } = verdicts.get(key) ?? {};
+    check(verdict, `ran unrecorded: ${key} has no verdict`);
+    const mayBeLost = wasKilled || world.oracle.wasSilent(run);
+    // When the scheduler says that it ended a job, that explains the program's failure.
+    const isExcused = run.earned === 'failed' && ['node_failed', 'preempted'].includes(verdict?.outcome ?? '');
+    if (run.earned && !mayBeLost && !isExcused) {
+      check(verdict?.outcome === run.earned, `result lost: ${key} ${run.earned}, but counts as ${verdict?.outcome}`);
+    }
+    check(verdict?.outcome !== 'failed' || run.ranItsCourse, `false blame: ${key} was ended, and counts as failed`);
+    if (verdict?.outcome !== 'succeeded') continue;
+    check(run.earned === 'succeeded', `false success: ${key} did not finish`);
+    check(metrics?.run === run.id && metrics.loss === run.loss, `wrong result: ${key} has ${JSON.stringify(metrics)}`);
+  }
+  for (const [key, { verdict, metrics, trial }] of verdicts) {
+    check(runs.has(key) || verdict.outcome !== 'succeeded', `false success: ${key} never ran`);
+    const author = world.cluster.runs[metrics.run as number];
+    check(!author || runs.get(`${trial}/${author.task.attempt}`) === author, `wrong result: ${key} has another's`);
+  }
+}
+
+function auditTrial({ halted, verdicts }: Truth, { trial, state, attempts, forgiven = 0, metrics }: Trial): void {
+  const outcomes = attempts.slice(forgiven).map(({ outcome }) => outcome);
+  check(!outcomes.slice(0, -1).includes('succeeded'), `ran again: trial ${trial} had succeeded`);
+  check(halted.has(trial) || !['cancelled', 'stopped'].includes(state), `trial lost: nobody halted trial ${trial}`);
+  if (state === 'succeeded') {
+    check(isSame(metrics, verdicts.get(`${trial}/${attempts.length}`)?.metrics), `wrong result: trial ${trial}`);
+  }
+  const isOwnFault = ['failed', 'diverged', 'out_of_memory', 'checkpointed'].includes(outcomes.at(-1) ?? '');
+  check(state !== 'failed' || isOwnFault || outcomes.length > 5, `trial lost: trial ${trial} had retries left`);
+}
+
+function auditSearch(
+  { plan, status, stopping, cutShort, issued, added, best, steps }: StudyState,
+  trials: Trial[],
+): void {
+  const points = new Set(trials.map(({ params, repeat }) => `${params.x} ${repeat}`));
+  check(points.size === trials.length, 'repeated point: two trials have the same values');
+  const isWhole = stopping === undefined && !cutShort;
+  check(!isWhole || issued - added === plan.budget, `trial lost: ${issued - added} of ${plan.budget} were made`);
+  const losses = trials.filter(({ state }) => state === 'succeeded').map(({ metrics }) => metrics.loss as number);
+  if (repeatsOf(plan) === 1 && losses.length > 0) {
+    check((best?.metrics.loss as number) <= Math.min(...losses), `wrong best: ${JSON.stringify(best)}`);
+  }
+  if (plan.after && best && status === 'finished') {
+    const { state, from } = steps.after ?? {};
+    check(state === 'succeeded' && from === best.trial, `after is amiss: ${state}, for trial ${from} of ${best.trial}`);
+  }
+}
+
+function auditTable(table: string, trials: Trial[]): void {
+  const rows = table.split('\n').slice(1, -1);
+  const isRight = ({ trial, state, metrics }: Trial): boolean =>
+    rows[trial]?.startsWith(`${trial},${state},`) && rows[trial].includes(`,${String(metrics.loss ?? '')},`);
+  check(rows.length === trials.length && trials.every(isRight), `stale table: results.csv is\n${table}`);
+}
+
+/** What must hold of a study once everything has come to rest. `ledgers` are those that workers hold. */
+export async function audit(directory: string, truth: Truth, ledgers: Ledger[]): Promise<void> {
+  const history = await History.open(directory);
+  const { state, layout } = history.ledger;
+  const trials = history.trials();
+  const expected = trials.map(({ trial }) => truth.settled.get(trial));
+  check(isSame([plain(state), trials], [plain(truth.state), expected]), 'replay differs: from what was published');
+  for (const ledger of [await Ledger.open(directory), ...ledgers]) {
+    await ledger.refresh();
+    check(isSame(plain(ledger.state), plain(state)), 'replay differs: from a checkpoint or from a live state');
+  }
+  auditAttempts(truth);
+  for (const trial of trials) auditTrial(truth, trial);
+  auditSearch(state, trials);
+  auditTable(world.disk.peek(layout.results)?.text ?? '', trials);
+  check(!state.plan.notify || world.oracle.notified.has(`${directory} ${state.status}`), 'not notified: of the end');
+}

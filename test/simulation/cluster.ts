@@ -1,0 +1,142 @@
+import type { Sighting, SubmitAnswer, SubmitRequest, Survey } from '../../src/schedulers/port.ts';
+import type { Ending } from '../../src/study/trial.ts';
+import { Run } from './job.ts';
+import { strikes, world } from './world.ts';
+
+/** Longer than a call to the scheduler may take. */
+const ID_REST_MS = 2500;
+const NODES = ['node1', 'node2', 'node3'];
+
+/** One job, or one element of an array. */
+export interface Element {
+  number: number;
+  job: string;
+  token: string;
+  index: number;
+  script: string;
+  state: Sighting['state'];
+  /** When the scheduler first lists it, and when its history has it and drops it. */
+  listedAt: number;
+  history?: { from: number; until: number };
+  /** The scheduler has lost all record of it, though it may run on. */
+  isForgotten?: boolean;
+  ending?: Ending;
+  run?: Run;
+}
+
+/** A batch scheduler, as its port shows it. */
+export class Cluster {
+  elements: Element[] = [];
+  readonly runs: Run[] = [];
+
+  submit(request: SubmitRequest): SubmitAnswer {
+    const { kernel, scenario } = world;
+    if (request.size > scenario.longestArray) return { kind: 'array_too_long', message: 'too long' };
+    if (this.unfinished().length + request.size > scenario.jobLimit) return { kind: 'limit', message: 'too many' };
+    if (strikes('refused call', 0.1)) return { kind: kernel.chance(0.85) ? 'passing' : 'permanent', message: 'no' };
+    const noAnswer = { kind: 'unknown', message: 'timed out' } as const;
+    if (strikes('lost call', 0.1)) return noAnswer;
+    if (strikes('late job', 0.1)) {
+      this.enqueue(request, kernel.between(1000, 4 * scenario.graceMs));
+      return noAnswer;
+    }
+    if (strikes('twin', 0.15)) this.enqueue(request, 0);
+    const jobs = this.enqueue(request, 0);
+    return strikes('lost reply', 0.15) ? noAnswer : { kind: 'accepted', jobs };
+  }
+
+  survey(): Survey {
+    const { now } = world.kernel;
+    if (strikes('failed poll', 0.1)) return { ok: false, message: 'timed out' };
+    const historyTrouble = strikes('failed history', 0.1) ? 'no database' : undefined;
+    const isListed = ({ listedAt, history, isForgotten }: Element): boolean => {
+      if (isForgotten || listedAt > now) return false;
+      return history ? !historyTrouble && history.from <= now && now < history.until : !strikes('unlisted job', 0.05);
+    };
+    const sightings = this.elements.filter(isListed).map(({ token, index, job, state, ending, run }): Sighting => {
+      return { token, index, job, state, ending: state === 'ended' ? ending : undefined, host: run?.actor.host };
+    });
+    if (world.kernel.trace) world.kernel.say(`sees ${sightings.map(({ job, state }) => `${job} ${state}`).join(', ')}`);
+    return { ok: true, sightings, userJobs: this.unfinished().length, historyTrouble };
+  }
+
+  /** By id alone, as schedulers do. */
+  cancel(jobs: Sighting[]): boolean {
+    if (strikes('lost call', 0.2)) return false;
+    for (const { job, token } of jobs) {
+      const element = this.unfinished().find((one) => one.job === job && one.listedAt <= world.kernel.now);
+      if (!element) continue;
+      if (element.token !== token) world.oracle.cancelledAnother(job);
+      this.terminate(element, 'cancelled', 'TERM');
+    }
+    return !strikes('lost reply', 0.2);
+  }
+
+  unfinished(): Element[] {
+    return this.elements.filter(({ state, isForgotten }) => state !== 'ended' && !isForgotten);
+  }
+
+  get isIdle(): boolean {
+    return this.unfinished().length === 0 && this.runs.every(({ isOver }) => isOver);
+  }
+
+  terminate(element: Element, ending: Ending | undefined, signal: 'TERM' | 'KILL'): void {
+    element.ending ??= ending;
+    if (element.run) element.run.signal(signal);
+    else this.finish(element);
+  }
+
+  finish(element: Element): void {
+    const { kernel, scenario } = world;
+    if (element.state === 'ended') return;
+    const from = kernel.now + (strikes('late history', 0.2) ? kernel.between(0, scenario.graceMs) : 0);
+    Object.assign(element, { state: 'ended', history: { from, until: from + scenario.historyMs } });
+  }
+
+  /** The same job starts again under the same id, as after a preemption or by an administrator's hand. */
+  requeue(element: Element): void {
+    const { run } = element;
+    Object.assign(element, { state: 'pending', run: undefined, ending: undefined, history: undefined });
+    run?.signal('KILL');
+    this.schedule(element, 0);
+  }
+
+  private enqueue({ token, size, script }: SubmitRequest, lateMs: number): string[] {
+    const number = this.nextNumber();
+    return Array.from({ length: size }, (_, index) => {
+      const job = size > 1 ? `${number}_${index}` : String(number);
+      const element: Element = {
+        number,
+        job,
+        token,
+        index,
+        script,
+        state: 'pending',
+        listedAt: world.kernel.now + lateMs,
+      };
+      this.elements.push(element);
+      this.schedule(element, lateMs);
+      return job;
+    });
+  }
+
+  /** An id comes round again a little after all of its job has ended. */
+  private nextNumber(): number {
+    const highest = Math.max(0, ...this.elements.map(({ number }) => number));
+    const isRecent = ({ history }: Element): boolean => !history || world.kernel.now < history.from + ID_REST_MS;
+    const busy = new Set(this.elements.filter(isRecent).map(({ number }) => number));
+    const free = this.elements.filter(({ number }) => !busy.has(number));
+    return free.length > 0 && strikes('reused id', 0.5) ? world.kernel.pick(free).number : highest + 1;
+  }
+
+  private schedule(element: Element, lateMs: number): void {
+    const { kernel, scenario } = world;
+    const start = (): void => {
+      if (element.state !== 'pending' || element.isForgotten) return;
+      const run = new Run(element, kernel.pick(NODES), () => element.run === run && this.finish(element));
+      Object.assign(element, { state: 'running', run });
+      this.runs.push(run);
+    };
+    kernel.after(lateMs + kernel.random() ** 2 * scenario.queueWaitMs, start, kernel.nature);
+  }
+}

@@ -1,0 +1,137 @@
+import type { Outcome } from '../../src/study/trial.ts';
+import type { Element } from './cluster.ts';
+import { Actor } from './kernel.ts';
+import { world } from './world.ts';
+
+/** What a run of the job script learns from the text that the real submitter wrote. */
+function readScript(script: string, index: number) {
+  const setting = (name: string): string => new RegExp(`^sq_${name}='?([^'\\n]*)`, 'm').exec(script)?.[1] ?? '';
+  const row = script.slice(script.indexOf(`\n  ${index})\n`));
+  const [, trial, attempt, folder, x] =
+    /sq_trial=(\S+) sq_attempt=(\d+) sq_folder=\$sq_study(\S+)[^]*?sq_command=\(\S+ '?([^')]*)/.exec(row) ?? [];
+  const study = setting('study');
+  const shared = { study, token: setting('token'), lead: setting('lead'), beatMs: Number(setting('heartbeat_ms')) };
+  return { ...shared, trial: Number(trial), attempt: Number(attempt), folder: study + folder, x };
+}
+
+/** One run of a job script and its command on a compute node: `src/job/node/*.sh`, step for step. */
+export class Run {
+  readonly actor: Actor;
+  readonly task: ReturnType<typeof readScript>;
+  readonly id = world.cluster.runs.length;
+  isOver = false;
+  isCommandRunning = false;
+  /** For how long its node could reach nothing. */
+  cutOffMs = 0;
+  /** What the engine must make of it, once it has published an exit that nothing interrupted. */
+  earned: Outcome | undefined;
+  /** Whether its command came to an end of its own. */
+  ranItsCourse = false;
+  loss: number | undefined;
+  private isTerminated = false;
+  private readonly files: string;
+
+  constructor(
+    readonly element: Element,
+    host: string,
+    private readonly onOver: () => void,
+  ) {
+    this.actor = new Actor(host, 1000 + this.id);
+    this.task = readScript(world.disk.peek(element.script)?.text ?? '', element.index);
+    this.files = `${this.task.folder}/attempt-${this.task.attempt}`;
+    world.kernel.after(0, () => void this.main().then(() => this.end()), this.actor);
+  }
+
+  /** The script has a trap for TERM only while the command runs. */
+  signal(name: 'TERM' | 'KILL'): void {
+    if (name === 'TERM' && this.isCommandRunning) this.isTerminated = true;
+    else this.end();
+  }
+
+  private end(): void {
+    this.actor.isDead = this.isOver = true;
+    this.isCommandRunning = false;
+    this.onOver();
+  }
+
+  private async main(): Promise<void> {
+    const { kernel, disk, oracle } = world;
+    if (!(await this.claim())) return kernel.count('claim lost');
+    this.ring('start');
+    await this.moment();
+    oracle.commandStarts(this);
+    this.isCommandRunning = true;
+    const { code, outcome } = await this.supervise();
+    this.isCommandRunning = false;
+    await this.moment();
+    const bytes = disk.peek(`${this.files}.metrics.jsonl`)?.text.length ?? 0;
+    const signal = this.isTerminated ? 'TERM' : '';
+    this.record(`exit\tcode=${code}\tsignal=${signal}\tat=${kernel.now}\tmetrics=${bytes}\tlog=0`);
+    this.earned = this.isTerminated ? undefined : outcome;
+    await this.moment();
+    this.ring('end');
+  }
+
+  private async claim(): Promise<boolean> {
+    const { kernel, disk } = world;
+    const { token, lead } = this.task;
+    const { index, job: id } = this.element;
+    const job = `claim\tformat=1\tby=job\ttoken=${token}\tindex=${index}\tlead=${lead}\tjob=${id}\t`;
+    const mine = `${job}host=${this.actor.host}\tpid=${this.actor.pid}\tat=${kernel.now}`;
+    const isMade = !(disk.link(`${this.files}.claim`) instanceof Error);
+    if (isMade) world.oracle.claimed(this);
+    await this.moment();
+    if (isMade) this.record(mine);
+    await this.moment();
+    const holder = /^.*(?=\n)/.exec(disk.read(`${this.files}.claim`) ?? '')?.[0];
+    if (holder === mine) return true;
+    if (holder?.startsWith(job)) {
+      this.record('ended\twhy=requeued');
+      this.ring('end');
+    }
+    return false;
+  }
+
+  /** The watchdog, and a training program that resumes from its checkpoint and reports each step. */
+  private async supervise(): Promise<{ code: number; outcome?: Outcome }> {
+    const { kernel, disk, scenario } = world;
+    const { trial, attempt, folder, x, beatMs } = this.task;
+    const fate = trial < 0 ? 'succeeded' : kernel.pick(scenario.fates);
+    const checkpoint = `${folder}/work/checkpoint`;
+    const first = Number(disk.peek(checkpoint)?.text ?? 0) + 1;
+    const last = first + kernel.between(0, trial < 0 ? 1 : scenario.steps - 1);
+    for (let step = first; step <= last; step++) {
+      await kernel.sleep(beatMs);
+      if (this.isTerminated) return { code: kernel.pick([143, 143, 0]) };
+      disk.writeBehind(`${this.files}.alive`, `${step - first + 1}\n`, 'replace');
+      const later = `${folder}/attempt-${attempt + 1}.claim`;
+      const why = disk.lookUp(`${this.files}.stop`, false) ? 'stop' : disk.lookUp(later, false) && 'superseded';
+      if (why) {
+        this.record(`ended\twhy=${why}`);
+        return { code: kernel.pick([143, 143, 0]) };
+      }
+      this.loss = (Number(x) || 0) + 1 / step;
+      const report = { step, loss: fate === 'diverged' && step === last ? null : this.loss, run: this.id };
+      disk.writeBehind(`${this.files}.metrics.jsonl`, `${JSON.stringify(report)}\n`);
+    }
+    this.ranItsCourse = true;
+    if (fate === 'checkpointed') disk.writeBehind(checkpoint, String(last), 'replace');
+    if (fate !== 'out_of_memory') return { code: { checkpointed: 75, failed: 1 }[fate as string] ?? 0, outcome: fate };
+    this.element.ending ??= fate;
+    return { code: 137 };
+  }
+
+  private moment(): Promise<void> {
+    return world.kernel.sleep(world.kernel.random() * world.scenario.nodeLatencyMs);
+  }
+
+  private record(line: string): void {
+    if (world.kernel.trace) world.kernel.say(`${this.files}.claim gets ${line}`);
+    world.disk.writeBehind(`${this.files}.claim`, `${line}\n`);
+  }
+
+  private ring(kind: string): void {
+    const { study, trial, attempt } = this.task;
+    world.disk.writeBehind(`${study}/inbox/${trial}_${attempt}.${kind}`, '');
+  }
+}

@@ -1,0 +1,40 @@
+/** Edits that the build makes to a copy of the source in memory. Each is `[file, text, replacement]`. */
+
+/** These let small, short studies reach what large ones do, and change no logic. */
+export const ADAPTATIONS = [
+  ['src/directory/journal.ts', /RECORDS_PER_SEGMENT = \d+/, 'RECORDS_PER_SEGMENT = 8'],
+  ['src/directory/ledger.ts', /EVENTS_PER_CHECKPOINT = \d+/, 'EVENTS_PER_CHECKPOINT = 100'],
+  ['src/study/progress.ts', /LOOKAHEAD = \d+/, 'LOOKAHEAD = 3'],
+  ['src/study/assess.ts', /CACHE_LAG_MS = .*;/, 'CACHE_LAG_MS = 2000;'],
+  ['src/study/assess.ts', /SETTLE_MS = .*;/, 'SETTLE_MS = 1000;'],
+  ['src/study/assess.ts', /PATIENCE_WITHOUT_HISTORY = .*;/, 'PATIENCE_WITHOUT_HISTORY = 3;'],
+  ['workers/survey.ts', /PREPARING_MS = .*;/, 'PREPARING_MS = 2000;'],
+  ['workers/optimizer.ts', /STALLED_FLOW_MS = .*;/, 'STALLED_FLOW_MS = 15_000;'],
+  ['src/job/lines.ts', /CHUNK_BYTES = .*;/, 'CHUNK_BYTES = 128;'],
+  ['workers/sampler-thread.ts', /^const searches = [^]*/m, 'export function runThread(parentPort) {\n$&\n}'],
+];
+
+/** The intent stays in memory, and is stored only together with the scheduler's answer. */
+const WITHOUT_INTENT = `
+      let events = decide(this.state);
+      const [{ type, token } = {}] = events;
+      const held = (this.held ??= new Map());
+      if (type === 'offered') return held.set(token, events.pop()), events;
+      if (type === 'accepted' || type === 'unanswered') {
+        const waits = ({ trial, attempt }) => {
+          const live = this.state.live.get(trial);
+          return live && (live.attempts[attempt - 1]?.phase ?? 'unsent') === 'unsent';
+        };
+        events = held.get(token).offers.every(waits) ? [held.get(token), ...events] : [];
+      }`;
+
+/** Safeguards to take out, to show that the simulation notices. */
+export const MUTATIONS = {
+  'job-claim': [['test/simulation/job.ts', 'if (holder === mine) return true;', 'return true;']],
+  'engine-claim': [
+    ['src/job/evidence.ts', /await fence\(files\);\s+evidence.claim = .*/, "evidence.claim = { by: 'engine' };"],
+  ],
+  intent: [['src/directory/ledger.ts', 'const events = decide(this.state);', WITHOUT_INTENT]],
+  'pack-check': [['src/directory/journal.ts', 'if (packed) {', 'if (false) {']],
+  'report-size': [['src/job/reports.ts', 'if (!bytes) return true;', 'return true;']],
+};

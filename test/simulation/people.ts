@@ -1,0 +1,57 @@
+import { History } from '../../src/directory/history.ts';
+import { StudyqError } from '../../src/errors.ts';
+import { addTrial, extend } from '../../src/operations/extend.ts';
+import { retry } from '../../src/operations/retry.ts';
+import { cancelStudy, cancelTrials, pause, resume, stop } from '../../src/operations/steer.ts';
+import { isInjected, spawn } from './processes.ts';
+import { world } from './world.ts';
+
+const say = (): void => {};
+const someTrial = ({ ledger }: History): number[] => [world.kernel.between(0, Math.max(0, ledger.state.issued - 1))];
+
+const COMMANDS: Record<string, (history: History) => Promise<unknown>> = {
+  pause: ({ ledger }) => pause(ledger, say),
+  resume: ({ ledger }) => resume(ledger, say),
+  stop: ({ ledger }) => stop(ledger, say),
+  cancel: ({ ledger }) => cancelStudy(ledger, say),
+  'cancel a trial': (history) => cancelTrials(history.ledger, someTrial(history), say),
+  retry: (history) => retry(history, { cancelled: world.kernel.chance(0.7) }, say),
+  'retry a trial': (history) => retry(history, { trials: someTrial(history) }, say),
+  extend: ({ ledger }) => extend(ledger, { more: 1 }, say),
+  // Each value is new, so a command that took effect twice shows as a repeated point.
+  add: ({ ledger }) => addTrial(ledger, [`x=${100 + world.kernel.actor.pid}`], say),
+};
+
+/** Runs a command in a process of its own. A person whose command dies half way types `resume` to be sure. */
+export function type(command: string, directory: string): Promise<void> {
+  const { kernel } = world;
+  return new Promise((resolve) => {
+    const makeSure = (): void => void kernel.after(2000, () => resolve(type('resume', directory)), kernel.nature);
+    const work = async (): Promise<void> => {
+      kernel.count(`studyq ${command}`, directory);
+      try {
+        await COMMANDS[command](await History.open(directory));
+      } catch (error) {
+        if (isInjected(error)) return makeSure();
+        if (!(error instanceof StudyqError) || error.code === 'damaged') throw error;
+      }
+      kernel.after(0, resolve, kernel.nature);
+    };
+    spawn(work, makeSure);
+  });
+}
+
+/** Types a few commands during the storm, some of them at once. */
+export async function meddle(directories: string[]): Promise<void> {
+  const { kernel, scenario } = world;
+  const later = async (): Promise<void> => {
+    await kernel.sleep(kernel.between(0, scenario.stormMs));
+    const command = kernel.pick(Object.keys(COMMANDS));
+    const directory = kernel.pick(directories);
+    await type(command, directory);
+    if (!/^(pause|stop|cancel)/.test(command) || kernel.chance(0.4)) return;
+    await kernel.sleep(kernel.random() ** 2 * 10_000);
+    await type(command === 'pause' ? 'resume' : 'retry', directory);
+  };
+  await Promise.all(Array.from({ length: scenario.commands }, later));
+}

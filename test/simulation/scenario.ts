@@ -1,0 +1,96 @@
+import { type Role, ROLES } from '../../src/store/store.ts';
+import type { Outcome } from '../../src/study/trial.ts';
+import type { Kernel } from './kernel.ts';
+
+export const FAULTS = [
+  ['crash', 'freeze', 'error', 'rebooted login node'],
+  ['rolled-back store', 'lost store', 'repeated command', 'lost wake-up', 'repeated wake-up'],
+  ['repeated link', 'late file'],
+  ['refused call', 'lost call', 'lost reply', 'late job', 'twin', 'reused id'],
+  ['failed poll', 'failed history', 'late history', 'unlisted job'],
+  ['killed job', 'requeued job', 'forgotten job', 'dead node', 'cut-off node'],
+].flat();
+
+/** Calls, and parts of paths. A seed aims its mishaps at one, since a rare call would otherwise rarely get any. */
+const FOCI = [
+  ['submit', 'survey', 'cancel', 'link', 'remove', 'mkdir', 'rename'],
+  ['.claim', '.metrics', '.alive', '.stop', 'params.json', 'results.csv', 'checkpoint', '/active/', '.jsonl.'],
+].flat();
+
+export const LOGIN_NODES = ['login1', 'login2', 'login3'];
+
+const CREWS: Role[][][] = [
+  [[...ROLES]],
+  [[...ROLES], [...ROLES]],
+  [[...ROLES], [...ROLES]],
+  [[...ROLES], ['submitter'], ['poller']],
+  [['optimizer'], ['poller', 'submitter'], ['submitter']],
+];
+
+function drawSpec(kernel: Kernel, name: string) {
+  const sometimes = <T>(probability: number, value: T): T | undefined =>
+    kernel.chance(probability) ? value : undefined;
+  const algorithm = kernel.pick(['grid', 'grid', 'grid', 'random', 'tpe']);
+  const repeats = sometimes(0.15, 2);
+  const points = repeats ? kernel.pick([1, 1, 2]) : kernel.pick([1, 1, 1, 2, 2, 2, 3, kernel.between(3, 6)]);
+  const isGrid = algorithm === 'grid';
+  const step = { command: ['step', 'none'] };
+  return {
+    name,
+    command: ['train', '{x}'],
+    params: { x: isGrid ? Array.from({ length: points }, (_, x) => x) : { low: 0, high: 9 } },
+    objective: { minimize: 'loss' },
+    search: { algorithm, trials: isGrid ? undefined : points, repeats, seed: 1, parallel: sometimes(0.4, 2) },
+    early_stopping: sometimes(0.15, { rule: 'median', min_step: 1, min_trials: 1 }),
+    site: 'simulated',
+    resources: { memory: '1G' },
+    retry: { failures: sometimes(0.5, 1), max_memory: sometimes(0.3, '4G') },
+    before: sometimes(0.12, step),
+    after: sometimes(0.12, step),
+    notify: sometimes(0.15, ['notify']),
+  };
+}
+
+/** Everything that a seed decides before it starts. Seeds differ in which faults they have, so that none masks another. */
+export function drawScenario(kernel: Kernel) {
+  const graceMs = kernel.pick([6000, 10_000]);
+  const share = kernel.pick([0.3, 0.6, 1]);
+  const faults = new Set(
+    FAULTS.filter((fault) => kernel.chance(/^(crash|freeze|late file)/.test(fault) ? 0.8 : share)),
+  );
+  const odd: Outcome[] = ['failed', 'checkpointed', 'checkpointed', 'diverged', 'out_of_memory'];
+  return {
+    specs: (kernel.chance(0.06) ? ['a', 'b'] : ['a']).map((name) => drawSpec(kernel, name)),
+    site: {
+      scheduler: 'simulated',
+      poll_interval: kernel.pick(['2s', '4s']),
+      command_timeout: '1s',
+      grace: `${graceMs / 1000}s`,
+      max_array: kernel.pick([1, 2, 1000, 1000]),
+      max_jobs: kernel.pick([2, 1000, 1000]),
+    },
+    graceMs,
+    crew: kernel.pick(CREWS),
+    faults,
+    /** These strike at every other chance. */
+    favourites: [kernel.pick(FAULTS), kernel.pick(['late file', 'cut-off node', 'late job', 'twin', 'unlisted job'])],
+    focus: kernel.pick(FOCI),
+    severity: kernel.pick([0.5, 1, 2]),
+    stormMs: kernel.between(6000, kernel.pick([15_000, 15_000, 40_000])),
+    commands: kernel.pick([0, 0, 1, 2, 4]),
+    /** With a heartbeat every quarter of `grace`, this is the most that a site's `grace` can cover. */
+    lagMs: faults.has('late file') ? kernel.pick([0.2, 0.6]) * graceMs : 0,
+    skewMs: kernel.pick([0, 200]),
+    latencyMs: kernel.pick([4, 40, 200]),
+    nodeLatencyMs: kernel.pick([10, 600]),
+    tickLatenessMs: kernel.pick([1000, 3000]),
+    queueWaitMs: kernel.pick([100, 3000, 12_000]),
+    historyMs: kernel.pick([0, 5000, Infinity, Infinity]),
+    jobLimit: kernel.pick([2, Infinity, Infinity, Infinity, Infinity, Infinity]),
+    longestArray: kernel.pick([2, Infinity, Infinity, Infinity]),
+    steps: kernel.pick([1, 3, 3, 7]),
+    fates: [...Array<Outcome>(4).fill('succeeded'), ...odd.filter(() => kernel.chance(0.25))],
+  };
+}
+
+export type Scenario = ReturnType<typeof drawScenario>;

@@ -1,0 +1,97 @@
+import { createStudy } from '../../src/directory/create.ts';
+import { Ledger } from '../../src/directory/ledger.ts';
+import { homePath } from '../../src/engine/home.ts';
+import { handOver } from '../../src/operations/hand-over.ts';
+import { loadSpec } from '../../src/spec/load.ts';
+import { needsEngine } from '../../src/study/state.ts';
+import { audit } from './audit.ts';
+import { Cluster } from './cluster.ts';
+import { Disk } from './disk.ts';
+import { Kernel } from './kernel.ts';
+import { Oracle } from './oracle.ts';
+import { meddle, type } from './people.ts';
+import { supervise } from './processes.ts';
+import { drawScenario } from './scenario.ts';
+import { SharedStore } from './store.ts';
+import { rage, weather } from './storm.ts';
+import { world } from './world.ts';
+
+/** How long after the last fault the studies may take to end. */
+const CONVERGENCE_MS = 30 * 60_000;
+const LOOK_MS = 1000;
+
+/** The ledgers that processes keep in step as they go, which leaves out those that read the whole history. */
+let ledgers: Ledger[] = [];
+const openLedger = Ledger.open.bind(Ledger);
+Ledger.open = async (directory, onSettled) => {
+  const ledger = await openLedger(directory, onSettled);
+  if (!onSettled) ledgers.push(Object.assign(ledger, { holder: world.kernel.actor }));
+  return ledger;
+};
+
+async function enqueue(spec: { name: string }): Promise<string> {
+  const { disk, scenario } = world;
+  disk.makeDirectory('/lab', true);
+  const write = (path: string, content: object): void => disk.writeBehind(path, JSON.stringify(content), 'replace');
+  write('/lab/sites.json', { simulated: scenario.site });
+  write(`/lab/${spec.name}.json`, spec);
+  const { plan } = await loadSpec(`/lab/${spec.name}.json`, [], { STUDYQ_SITES: '/lab/sites.json' });
+  await createStudy(plan, {}, () => Promise.resolve(plan));
+  await handOver(await openLedger(plan.directory), () => {});
+  return plan.directory;
+}
+
+/** Why the world is not at rest. Workers that are still frozen may yet do harm, so they are waited for. */
+function unrest(): string | undefined {
+  const { kernel, oracle, cluster, actors, store, disk } = world;
+  for (const [directory, { state }] of oracle.studies) {
+    if (state.stage !== 'closed' || needsEngine(state)) return `${directory} is ${state.status} at ${state.stage}`;
+  }
+  if (!cluster.isIdle) return 'a job is still there';
+  if ([...actors.values()].some((actor) => !actor.isDead && actor.frozenUntil > kernel.now)) {
+    return 'a worker is frozen';
+  }
+  if (disk.peek(homePath('active'))?.names?.size) return 'a study is still marked as active';
+  return store.consumers.some(({ actor, isBusy }) => !actor.isDead && isBusy()) ? 'a pass is under way' : undefined;
+}
+
+async function play(): Promise<void> {
+  const { kernel, scenario, oracle } = world;
+  const directories: string[] = [];
+  for (const spec of scenario.specs) directories.push(await enqueue(spec));
+  world.isStormy = true;
+  for (const roles of scenario.crew) supervise(roles);
+  await Promise.all([rage(), meddle(directories)]);
+  const deadline = kernel.now + CONVERGENCE_MS;
+  for (let calm = 0; calm < 2; calm = unrest() ? 0 : calm + 1) {
+    if (kernel.now > deadline) return kernel.fail(`never ends: ${unrest()}`);
+    for (const [directory, { state }] of oracle.studies) if (state.status === 'paused') await type('resume', directory);
+    await kernel.sleep(LOOK_MS);
+  }
+  for (const [directory, truth] of oracle.studies) {
+    const held = ledgers.filter((ledger) => ledger.layout.root === directory && !Reflect.get(ledger, 'holder').isDead);
+    await audit(directory, truth, held);
+  }
+}
+
+/** Plays one seed to its end. The kernel has the verdict, and with `trace` every step is added to that list. */
+export async function simulate(seed: number, trace?: string[]): Promise<Kernel> {
+  const kernel = new Kernel(seed, trace);
+  Object.assign(world, { kernel, scenario: drawScenario(kernel), actors: new Map(), isStormy: false });
+  Object.assign(world, { disk: new Disk(), store: new SharedStore(), cluster: new Cluster(), oracle: new Oracle() });
+  if (trace) kernel.say(JSON.stringify({ ...world.scenario, faults: [...world.scenario.faults] }));
+  ledgers = [];
+  kernel.weather = weather;
+  let isAudited = false;
+  play().then(
+    () => {
+      isAudited = true;
+      kernel.end();
+    },
+    (error: Error) => kernel.fail(`unexpected error: ${error.stack}`),
+  );
+  kernel.after(2 * CONVERGENCE_MS, () => kernel.end());
+  await kernel.run();
+  if (!isAudited) kernel.fail('never ends: a command or the audit hangs');
+  return kernel;
+}

@@ -1,0 +1,51 @@
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { scratch } from '../support/plans.ts';
+import { buildSimulation, describeFailure, runSeeds } from './harness.mjs';
+import type { Summary } from './main.ts';
+import { FAULTS } from './scenario.ts';
+
+const SEEDS = 300;
+const folder = scratch();
+const whole = join(folder, 'whole.cjs');
+
+beforeAll(() => buildSimulation(whole));
+
+test('whatever faults strike, studies converge with the promises intact', async () => {
+  const { seeds, failures, tally }: Summary = await runSeeds(whole, { first: 0, count: SEEDS });
+  expect(failures.map((failure) => describeFailure(failure))).toEqual([]);
+  expect(seeds).toBe(SEEDS);
+  // A fault that never strikes, or a path that is never taken, would prove nothing.
+  const paths = [
+    'claim lost',
+    'packed segment',
+    'stale name',
+    'outcome checkpointed',
+    'outcome stopped',
+    'outcome lost',
+  ];
+  expect(Object.keys(tally)).toEqual(expect.arrayContaining([...FAULTS, ...paths]));
+});
+
+test('a seed gives the same trace in any process, whatever ran before it', async () => {
+  const [all, last]: Summary[] = await Promise.all([
+    runSeeds(whole, { first: 0, count: 12, trace: true }),
+    runSeeds(whole, { first: 4, count: 8, trace: true }),
+  ]);
+  expect(last.trace.length).toBeGreaterThan(5000);
+  expect(all.trace.slice(-last.trace.length)).toEqual(last.trace);
+  expect(all.trace.slice(0, 100)).not.toEqual(last.trace.slice(0, 100));
+});
+
+test.each([
+  ['job-claim', '^ran twice'],
+  ['engine-claim', '^ran after its end'],
+  ['intent', '^ran unrecorded'],
+])('without the %s, some seed fails and says how to replay it', async (without, until) => {
+  const mutant = join(folder, `${without}.cjs`);
+  await buildSimulation(mutant, without);
+  const { failures }: Summary = await runSeeds(mutant, { first: 0, count: 3000, until });
+  const failure = failures.at(-1);
+  expect(failure?.message).toMatch(new RegExp(until));
+  expect(describeFailure(failure, without)).toContain(`--seed ${failure?.seed} --without ${without}`);
+});

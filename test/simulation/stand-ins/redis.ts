@@ -1,0 +1,46 @@
+import { command } from '../store.ts';
+import { world } from '../world.ts';
+
+function read(key: string): string | null {
+  const entry = world.store.data.strings.get(key);
+  return entry && entry.until > world.kernel.now ? entry.value : null;
+}
+
+function write(key: string, value: unknown, ms = Infinity): number {
+  world.store.data.strings.set(key, { value: String(value), until: world.kernel.now + ms });
+  return 1;
+}
+
+function hash(key: string): Record<string, string> {
+  return (world.store.data.hashes[key] ??= {});
+}
+
+/** The store's Lua scripts, each known by a piece of its text. */
+const SCRIPTS: [string, (key: string, holder: string, ms: number) => unknown][] = [
+  ["'PX'", (key, holder, ms) => ((read(key) ?? holder) === holder ? write(key, holder, ms) : 0)],
+  ["'DEL'", (key, holder) => read(key) === holder && world.store.data.strings.delete(key)],
+];
+
+const jobAt = (key: string) => world.store.data.jobs.get(key.split(':')[1]);
+
+const client = {
+  status: 'ready',
+  on: () => client,
+  get: (key: string) => command('get', key, () => read(key)),
+  set: (key: string, value: unknown, mode?: 'NX') =>
+    command('set', key, () => (mode && read(key)) || write(key, value)),
+  exists: (key: string) => command('exists', key, () => (read(key) === null ? 0 : 1)),
+  hgetall: (key: string) => command('hgetall', key, () => ({ ...hash(key) })),
+  hset: (key: string, field: string, value: string) => command('hset', key, () => (hash(key)[field] = value)),
+  hdel: (key: string, field: string) => command('hdel', key, () => delete hash(key)[field]),
+  // These two are asked only about a flow's node.
+  scard: (key: string) => command('scard', key, () => jobAt(key)?.children.length ?? 0),
+  hlen: (key: string) => command('hlen', key, () => 0),
+  eval(script: string, _keys: number, key: string, holder: string, ms: number) {
+    const [, run] = SCRIPTS.find(([piece]) => script.includes(piece)) ?? [];
+    if (!run) throw new Error(`The simulated Redis does not know this script: ${script}`);
+    return command('eval', key, () => run(key, holder, ms));
+  },
+};
+
+export const connectPatiently = () => client;
