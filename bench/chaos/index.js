@@ -136,8 +136,9 @@ async function report(chores) {
 
 let services;
 let isSound = false;
-for (const signal of ['SIGINT', 'SIGTERM'])
+for (const signal of ['SIGINT', 'SIGTERM']) {
   process.once(signal, () => void centre.close().finally(() => process.exit(130)));
+}
 try {
   await centre.open();
   await enqueueAll();
@@ -149,7 +150,8 @@ try {
 } finally {
   clearInterval(services);
   await centre.close(!isSound);
-  if (!isSound)
+  if (!isSound) {
     console.error(`The logs and studies are kept in ${centre.root}; unmount its disk before you delete it.`);
+  }
 }
 process.exit(isSound ? 0 : 1);

@@ -71,7 +71,10 @@ export async function connectToOutside(url: string, say: Say): Promise<Redis> {
 export async function ensureServed(store: Store, say: Say): Promise<void> {
   if (await supervisorIsAlive()) return;
   const workers = await store.workers();
-  if (workers.length === 0) return void (await startSupervisor(say));
+  if (workers.length === 0) {
+    await startSupervisor(say);
+    return;
+  }
   const missing = ROLES.filter((role) => !workers.some(({ roles }) => roles.includes(role)));
   for (const role of missing) say(`No ${role} serves this Redis, and studies need one: run \`studyq worker ${role}\`.`);
   if (missing.length === 0) await joinForUnserved(workers, say);

@@ -73,6 +73,19 @@ test.concurrent('whichever process dies comes back with no command typed', async
   expect(study.starts()).toEqual(['0.1', '1.1', '2.1', '3.1']);
 });
 
+test.concurrent.for(['supervisor', 'workers', 'redis'])('a frozen %s is replaced', async (role, context) => {
+  const lab = ownLab(context);
+  lab.variables.STUDYQ_TAKEOVER_AFTER = '8s';
+  const study = lab.study({ command: `${SIGN}; ${gate()}`, params: { x: range(2) }, search: { parallel: 1 } });
+  await study.enqueue();
+  await study.untilStarts(1);
+  const victim = identify(pidOf(await lab.engine(), role));
+  process.kill(victim.pid, 'SIGSTOP');
+  study.open();
+  await eventually(() => isAlive(victim)).toBe(false);
+  await eventually(() => study.starts()).toEqual(['0.1', '1.1']);
+});
+
 test.concurrent('F33: stopping the engine ends no job, and a damaged log loses none', async (context) => {
   const lab = ownLab(context);
   const study = lab.study({ command: `${SIGN}; ${gate()}`, params: { x: range(3) }, search: { parallel: 2 } });

@@ -7,7 +7,7 @@ import { loginNodes, signalAll } from '../support/login-nodes.mjs';
 import { lsf } from '../support/sites/lsf.ts';
 import { holding, linesOf, peaks } from '../sites/sharing.ts';
 
-async function centre(context, count, { site = undefined, silence = '60s', sharedNetwork = false } = {}) {
+async function centre(context, count, { site, silence = '60s', sharedNetwork = false } = {}) {
   const { nodes, close } = await loginNodes(count, { sharedNetwork });
   const lab = ownLab(context, site);
   // These run last to first, so the lab finds nothing left on the nodes.

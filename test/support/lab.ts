@@ -74,7 +74,7 @@ export class Lab {
   }
 
   /** `on` is one of `loginNodes`, and `dist` another build. */
-  studyq(args, { on = undefined, dist = join(inject('tools'), 'dist'), ...options } = {}) {
+  studyq(args, { on, dist = join(inject('tools'), 'dist'), ...options } = {}) {
     return this.exec([...(on?.prefix ?? []), process.execPath, join(dist, 'studyq.js'), ...args], options);
   }
 

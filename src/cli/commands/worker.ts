@@ -49,7 +49,9 @@ async function guardOwner(log: Logger): Promise<void> {
 
 function pulseToSupervisor(): Following['onReport'] {
   const pipe = new Socket({ fd: 3, readable: false }).on('error', () => {});
-  const send = (pulse: Pulse): void => void (pipe.writableNeedDrain || pipe.write(`${JSON.stringify(pulse)}\n`));
+  const send = (pulse: Pulse): void => {
+    if (!pipe.writableNeedDrain) pipe.write(`${JSON.stringify(pulse)}\n`);
+  };
   setInterval(() => send({}), PULSE_MS);
   return (report) => send({ report });
 }
