@@ -1,4 +1,5 @@
 import {
+  chownSync,
   cpSync,
   existsSync,
   mkdirSync,
@@ -152,6 +153,10 @@ describe.concurrent('engine install', () => {
     writeFileSync(nodeOf('v18.0.0'), '#!/bin/sh\nexit 1\n', { mode: 0o755 });
     mkdirSync(dirname(nodeOf('v22.0.0')), { recursive: true });
     symlinkSync(process.execPath, nodeOf('v22.0.0'));
+    mkdirSync(dirname(nodeOf('a-stranger')), { recursive: true });
+    writeFileSync(nodeOf('a-stranger'), '#!/bin/sh\n', { mode: 0o755 });
+    if (isRoot) chownSync(nodeOf('a-stranger'), 4321, 4321);
+    else rmSync(nodeOf('a-stranger'));
     study.open('go0');
     expect(await wake(lab)).toMatchObject({ exitCode: 0, stdout: '', stderr: '' });
     await study.untilStarts(2);

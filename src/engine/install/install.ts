@@ -5,7 +5,7 @@ import { inheritedVariables } from '../../schedulers/inherited.ts';
 import { schedulerOf } from '../../schedulers/registry.ts';
 import { removeFile } from '../../system/files.ts';
 import { chosenSilenceMs } from '../heartbeat.ts';
-import { HOME_FORMAT, homePath, writeHomeFile } from '../home.ts';
+import { activeKeys, HOME_FORMAT, homePath, writeHomeFile } from '../home.ts';
 import { outsideRedisUrl } from '../record.ts';
 import { provideRedis } from '../redis-install.ts';
 import { stopEngine } from '../stop.ts';
@@ -133,6 +133,9 @@ async function uninstallOne(method: Method, say: Say): Promise<boolean> {
   await removeFile(installFile(method, 'json'));
   if (method === 'job' || (method === 'scrontab' && !(await readInstallation('job')))) await withdrawJobs(installation);
   await removeFiles(method);
+  if (isOnCluster(method) && (await activeKeys()).length > 0) {
+    say('An engine in a job ends now. The next studyq command starts one here, if studies are still unfinished.');
+  }
   if (method === 'systemd') say('Lingering is left on, since other units may need it: `loginctl disable-linger`.');
   return true;
 }

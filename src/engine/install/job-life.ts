@@ -36,6 +36,7 @@ class Shift {
   private busyAt = Date.now();
   private usefulAt = Date.now();
   private renewAt: number;
+  private news = '';
   private isSignalled = false;
 
   constructor(
@@ -98,7 +99,8 @@ class Shift {
     const { site, resources } = settingsOf(this.installation);
     this.renewAt = Date.now() + Math.max(site.pollIntervalMs, Math.min(10 * MINUTE_MS, resources.timeMs / 20));
     const news = await ensureJob(this.installation, { relieves: this.job });
-    if (news) this.say(news);
+    if (news && news !== this.news) this.say(news);
+    this.news = news;
   }
 }
 

@@ -7,9 +7,13 @@ is_recent() {
 # Version managers keep each Node.js beside the others, and remove old ones.
 find_node() {
   "$sq_node" --version >/dev/null 2>&1 && return
-  for sq_other in "${sq_node%/*/bin/*}"/*/bin/node "${sq_node%/*/*/bin/*}"/*/installation/bin/node "$(command -v node)"; do
-    is_recent "$sq_other" && sq_node=$sq_other && return
+  for sq_other in "${sq_node%/*/bin/*}"/*/bin/node "${sq_node%/*/*/bin/*}"/*/installation/bin/node; do
+    # Beside ~/bin/node are other people's homes.
+    # shellcheck disable=SC3067
+    [ -O "$sq_other" ] && is_recent "$sq_other" && sq_node=$sq_other && return
   done
+  sq_other=$(command -v node)
+  is_recent "$sq_other" && sq_node=$sq_other && return
   sq_other=$(bash -lc 'command -v node' </dev/null 2>/dev/null | tail -n 1)
   is_recent "$sq_other" && sq_node=$sq_other && return
   echo "$(date): $sq_node is gone, and no other Node.js 20.5 or later was found. Run \`studyq engine install\` again." >&2

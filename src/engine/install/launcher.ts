@@ -42,7 +42,7 @@ export async function writeLauncher(installation: Installation): Promise<void> {
     `sq_log=${quote(installFile(installation.method, 'log'))}`,
     'unset STUDYQ_REDIS_URL NODE_OPTIONS',
     ...variables.map(([name, value = '']) => `export ${name}=${quote(value)}`),
-    body.replace(/^# shellcheck .*\n/, ''),
+    body.replaceAll(/^ *# shellcheck .*\n/gm, ''),
   ];
   await writeScript(installation, lines.join('\n'));
 }
