@@ -1,27 +1,9 @@
 import { Argument, Command, Option } from 'commander';
-import { METHODS } from '../engine/install/methods.ts';
 import { TRIAL_STATES } from '../study/trial.ts';
 import { wholeNumber } from './arguments.ts';
+import { define, lazily } from './define.ts';
+import { addInstalling } from './install-program.ts';
 import type { SweepWords } from './sweep-arguments.ts';
-
-/** Loads a command's code only when it runs, which keeps every other command quick to start. */
-function lazily<Name extends string>(
-  load: () => Promise<Record<Name, (...args: never[]) => Promise<void>>>,
-  name: Name,
-): (...args: unknown[]) => Promise<void> {
-  return async (...args) => (await load())[name](...(args as never[]));
-}
-
-function define(parent: Command, name: string, description: string, ...examples: string[]): Command {
-  return parent
-    .command(name)
-    .description(description)
-    .option('--json', 'print exactly one JSON value')
-    .addHelpText(
-      'after',
-      `\nExample${examples.length > 1 ? 's' : ''}:\n${examples.map((line) => `  ${line}`).join('\n')}`,
-    );
-}
 
 function onStudy(program: Command, name: string, description: string, ...examples: string[]): Command {
   return define(program, name, description, ...examples).argument(
@@ -152,30 +134,6 @@ function addSteering(program: Command): void {
   onStudy(program, 'delete', "remove a study's directory with all its results", 'studyq delete resnet --yes')
     .option('-y, --yes', 'do not ask')
     .action(lazily(steer, 'deleteCommand'));
-}
-
-function addInstalling(engine: Command): void {
-  const load = (): Promise<typeof import('./commands/install.ts')> => import('./commands/install.ts');
-  const method = (description: string): Option => new Option('--with <method>', description).choices(METHODS);
-  define(
-    engine,
-    'install',
-    'have the engine come back by itself after a logout or a reboot',
-    'studyq engine install',
-    'studyq engine install --with job resources.time=12h resources.account=lab',
-  )
-    .argument(
-      '[key=value...]',
-      'for scrontab and job: site, and resources.time, queue, account, qos, cpus, memory, extra',
-    )
-    .addOption(method('by default the first of systemd, cron and scrontab that works'))
-    .action(lazily(load, 'installCommand'));
-  define(engine, 'uninstall', 'undo `install`, leaving other entries alone', 'studyq engine uninstall')
-    .addOption(method('only this one'))
-    .action(lazily(load, 'uninstallCommand'));
-  engine
-    .command('wake <caller> [token]', { hidden: true })
-    .action(lazily(() => import('./commands/wake.ts'), 'wakeCommand'));
 }
 
 function addRunning(program: Command): void {
