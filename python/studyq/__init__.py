@@ -5,12 +5,13 @@ Outside a study the same script runs as `python train.py [params.json] [key=valu
 
 from __future__ import annotations
 
+import atexit
 import functools
 import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Callable, NoReturn, TypeVar
+from typing import Any, Callable, NoReturn, TypeVar, overload
 
 from ._params import Params, has_params, keywords_for, read_params
 from ._reports import objective_name, to_plain, write_report
@@ -88,14 +89,29 @@ def exit_for_resume() -> NoReturn:
     sys.exit(_RUN_ME_AGAIN)
 
 
-def main(function: Callable[..., _Result]) -> Callable[[], _Result]:
+def _say_never_called(name: str) -> None:
+    if not hasattr(sys, "last_value"):
+        print(f"studyq: {name}() was never called; call it at the end of the script", file=sys.stderr)
+
+
+@overload
+def main(function: Callable[..., _Result]) -> Callable[[], _Result]: ...
+@overload
+def main() -> Callable[[Callable[..., _Result]], Callable[[], _Result]]: ...
+def main(function: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """Makes a function that calls this one with the parameters that it takes, and reports what it returns.
 
     That may be a dict of metrics, a number that stands for the objective, or None.
     """
+    if function is None:
+        return main
+    # A script that ends without the call exits 0, and would leave no clue.
+    if function.__module__ == "__main__":
+        atexit.register(_say_never_called, function.__name__)
 
     @functools.wraps(function)
-    def run() -> _Result:
+    def run() -> Any:
+        atexit.unregister(_say_never_called)
         result = function(**keywords_for(function, params()))
         metrics: Any = to_plain(result)
         if isinstance(metrics, dict):

@@ -5,6 +5,8 @@ import io
 import json
 import os
 import pickle
+import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -67,6 +69,14 @@ class Trial(unittest.TestCase):
             self.assertEqual((code, reports), (2, []))
             self.assertIn(words, errors)
         self.assertIn("does not take lt", self.call(studyq.main(lambda lr=1: lr), "lt=2")[2])
+
+    def test_main_may_have_parentheses_and_says_if_it_is_never_called(self):
+        self.assertEqual(self.call(studyq.main()(lambda lr: lr), "lr=2")[1], ['{"objective": 2}'])
+        for ending, is_told in [("", True), ("train()", False), ("1 / 0", False)]:
+            script = f"import studyq\n@studyq.main\ndef train(): pass\n{ending}"
+            folder = Path(studyq.__file__).parent.parent
+            ran = subprocess.run([sys.executable, "-c", script], cwd=folder, capture_output=True, check=False)
+            self.assertEqual(b"train() was never called" in ran.stderr, is_told, ending)
 
     def test_the_seed_is_known_whatever_the_arguments(self):
         for arguments, seed in [(["seed=3"], 3), ([self.write("p.json", '{"seed": 4}')], 4), (["data/", "-v"], 0)]:
