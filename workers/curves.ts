@@ -24,9 +24,9 @@ interface Loser {
   cause: string;
 }
 
-/** A person who retries a stopped trial wants its whole result, and the rule would only stop it again. */
+/** A person who retries a trial that had a result wants a whole one, whatever the rule thinks of it. */
 function isPardoned({ attempts, forgiven = 0 }: Trial): boolean {
-  return attempts.slice(0, forgiven).some(({ outcome }) => outcome === 'stopped');
+  return attempts.slice(0, forgiven).some(({ outcome }) => outcome === 'stopped' || outcome === 'succeeded');
 }
 
 export function judgeable({ live }: StudyState): Trial[] {
