@@ -50,8 +50,8 @@ function retryEvents(history: History, state: StudyState, request: RetryRequest)
   // A study that failed at its `after` step had come to the end of its search.
   const failedEarly = state.status === 'failed' && (state.steps.after?.state ?? 'waiting') === 'waiting';
   const searchesOn = failedEarly || request.cancelled === true;
-  if ((searchesOn && state.stopping !== undefined) || trials.some(({ from }) => from !== undefined))
-    refuseIfCheckpointsAreGone(state);
+  const needsParents = (searchesOn && state.stopping !== undefined) || trials.some(({ from }) => from !== undefined);
+  if (needsParents) refuseIfCheckpointsAreGone(state);
   return [
     ...(state.needsPerson ? [{ type: 'resumed' } as const] : []),
     ...reopenEvents(state, Date.now(), searchesOn),

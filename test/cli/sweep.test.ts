@@ -59,6 +59,10 @@ test('a sweep needs no spec, grows by its new points, and is found by its values
     stderr: expect.stringContaining('did you mean `model.depth`?'),
   });
 
+  const swapped = ['-p', 'model.depth', '2', '4', '-p', 'lr', '8', 'site=local', '--config', 'base.yml', '--wait'];
+  await json('enqueue', ...swapped, '--', './train.sh', '{config_file}', '{flags}');
+  expect(readdirSync(join(directory, 'by-name'))).toContain('lr=8,model.depth=2');
+
   project.write('kept.json', await sweep('convert', ['0.1', '7']).then((spec) => ({ ...spec, name: 'kept' })));
   expect((await json('enqueue', 'kept.json', '--dry-run')).params[3]).toEqual({ lr: 7, 'model.depth': 4 });
 });

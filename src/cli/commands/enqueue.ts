@@ -99,6 +99,9 @@ async function givenSpec(first: string | undefined, more: string[], options: Opt
   const params = widenedParams(state.plan.space, space);
   if (!params) return spec;
   opened.data['params'] = params;
+  // Links keep their spelling, in whatever order the parameters are now given.
+  const isRenamed = [first, ...more].some((word) => word?.startsWith('trial_name='));
+  if (!isRenamed && state.plan.trialName) opened.data['trial_name'] = state.plan.trialName;
   return checkSpec(opened, process.env);
 }
 
