@@ -67,7 +67,8 @@ export async function gatherEvidence(
   const endOf = (): { outcome: string; endedAt: number } | undefined =>
     assess(given).events.find((event) => event.type === 'ended')?.verdict;
   const claim = evidence.claim?.by === 'job' ? evidence.claim : undefined;
-  if (claim && !claim.exit && (kills(trial.halt) || endOf())) await askToStop(files);
+  const mayBeRunning = evidence.claim?.by === 'unknown' || (claim && !claim.exit);
+  if (mayBeRunning && (kills(trial.halt) || endOf())) await askToStop(files);
   if (claim && (claim.exit || endOf())) {
     const span = { first: (trial.forgiven ?? 0) + 1, last: attempt.attempt, ended: true, exit: claim.exit };
     evidence.reports = await readReports({ layout, plan, trial: trial.trial }, span);

@@ -52,6 +52,11 @@ function hasWaited({ attempt, evidence, now }: Case, patienceMs: number): boolea
   return since !== undefined && (evidence.at ?? now) - since >= patienceMs;
 }
 
+/** Making the claim is a job's first sign of life, even while it cannot be read and so names no job. */
+function signOfLife({ claim, heartbeat }: Evidence): string | undefined {
+  return heartbeat ?? (claim && 'claimed');
+}
+
 /** Starts or keeps the clock on an attempt whose account is incomplete. */
 export function keepWaiting(given: Case): Assessment {
   const { attempt, evidence, now } = given;
@@ -60,7 +65,7 @@ export function keepWaiting(given: Case): Assessment {
   const watch: Watch = {
     note: (since === undefined ? undefined : attempt.watch?.note) ?? sighting?.note,
     missingSince: since ?? now,
-    heartbeat: evidence.heartbeat,
+    heartbeat: signOfLife(evidence),
     // The first word stands: a job that we then remove from the queue reads as cancelled.
     ending: attempt.watch?.ending ?? sighting?.ending,
   };
@@ -97,14 +102,16 @@ function assessUnanswered(given: Case, { callOver }: PollAnswer): Assessment {
 
 function assessGone(given: Case, poll: PollAnswer): Assessment {
   const { trial, attempt, evidence, site, now } = given;
-  const { claim, heartbeat } = evidence;
+  const { claim } = evidence;
+  const heartbeat = signOfLife(evidence);
   if (claim?.by === 'engine') return end(given);
   if (!claim && poll.sighting) return { events: [], fence: true };
   if (!claim && attempt.phase === 'sending') return assessUnanswered(given, poll);
   if (attempt.watch?.missingSince !== undefined && heartbeat !== attempt.watch.heartbeat) {
     return note(given, { ...attempt.watch, missingSince: now, heartbeat });
   }
-  const killedByUs = kills(trial.halt) && poll.sighting !== undefined;
+  // A claim that names no job yet may be a twin's, which lives on.
+  const killedByUs = kills(trial.halt) && poll.sighting !== undefined && claim?.by === 'job';
   const patienceMs = site.graceMs * (poll.sighting || poll.complete ? 1 : PATIENCE_WITHOUT_HISTORY);
   if (!killedByUs && !hasWaited(given, patienceMs)) return keepWaiting(given);
   return claim ? end(given) : { events: [], fence: true };

@@ -42,6 +42,11 @@ export class Run {
     world.kernel.after(0, () => void this.main().then(() => this.end()), this.actor);
   }
 
+  /** Whether its command runs or will, with nothing on the way that would end it. */
+  get mayGoOn(): boolean {
+    return !this.isOver && !this.ranItsCourse && !this.isTerminated && !world.disk.peek(`${this.files}.stop`);
+  }
+
   /** The script has a trap for TERM only while the command runs. */
   signal(name: 'TERM' | 'KILL'): void {
     if (name === 'TERM' && this.isCommandRunning) this.isTerminated = true;

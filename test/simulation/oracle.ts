@@ -11,7 +11,8 @@ export interface Truth {
   state: StudyState;
   position: Position;
   settled: Map<number, Trial>;
-  /** By `trial/attempt`: the run that started its command, and the verdict on it. */
+  /** By `trial/attempt`: the run that made its claim, the one that started its command, and the verdict on it. */
+  claimants: Map<string, Run>;
   runs: Map<string, Run>;
   verdicts: Map<string, EventOf<'ended'> & { wasKilled: boolean }>;
   /** Trials that a person or a rule ordered to halt. */
@@ -49,8 +50,11 @@ export class Oracle {
     }
   }
 
-  claimed({ task: { study, trial, attempt } }: Run): void {
-    if (!this.studies.get(study)?.verdicts.has(`${trial}/${attempt}`)) return;
+  claimed(run: Run): void {
+    const { study, trial, attempt } = run.task;
+    const { claimants, verdicts } = this.studies.get(study)!;
+    claimants.set(`${trial}/${attempt}`, run);
+    if (!verdicts.has(`${trial}/${attempt}`)) return;
     world.kernel.fail(`ran after its end: a job could still claim attempt ${attempt} of trial ${trial}`);
   }
 
@@ -102,6 +106,8 @@ export class Oracle {
       return world.kernel.fail(`recorded twice: ${by} ended an attempt of trial ${event.trial} that was not open`);
     }
     world.kernel.count(`outcome ${event.verdict.outcome}`);
+    const unaware = truth.claimants.get(key);
+    if (unaware?.mayGoOn) world.kernel.fail(`left running: nothing tells ${key} that it has been given up`);
     truth.verdicts.set(key, { ...event, wasKilled: kills(trial.halt) });
   }
 
@@ -109,6 +115,7 @@ export class Oracle {
     const truth = {
       position: JOURNAL_START,
       settled: new Map(),
+      claimants: new Map(),
       runs: new Map(),
       verdicts: new Map(),
       halted: new Set(),

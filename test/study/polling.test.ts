@@ -140,3 +140,23 @@ test('F01: if none does, the same attempt is sent again, and we follow whichever
   world.see({ claim: lateTwin, seen: { state: 'ended' } });
   expect(world.trial()).toMatchObject({ state: 'running', attempts: [{ job: '5043', token: lateTwin.token }] });
 });
+
+test('a claim that is only half shown is a sign of life, however long its job had been missing', async () => {
+  const world = await World.create();
+  world.submit();
+  world.see({ seen: 'absent' });
+  world.now += 2 * GRACE;
+  world.see({ seen: 'absent', claim: { by: 'unknown' } });
+  expect(world.outcomes()).toEqual([undefined]);
+  world.now += GRACE;
+  world.see({ seen: 'absent', claim: { by: 'unknown' } });
+  expect(world.outcomes()).toEqual(['lost']);
+});
+
+test('the end of a cancelled job says nothing of a half-shown claim, which perhaps its twin holds', async () => {
+  const world = await World.create();
+  world.submit();
+  world.apply([{ type: 'halted', how: 'cancel' }]);
+  world.see({ seen: { state: 'ended', ending: 'cancelled' }, claim: { by: 'unknown' } });
+  expect(world.outcomes()).toEqual([undefined]);
+});
