@@ -19,7 +19,8 @@ function resultOf({ state, metrics, attempts }: Trial, objective: Objective): En
 }
 
 /** A point with a repeat that failed can never be best, so the search hears of it as a failure. */
-function combine(results: Ended[]): Ended {
+function combine(results: Ended[], needsAll: boolean): Ended {
+  if (needsAll && results.includes('silent')) return 'silent';
   const [first] = results;
   // The others were stopped with it, wherever they had got to.
   if (typeof first === 'object' && first.stopped) return first;
@@ -40,6 +41,8 @@ export class PointResults {
   constructor(
     private readonly objective: Objective,
     private readonly repeats: number,
+    /** Each repeat is to be continued, and one that was cancelled or lost has no checkpoint. */
+    private readonly needsAll = false,
   ) {}
 
   settle(trial: Trial): void {
@@ -67,7 +70,7 @@ export class PointResults {
       trialsOfPoint(point, this.repeats).flatMap((trial) => this.ends.get(trial) ?? []);
     const records = [...this.changed.values()].map((point): PointRecord => ({
       ...point,
-      result: pending.has(point.trial) ? 'pending' : combine(endsOf(point.trial)),
+      result: pending.has(point.trial) ? 'pending' : combine(endsOf(point.trial), this.needsAll),
     }));
     this.changed.clear();
     return records.sort((a, b) => a.trial - b.trial);

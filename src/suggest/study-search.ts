@@ -1,5 +1,6 @@
 import { readEnvironment } from '../directory/environment-file.ts';
 import { Ledger } from '../directory/ledger.ts';
+import { continuesCheckpoints } from '../search/algorithms.ts';
 import { type EventOf, suggestedEvent } from '../study/events.ts';
 import { type Plan, repeatsOf } from '../study/plan.ts';
 import { PointResults } from '../study/point-results.ts';
@@ -37,7 +38,9 @@ export class StudySearch {
   static async open(study: Ledger): Promise<StudySearch> {
     const { layout } = study;
     const { plan } = study.state;
-    const results = needsHistory(plan) ? new PointResults(plan.objective, repeatsOf(plan)) : undefined;
+    const results = needsHistory(plan)
+      ? new PointResults(plan.objective, repeatsOf(plan), continuesCheckpoints(plan.search))
+      : undefined;
     const ledger = results ? await Ledger.open(layout.root, (trial) => results.settle(trial)) : study;
     const surroundings = { earlier: await readWarmStart(layout), variables: () => readEnvironment(layout.environment) };
     return new StudySearch(searchKey(plan), ledger, await Suggester.create(plan, surroundings), results);

@@ -75,3 +75,11 @@ test('F35: a search hears the mean of repeats, their failures, and nothing of th
   ]);
   expect(results.news(live)).toEqual([]);
 });
+
+test('a point is not continued while one of its repeats has no checkpoint', () => {
+  const results = new PointResults({ goals: [goal], use: 'last' }, 2, true);
+  ['succeeded', 'cancelled'].forEach((state, trial) =>
+    results.settle({ trial, state, params: {}, metrics: { acc: 1 }, attempts: [{ outcome: state }] }),
+  );
+  expect(results.news(new Map())).toMatchObject([{ result: 'silent' }]);
+});
