@@ -1,6 +1,7 @@
 import { messageOf, StudyqError } from '../errors.ts';
 import { evenlySpaced } from '../search/axis.ts';
 import { pointCompleter } from '../search/complete-point.ts';
+import { listedPoints } from '../search/known-points.ts';
 import type { PointRecord, Suggested, SuggestRequest } from '../search/searcher.ts';
 import type { Dimension } from '../search/space.ts';
 import { parseText } from '../spec/document/read.ts';
@@ -84,7 +85,10 @@ export class External {
     const answer = parseAnswer(reply.stdout);
     const points = isTable(answer) ? answer['points'] : undefined;
     if (!isTable(answer) || !Array.isArray(points)) throw fault('must print {"points": [...]}');
-    const suggestions = this.readPoints(points.slice(0, request.count)).map((params) => ({ params }));
+    const past = [...this.records.values()].filter(({ trial }) => trial >= 0 && trial < request.firstTrial);
+    // A point that it gives again gets other seeds, or its trial would tell nothing new.
+    const all = [...past.map(({ params }) => params), ...this.readPoints(points.slice(0, request.count))];
+    const suggestions = listedPoints(all, past.length, request.count);
     const isIdle = points.length === 0 && ![...this.records.values()].some(({ result }) => result === 'pending');
     const spent = (answer['done'] === true && points.length <= request.count) || isIdle;
     return { suggestions, spent };

@@ -47,3 +47,14 @@ test('a grid with passes grows its seeds, and huge integers keep their digits', 
   expect(asked.map(({ seed }) => seed === asked[0].seed)).toEqual([true, true, false, false]);
   await expect(ask()).rejects.toMatchObject({ code: 'spent' });
 });
+
+test('a point that an outside algorithm gives again gets another seed', async () => {
+  const search = {
+    algorithm: 'external',
+    trials: 3,
+    options: { command: `cat >/dev/null; echo '{"points": [{"x": 1}]}'` },
+  };
+  const { ask } = createOptimizer({ params: { x: [1, 2] }, search });
+  const asked = await Promise.all(range(3).map(() => ask()));
+  expect(new Set(asked.map(({ seed }) => seed)).size).toBe(3);
+});
