@@ -1,4 +1,5 @@
 import { schedulerOf } from '../schedulers/registry.ts';
+import type { PbtOptions } from '../search/classic/pbt.ts';
 import { type Plan, repeatsOf } from '../study/plan.ts';
 import type { Resources } from '../study/resources.ts';
 import { neverFits } from '../study/site-usage.ts';
@@ -69,6 +70,12 @@ function aboutConfig(plan: Plan): string[] {
   return isPassed ? strays : [...strays, "command: it is not given the trial's configuration; add {config_file}."];
 }
 
+function aboutPopulation(plan: Plan): string[] {
+  const { population = 0, generations } = plan.search.options as PbtOptions;
+  const isTooFew = plan.search.algorithm === 'pbt' && generations !== 1 && plan.budget <= population * repeatsOf(plan);
+  return isTooFew ? ['search.trials: it counts the members of all generations, so pbt ends with the first.'] : [];
+}
+
 async function aboutEnvironment(plan: Plan): Promise<string[]> {
   const { variables = {}, setup = [], source = [], venv } = plan.environment;
   const advice = Object.entries(variables)
@@ -95,6 +102,7 @@ export async function adviceOn({ plan, requests, imported }: LoadedSpec): Promis
     ...aboutCommand(plan),
     ...aboutParams(plan),
     ...aboutRepeats(plan),
+    ...aboutPopulation(plan),
     ...aboutConfig(plan),
     ...(await aboutEnvironment(plan)),
     ...caveats,

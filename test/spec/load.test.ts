@@ -197,6 +197,7 @@ test.each([
     { params: { lr: 1 }, environment: { variables: { P: 'src:$P' }, setup: 'echo {lr}', venv: 'no' } },
     ['$NAME stays text', '{lr} stays text', 'does not exist'],
   ],
+  [{ objective: { minimize: 'y' }, search: { algorithm: 'pbt', trials: 8, options: { population: 8 } } }, ['pbt ends']],
   [{ command: 'lr={lr}; run ${lr} {lr:-1} \'{"lr":1}\'', params: { lr: { low: 0, high: 1, step: 0.5 } } }, []],
 ])('%j is accepted with advice', async (spec, advice) => {
   const plan = await planOf(spec, { files: { 'base.yaml': 'model: {x: 1}' } });
