@@ -80,11 +80,12 @@ export class Catalog {
 
   /** Takes a study out of the engine. It looks again afterwards, since a command may have just given it work. */
   async retire(ledger: Ledger): Promise<void> {
-    await this.drop(ledger.key);
-    await ledger.refresh();
-    if (!needsEngine(ledger.state)) return;
-    await markActive(ledger);
-    await this.store.register(ledger.key, ledger.layout.root);
+    await markIdle(ledger.key, async () => {
+      await ledger.refresh();
+      if (needsEngine(ledger.state)) await markActive(ledger);
+    });
+    // If it is active after all, the next `sync` brings it back.
+    if (!needsEngine(ledger.state)) await this.unlist(ledger.key);
   }
 
   /** Serving a study runs its commands as this user, so Redis's word alone is not enough. */
@@ -94,6 +95,10 @@ export class Catalog {
 
   private async drop(key: string): Promise<void> {
     await markIdle(key);
+    await this.unlist(key);
+  }
+
+  private async unlist(key: string): Promise<void> {
     await this.store.unregister(key);
     delete this.directories[key];
     this.ledgers.delete(key);

@@ -1,10 +1,12 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { randomBytes } from 'node:crypto';
+import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { homedir, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseStored } from '../directory/format.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { hasCode, messageOf, StudyqError } from '../errors.ts';
-import { exists, listDirectory, readText, remove, replaceFile } from '../system/files.ts';
+import { exists, ifPresent, listDirectory, readText, remove, replaceFile } from '../system/files.ts';
+import { unique } from '../values/collections.ts';
 
 /** The version of every file under STUDYQ_HOME. */
 export const HOME_FORMAT = 1;
@@ -62,8 +64,8 @@ export async function allPointers(): Promise<Pointer[]> {
 }
 
 /** The studies that may need an engine. A new engine, or one whose Redis was lost, starts from these. */
-export function activeKeys(): Promise<string[]> {
-  return listDirectory(homePath('active'));
+export async function activeKeys(): Promise<string[]> {
+  return unique((await listDirectory(homePath('active'))).map((name) => name.replace(/\.\w+$/, '')));
 }
 
 /** Adds a study to those that `list` shows and that a name finds. */
@@ -82,13 +84,21 @@ export async function rememberStudy({ key, identity, layout, state }: Ledger): P
 
 export async function markActive(ledger: Ledger): Promise<void> {
   const { key } = ledger;
-  if ((await exists(homePath('active', key))) && (await exists(pointerFile(key)))) return;
+  // Opened, since NFS lets `stat` find a file that another host has just removed.
+  if ((await readText(homePath('active', key))) !== undefined && (await exists(pointerFile(key)))) return;
   await rememberStudy(ledger);
   await writeFile(join(await makePrivateFolder(homePath('active')), key), '', { mode: 0o600, flush: true });
 }
 
-export function markIdle(key: string): Promise<void> {
-  return remove(homePath('active', key));
+/**
+ * A command may give the study work at any moment, so `lookAgain` can mark it as active anew. Until that is done, the
+ * old mark counts under another name, and a crash in between leaves the study active.
+ */
+export async function markIdle(key: string, lookAgain?: () => Promise<void>): Promise<void> {
+  await ifPresent(rename(homePath('active', key), homePath('active', `${key}.${randomBytes(6).toString('hex')}`)));
+  const oldMarks = (await listDirectory(homePath('active'))).filter((name) => name.startsWith(`${key}.`));
+  await lookAgain?.();
+  for (const name of oldMarks) await remove(homePath('active', name));
 }
 
 export async function forgetStudy(key: string): Promise<void> {

@@ -2,11 +2,12 @@ import { readFileSync, statSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { createStudy } from '../../src/directory/create.ts';
 import { History } from '../../src/directory/history.ts';
+import { activeKeys, markActive, markIdle } from '../../src/engine/home.ts';
 import { prepareFiles } from '../../src/job/prepare.ts';
 import { writeResults } from '../../src/results/csv.ts';
 import { replaceFile } from '../../src/system/files.ts';
 import { cancelListed } from '../../workers/survey.ts';
-import { planOf } from '../support/plans.ts';
+import { planOf, scratch } from '../support/plans.ts';
 import { GRACE, MINUTE, World } from './world.ts';
 
 const folders = vi.hoisted(() => ({ seemNew: false }));
@@ -82,4 +83,16 @@ test('an optimizer that was frozen does not replace the final table by an old on
   await expect(replaceFile(results, 'old', { isWanted })).rejects.toMatchObject({ code: 'ENOENT' });
   await writeResults(frozen);
   expect(readFileSync(results, 'utf8')).toContain('\n0,waiting,1,');
+});
+
+test('a worker that dies while it retires a study leaves it active, since it may have been resumed', async () => {
+  vi.stubEnv('STUDYQ_HOME', scratch());
+  const { ledger } = await newStudy();
+  await markActive(ledger);
+  await expect(markIdle(ledger.key, () => Promise.reject(new Error('killed')))).rejects.toThrow('killed');
+  expect(await activeKeys()).toEqual([ledger.key]);
+  await markIdle(ledger.key, () => markActive(ledger));
+  expect(await activeKeys()).toEqual([ledger.key]);
+  await markIdle(ledger.key);
+  expect(await activeKeys()).toEqual([]);
 });
