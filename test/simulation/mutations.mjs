@@ -36,5 +36,6 @@ export const MUTATIONS = {
   ],
   intent: [['src/directory/ledger.ts', 'const events = decide(this.state);', WITHOUT_INTENT]],
   'pack-check': [['src/directory/journal.ts', 'if (packed) {', 'if (false) {']],
+  'link-check': [['src/system/files.ts', 'return (await stat(temporary)).nlink > 1;', 'return false;']],
   'report-size': [['src/job/reports.ts', 'if (!bytes) return true;', 'return true;']],
 };

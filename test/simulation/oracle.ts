@@ -23,6 +23,7 @@ export interface Truth {
 export class Oracle {
   readonly studies = new Map<string, Truth>();
   readonly notified = new Set<string>();
+  private readonly winners = new Map<string, JournalRecord>();
   changedAt = world.kernel.now;
 
   published(path: string, text: string): void {
@@ -38,6 +39,7 @@ export class Oracle {
     if (ahead > 0) return world.kernel.fail(`forked journal: ${path} follows a record that does not count`);
     if (world.kernel.trace) world.kernel.say(`RECORD ${directory} ${JSON.stringify(record.events)}`);
     this.changedAt = world.kernel.now;
+    this.winners.set(`${path.slice(0, path.lastIndexOf(`/${segment}/`))} ${Number(segment)} ${Number(index)}`, record);
     for (const event of record.events) {
       if (event.type === 'ended') this.ended(truth, event, record);
       if (event.type === 'halted') for (const trial of event.trials ?? truth.state.live.keys()) truth.halted.add(trial);
@@ -48,6 +50,13 @@ export class Oracle {
     } catch (error) {
       world.kernel.fail(`unreadable journal: ${path} does not apply: ${String(error)}`);
     }
+  }
+
+  /** `record` is what the writer was told: its own if it won that place, and nothing if it lost. */
+  answered(place: string, draft: Pick<JournalRecord, 'at' | 'by'>, record: JournalRecord | undefined): void {
+    const winner = this.winners.get(place);
+    const isRight = record ? record.id === winner?.id : winner && (winner.by !== draft.by || winner.at !== draft.at);
+    if (!isRight) world.kernel.fail(`wrong answer: ${draft.by} thinks that it ${record ? 'won' : 'lost'} ${place}`);
   }
 
   claimed(run: Run): void {

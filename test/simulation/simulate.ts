@@ -1,4 +1,5 @@
 import { createStudy } from '../../src/directory/create.ts';
+import { Journal } from '../../src/directory/journal.ts';
 import { Ledger } from '../../src/directory/ledger.ts';
 import { homePath } from '../../src/engine/home.ts';
 import { handOver } from '../../src/operations/hand-over.ts';
@@ -27,6 +28,14 @@ Ledger.open = async (directory, onSettled) => {
   const ledger = await openLedger(directory, onSettled);
   if (!onSettled) ledgers.push(Object.assign(ledger, { holder: world.kernel.actor }));
   return ledger;
+};
+
+// A writer must learn the truth about its record, or it acts on a decision that nobody else knows, or makes it twice.
+const append = Reflect.get(Journal.prototype, 'append');
+Journal.prototype.append = async function (position, draft) {
+  const record = await append.call(this, position, draft);
+  world.oracle.answered(`${Reflect.get(this, 'folder')} ${position.segment} ${position.index}`, draft, record);
+  return record;
 };
 
 async function enqueue(spec: { name: string }): Promise<string> {

@@ -41,6 +41,8 @@ test.each([
   ['job-claim', '^ran twice'],
   ['engine-claim', '^ran after its end'],
   ['intent', '^ran unrecorded'],
+  ['report-size', '^result lost'],
+  ['link-check', '^wrong answer'],
 ])('without the %s, some seed fails and says how to replay it', async (without, until) => {
   const mutant = join(folder, `${without}.cjs`);
   await buildSimulation(mutant, without);

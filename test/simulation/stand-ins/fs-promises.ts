@@ -84,7 +84,9 @@ export async function realpath(path: string): Promise<string> {
 }
 
 export function mkdir(path: string, { recursive = false } = {}): Promise<string | undefined> {
-  return call('mkdir', path, WRITE, () => world.disk.makeDirectory(path, recursive));
+  // A writer that sleeps just here may find its segment packed, and the first name in it free again.
+  const weight = path.includes('/journal/') ? 3 * PUBLISH : WRITE;
+  return call('mkdir', path, weight, () => world.disk.makeDirectory(path, recursive));
 }
 
 export function link(from: string, to: string): Promise<void> {
