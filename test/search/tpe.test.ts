@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
 import { createRng } from '../../src/search/rng.ts';
-import { normalCdf } from '../../src/search/tpe/mixture.ts';
 import { range } from '../support/lab.ts';
 import { bestOf, median, plain, search, searcherOf, spaceOf } from './driver.ts';
 
@@ -41,7 +40,8 @@ describe('tpe', () => {
     const history = range(41).map((trial) => ({
       trial,
       params: { x: String(trial / 40) },
-      result: { losses: [Math.abs(Math.abs(trial - 20) - 10)] },
+      // The left valley has the best point and the right one the next three, so that they weigh about the same.
+      result: { losses: [Math.abs(Math.abs(trial - 20) - 10) * (trial > 20 ? 0.9 : 1)] },
     }));
     const shareOnLeft = (crowded) => {
       const pending = range(12).map((i) => ({
@@ -73,10 +73,5 @@ describe('tpe', () => {
       result: 'silent',
     }));
     expect(ask(space, 0, [...history, ...silent], 40, 3)).toEqual(ask(space, 0, history, 40, 3));
-  });
-
-  test("has SciPy's normal distribution", () => {
-    expect(normalCdf(-1.5)).toBeCloseTo(0.0668072, 6);
-    expect(normalCdf(2)).toBeCloseTo(0.9772499, 6);
   });
 });

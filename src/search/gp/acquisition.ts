@@ -3,6 +3,7 @@ import type { Smooth } from '../numerics/minimize.ts';
 import { logCdf, logCdfSlope, logImprovement, logImprovementSlope } from '../numerics/normal.ts';
 import type { Belief, Posterior } from './posterior.ts';
 
+/** At the end of a side, merit is lowered by a quarter of this, as a logarithm. */
 const HOMING = 3;
 
 /** One term of what makes a point worth trying, as a logarithm. */

@@ -21,7 +21,7 @@ interface Scored {
   score: number;
 }
 
-const SLIDE_EVALUATIONS = 20;
+const SLIDE_EVALUATIONS = 40;
 const MOST_HOPS = 5;
 const MOST_NEIGHBOURS = 100;
 
@@ -129,6 +129,6 @@ export function climb(terrain: Terrain, candidates: number): Float64Array[] {
       Array.from({ length }, () => settle(terrain, draw(terrain))),
     ),
   );
-  const peaks = drawn.flatMap((scored) => scored.slice(0, 1).map((start) => ascend(terrain, start)));
+  const peaks = drawn.flatMap((scored) => (scored[0] ? [ascend(terrain, scored[0])] : []));
   return [...peaks, ...drawn.flat()].sort((a, b) => b.score - a.score).map(({ x }) => x);
 }

@@ -46,7 +46,8 @@ export function misfitAt(
         byDiagonal += byNoise[a] = matrix[a * count + a]! / 2;
         joint -= byNoise[a]! * noise[a]!;
       }
-      const gradient = kernelGradient(kernel, points, matrix, distanceSlopes);
+      const gradient = kernelGradient(kernel, points, matrix, distanceSlopes, scratch);
+      joint -= gradient.trend += byDiagonal * kernel.trend;
       kernel.effects.forEach((effect, j) => (joint -= gradient.effects[j]! += byDiagonal * effect));
       return { kernel: { ...gradient, joint }, noise: byNoise, values: weights };
     };

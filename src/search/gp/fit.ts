@@ -24,18 +24,6 @@ export interface Fit {
 /** The share of the kernel's variance that is always added as noise, to keep its matrix clear of rounding errors. */
 const JITTER = 1e-11;
 
-const RATE = 10;
-const CHOICE_RATE = 4;
-const RATE_SPREAD = 1.7;
-const EFFECT = 0.3;
-const EFFECT_SPREAD = 1.7;
-const EFFECT_RATE = 4;
-const EFFECT_RATE_SHARED = 1.8;
-const LOG_NOISE = -5;
-const LOG_TAIL_NOISE = -6;
-const LOG_SHIFT = 0.2;
-const POWER = 0.2;
-
 /**
  * Normal priors on the logarithms of a kernel's numbers, for points that spread over `spans`. Rates fall with the number
  * of sides, so that random points stay as alike in many dimensions as in few.
@@ -46,15 +34,17 @@ export function kernelPrior(sides: Side[], spans: number[], variance: number): R
   const share = 1 / sides.length;
   return {
     joint: single(Math.log(0.7 * variance), 1.2),
-    rates: { centres: rates(RATE * share, CHOICE_RATE * share), shared: 1.7, own: RATE_SPREAD },
-    effects: { centres: sides.map(() => Math.log(EFFECT * variance * share)), shared: 2, own: EFFECT_SPREAD },
-    effectRates: { centres: rates(EFFECT_RATE, 2), shared: EFFECT_RATE_SHARED, own: 0.7 },
+    trend: single(1 + Math.log(variance), 3),
+    rates: { centres: rates(10 * share, 4 * share), shared: 1.7, own: 1.7 },
+    effects: { centres: sides.map(() => Math.log(0.3 * variance * share)), shared: 2, own: 1.7 },
+    effectRates: { centres: rates(4, 2), shared: 1.8, own: 0.7 },
   };
 }
 
-export function kernelOf({ joint, rates, effects, effectRates }: Values<keyof Kernel>): Kernel {
+export function kernelOf({ joint, trend, rates, effects, effectRates }: Values<keyof Kernel>): Kernel {
   return {
     joint: Math.exp(joint[0]!),
+    trend: Math.exp(trend[0]!),
     rates: rates.map(Math.exp),
     effects: effects.map(Math.exp),
     effectRates: effectRates.map(Math.exp),
@@ -90,11 +80,11 @@ export function fitSample(sample: Sample, sides: Side[], spans: number[]): Fit {
   const [gaps, exposures, misfitOf] = [gapsOf(sample.losses), exposuresOf(sample), misfitAt(sample.points)];
   const prior = {
     ...kernelPrior(sides, spans, 1),
-    noise: single(LOG_NOISE, 4),
-    tailNoise: single(LOG_TAIL_NOISE, 2),
+    noise: single(-5, 4),
+    tailNoise: single(-8, 2),
     stopNoise: single(-2, 1.5),
-    logShift: single(LOG_SHIFT, 1.2),
-    power: single(POWER, 0.6),
+    logShift: single(0.2, 1.2),
+    power: single(0.2, 0.6),
   };
   const fitOf = (values: Values<keyof typeof prior>): Fit => ({
     kernel: kernelOf(values),
@@ -116,6 +106,7 @@ export function fitSample(sample: Sample, sides: Side[], spans: number[]): Fit {
       return {
         ...slopes.kernel,
         joint: [slopes.kernel.joint],
+        trend: [slopes.kernel.trend],
         noise: byNoise(0),
         tailNoise: byNoise(1),
         stopNoise: byNoise(2),

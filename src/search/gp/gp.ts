@@ -1,10 +1,12 @@
 import { Cube } from '../cube.ts';
+import { spreadOut } from '../design.ts';
 import { bestFirst, paretoFronts, successesOf } from '../ranking.ts';
-import type { Sampler, SamplerInput } from '../sampler.ts';
+import type { Rng } from '../rng.ts';
+import type { Observation, Sampler, SamplerInput } from '../sampler.ts';
 import { acquisitionOf, improvement, type Merit, success } from './acquisition.ts';
 import { climb, type Ground, nearby } from './climb.ts';
-import { spreadOut } from './design.ts';
 import { closeBy, everywhere, type Focus, hasStalled, rivalBasin, rivalChoice, wholeBox } from './focus.ts';
+import { cautionFor } from './feasibility.ts';
 import { gapMerits } from './front.ts';
 import { Learner } from './learner.ts';
 import type { Posterior } from './posterior.ts';
@@ -15,18 +17,18 @@ export interface GpOptions {
   max_points?: number;
 }
 
-const STARTUP_TRIALS = 8;
-const DRAWN = 120;
 const MOST_PENDING = 200;
 const MOST_FRONT = 300;
+const GREEDY_PENDING = 6;
 const PROBES = 60;
 const CLOSE_UP_SHARE = 0.4;
+/** The share of a stalled search's trials that go to rivals, where many sides are fine and where few are. */
 const RIVAL_SHARE = 0.5;
-const COARSE_RIVAL_SHARE = 0.2;
+const COARSE_RIVAL_SHARE = 0.3;
 /** By how much the weight of doubt has fallen when the budget is spent. */
-const COOLING = 0.6;
-const DARING = 1;
-const CAUTION = 4;
+const COOLING = 0.7;
+/** The weight of doubt at first. */
+const DARING = 1.1;
 /** The variance of the value that is assumed where a trial failed. It is weak, as the best may lie right beside. */
 const FAILURE_NOISE = 0.3;
 const PENDING_NOISE = 1e-8;
@@ -44,6 +46,23 @@ function assuming(model: Posterior, pending: Float64Array[], failed: Float64Arra
     values,
     noise: values.map((_, i) => (i < pending.length ? PENDING_NOISE : FAILURE_NOISE)),
   });
+}
+
+/**
+ * How much better than the best a point should be. A confident model would heap all of a large batch on one spot, so
+ * beyond a few trials most aim higher, by amounts of every size, which takes them to where there is doubt.
+ */
+function marginFor(pending: number, rng: Rng): number {
+  return pending > GREEDY_PENDING && rng() * pending > GREEDY_PENDING ? 0.01 ** rng() : 0;
+}
+
+/** Whether two trials have succeeded, and not all have ended alike. */
+function isTelling(history: Observation[]): boolean {
+  const [first, second] = successesOf(history);
+  return (
+    second !== undefined &&
+    history.some(({ losses }) => losses?.some((loss, goal) => loss !== first!.losses[goal]) ?? true)
+  );
 }
 
 class Planner {
@@ -73,7 +92,7 @@ class Planner {
     const { merits, ...where } =
       this.goals > 1 ? this.widenFront(input, pending, failed, isNew) : this.improve(input, pending, failed);
     const feasibility = learner.feasibility(history);
-    if (feasibility) merits.push(success(feasibility, CAUTION));
+    if (feasibility) merits.push(success(feasibility, cautionFor(feasibility, input)));
     return climb({ cube, rng, isNew, ...where, acquisition: acquisitionOf(merits, cube.sides) }, candidates);
   }
 
@@ -85,7 +104,7 @@ class Planner {
     return {
       box: focus.box,
       leaders: focus.leaders,
-      merits: [improvement(model, Math.min(focus.target, ...expected), daring)],
+      merits: [improvement(model, Math.min(focus.target, ...expected) - marginFor(pending.length, input.rng), daring)],
     };
   }
 
@@ -123,12 +142,12 @@ class Planner {
 
 /** Bayesian optimization with Gaussian processes. docs/models.md describes it. */
 export const gp: Sampler<GpOptions> = ({ axes, goals, options }) => {
-  const { startup_trials = STARTUP_TRIALS, candidates = DRAWN, max_points = 300 } = options;
+  const { startup_trials = 8, candidates = 120, max_points = 300 } = options;
   const cube = new Cube(axes);
   const planner = new Planner(cube, goals, max_points);
   return function* (input) {
     if (cube.sides.length === 0) return;
-    const canModel = input.history.length >= startup_trials && successesOf(input.history).length >= 2;
+    const canModel = input.history.length >= startup_trials && isTelling(input.history);
     for (const x of canModel ? planner.plan(input, candidates) : spreadOut(cube, input.all, input.rng)) {
       yield { params: cube.paramsAt(x) };
     }

@@ -1,11 +1,13 @@
 /**
- * The sum of a Matérn 5/2 kernel over all sides, which can learn any interaction, and a Cauchy kernel on each side
- * alone, which carries what one parameter does to places that have not been tried. A gap counts as at most 1, so all
- * values of a choice are equally far apart.
+ * The sum of a joint Matérn 5/2 kernel, which can learn any interaction; a wider Cauchy kernel for a smooth trend; and a
+ * Cauchy kernel on each side alone, which carries what one parameter does to places that have not been tried. A gap
+ * counts as at most 1, so all values of a choice are equally far apart.
  */
 export interface Kernel {
   /** The variance of the joint part. */
   joint: number;
+  /** The variance of the trend. */
+  trend: number;
   /** For each side, one over the square of its length scale in the joint part. */
   rates: Float64Array;
   /** For each side, the variance of its own part. */
@@ -13,8 +15,11 @@ export interface Kernel {
   effectRates: Float64Array;
 }
 
-export function varianceOf({ joint, effects }: Kernel): number {
-  return effects.reduce((total, effect) => total + effect, joint);
+/** The trend's rates, as a share of the joint part's. */
+const TREND_RATE = 0.1;
+
+export function varianceOf({ joint, trend, effects }: Kernel): number {
+  return effects.reduce((total, effect) => total + effect, joint + trend);
 }
 
 /** Points, one after the other. */
@@ -30,7 +35,7 @@ export function flatten(points: Float64Array[]): Float64Array {
  * `slopes` their derivatives by the scaled squared distance.
  */
 export function covariances(
-  { joint, rates, effects, effectRates }: Kernel,
+  { joint, trend, rates, effects, effectRates }: Kernel,
   x: Float64Array,
   points: Float64Array,
   count: number,
@@ -54,8 +59,9 @@ export function covariances(
   for (let i = start; i < start + count; i++) {
     const r = Math.sqrt(5 * slopes[i]!);
     const decay = joint * Math.exp(-r);
-    values[i]! += decay * (1 + r + r * r * (1 / 3));
-    slopes[i] = decay * (1 + r) * (-5 / 6);
+    const likeness = 1 / (1 + TREND_RATE * slopes[i]!);
+    values[i]! += decay * (1 + r + r * r * (1 / 3)) + trend * likeness;
+    slopes[i] = decay * (1 + r) * (-5 / 6) - trend * TREND_RATE * likeness * likeness;
   }
 }
 
@@ -105,18 +111,21 @@ export function addPlaceGradient(
  * kernel but `joint`. `weights` and `slopes` are lower triangles.
  */
 export function kernelGradient(
-  { rates, effects, effectRates }: Kernel,
+  { trend, rates, effects, effectRates }: Kernel,
   points: Float64Array,
   weights: Float64Array,
   slopes: Float64Array,
+  scratch: Float64Array,
 ): Omit<Kernel, 'joint'> {
   const width = rates.length;
   const count = points.length / width;
   const gradient = { rates: rates.slice(), effects: effects.slice(), effectRates: effectRates.slice() };
+  const distances = scratch.fill(0);
   const column = new Float64Array(count);
   for (let j = 0; j < width; j++) {
     for (let i = 0; i < count; i++) column[i] = points[i * width + j]!;
     const effectRate = effectRates[j]!;
+    const rate = rates[j]!;
     let byRate = 0;
     let byEffect = 0;
     let byEffectRate = 0;
@@ -127,6 +136,7 @@ export function kernelGradient(
         const square = gap * gap > 1 ? 1 : gap * gap;
         const weight = weights[at]!;
         const likeness = 1 / (1 + effectRate * square);
+        distances[at]! += rate * square;
         byRate += weight * square * slopes[at]!;
         byEffect += weight * likeness;
         byEffectRate -= weight * square * likeness * likeness;
@@ -136,5 +146,9 @@ export function kernelGradient(
     gradient.effects[j]! *= byEffect;
     gradient.effectRates[j]! *= byEffectRate * effects[j]!;
   }
-  return gradient;
+  let byTrend = 0;
+  for (let a = 1; a < count; a++) {
+    for (let at = a * count; at < a * count + a; at++) byTrend += weights[at]! / (1 + TREND_RATE * distances[at]!);
+  }
+  return { ...gradient, trend: trend * byTrend };
 }

@@ -19,7 +19,8 @@ function remembering<T>(compute: (points: Observation[]) => T): (points: Observa
   let last: { points: Observation[]; answer: T } | undefined;
   return (points) => {
     if (last?.points.length !== points.length || last.points.some((point, i) => point !== points[i])) {
-      last = { points: [...points], answer: compute(points) };
+      const copy = [...points];
+      last = { points: copy, answer: compute(copy) };
     }
     return last.answer;
   };

@@ -1,12 +1,13 @@
 import type { Cube } from '../cube.ts';
-import { bestFirst, type Success, successesOf } from '../ranking.ts';
+import { type Success, successesOf } from '../ranking.ts';
 import type { Observation } from '../sampler.ts';
+import { bestOf } from '../selection.ts';
 
 /** At most `size` points that stand for the history: its best, its latest, and some from all along it. */
 export function overview(history: Observation[], size: number): Observation[] {
   if (history.length <= size) return history;
   const third = Math.floor(size / 3);
-  const kept = new Set([...bestFirst(successesOf(history)).slice(0, third), ...history.slice(-third)]);
+  const kept = new Set([...bestOf(successesOf(history), third), ...history.slice(-third)]);
   const rest = history.filter((seen) => !kept.has(seen));
   // The early points are the most varied, so the steps between those taken grow.
   for (let i = 0, count = size - kept.size; i < count; i++) {

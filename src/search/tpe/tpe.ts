@@ -1,9 +1,10 @@
-import { pointAt, unitOf } from '../axis.ts';
-import { bestFirst, successesOf } from '../ranking.ts';
+import { Cube } from '../cube.ts';
+import { spreadOut } from '../design.ts';
+import { successesOf } from '../ranking.ts';
+import type { Rng } from '../rng.ts';
 import type { Point, Sampler } from '../sampler.ts';
+import { bestOf } from '../selection.ts';
 import { Mixture } from './mixture.ts';
-
-const MOST_GOOD_POINTS = 25;
 
 export interface TpeOptions {
   startup_trials?: number;
@@ -11,30 +12,77 @@ export interface TpeOptions {
   good_fraction?: number;
 }
 
+const MOST_GOOD = 25;
+/** The bad mixture holds this many of the latest points, and as many drawn from the earlier ones. */
+const LATEST_BAD = 250;
+/** What all pending trials weigh at most. Hundreds at full weight would drive the search out of the good region. */
+const MOST_PENDING_WEIGHT = 8;
+
+const medianOf = (numbers: number[]): number => numbers.sort((a, b) => a - b)[numbers.length >> 1] ?? 0;
+
+/** Kernels are about as wide as most good points are spread, but not narrower than so few results can justify. */
+function blursOf(cube: Cube, good: Float64Array[], results: number, scale: number): number[] {
+  // In the end, a draw changes about one choice.
+  const forgetting = 1.2 / Math.max(6, cube.sides.length);
+  const narrowest = 1.2 / results ** 0.75;
+  return cube.sides.map(({ ordered, size }, j) => {
+    if (!ordered) return Math.min(0.9, scale * (forgetting + size / (size + results)));
+    const places = good.filter((x) => cube.isActive(x, j)).map((x) => x[j]!);
+    const middle = medianOf(places);
+    const spread = 1.4 * medianOf(places.map((place) => Math.abs(place - middle)));
+    return Math.min(0.5, Math.max(0.5 / size, scale * Math.hypot(narrowest, spread)));
+  });
+}
+
+/** A bounded number of points, weighted so that they stand for all. */
+function thin(points: Point[], rng: Rng): { point: Point; weight: number }[] {
+  const earlier = Math.max(0, points.length - LATEST_BAD);
+  const stride = Math.max(1, earlier / LATEST_BAD);
+  const kept = points.slice(earlier).map((point) => ({ point, weight: 1 }));
+  for (let at = rng() * stride; at < earlier; at += stride) {
+    kept.push({ point: points[Math.floor(at)]!, weight: stride });
+  }
+  return kept;
+}
+
 /** The multivariate tree-structured Parzen estimator: try where good points are dense and the others are not. */
-export const tpe: Sampler<TpeOptions> =
-  ({ axes, options: { startup_trials = 10, candidates = 24, good_fraction = 0.1 } }) =>
-  ({ history, pending, rng }) => {
-    const successes = bestFirst(successesOf(history));
-    if (history.length < startup_trials || successes.length === 0) return [];
-    const goodCount = Math.min(MOST_GOOD_POINTS, Math.ceil(successes.length * good_fraction));
-    const best = new Set<Point>(successes.slice(0, goodCount));
+export const tpe: Sampler<TpeOptions> = ({ axes, options }) => {
+  const { startup_trials = 10, candidates = 24, good_fraction = 0.1 } = options;
+  const cube = new Cube(axes);
+  return function* ({ history, pending, all, rng }) {
+    const successes = successesOf(history);
+    if (history.length < startup_trials || successes.length === 0) {
+      for (const x of spreadOut(cube, all, rng)) yield { params: cube.paramsAt(x) };
+      return;
+    }
+    const best = bestOf(successes, Math.min(MOST_GOOD, Math.ceil(successes.length * good_fraction)));
+    const isBest = new Set<Point>(best);
     // Failed and pending points count as bad, which steers away from crashes and spreads parallel trials out.
-    const rest = [...history.filter((seen) => !best.has(seen)), ...pending];
+    const rest = [
+      ...thin(history, rng).filter(({ point }) => !isBest.has(point)),
+      ...pending
+        .slice(-LATEST_BAD)
+        .map((point, _, { length }) => ({ point, weight: Math.min(1, MOST_PENDING_WEIGHT / length) })),
+    ];
+    const centres = best.map(cube.locate);
+    const blurs = blursOf(cube, centres, history.length, Math.exp(rng() - 0.5));
     const good = new Mixture(
-      axes,
-      [...best].map(({ unit }) => [...unit]),
-      [...best].map((_, rank) => (2 * (goodCount - rank)) / (goodCount + 1)),
+      cube,
+      centres,
+      best.map((_, rank) => 3 * (1 - rank / best.length) ** 2),
+      blurs,
     );
     const bad = new Mixture(
-      axes,
-      rest.map(({ unit }) => [...unit]),
-      rest.map(() => 1),
+      cube,
+      rest.map(({ point }) => cube.locate(point)),
+      rest.map(({ weight }) => weight),
+      blurs,
     );
-    const scored = Array.from({ length: candidates }, () => {
-      const params = pointAt(axes, good.draw(rng));
-      const snapped = [...unitOf(axes, params)];
-      return { params, score: good.logDensity(snapped) - bad.logDensity(snapped) };
-    });
-    return scored.sort((a, b) => b.score - a.score);
+    // A further round is needed only when every candidate has been tried.
+    for (let round = 0; round < 4; round++) {
+      const drawn = Array.from({ length: candidates }, () => good.draw(rng));
+      const scored = drawn.map((x) => ({ x, score: good.logDensity(x) - bad.logDensity(x) }));
+      for (const { x } of scored.sort((a, b) => b.score - a.score)) yield { params: cube.paramsAt(x) };
+    }
   };
+};

@@ -1,6 +1,6 @@
-import type { Cube } from '../cube.ts';
-import type { Rng } from '../rng.ts';
-import type { Point } from '../sampler.ts';
+import type { Cube } from './cube.ts';
+import type { Rng } from './rng.ts';
+import type { Point } from './sampler.ts';
 
 const CANDIDATES = 20;
 const MOST_REMEMBERED = 200;
