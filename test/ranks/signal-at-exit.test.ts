@@ -13,3 +13,15 @@ test('F31 the exit code survives a signal that reaches the script just as the co
   const runs = range(12).map(() => execa('bash', ['-c', script], { timeout: 60_000, killSignal: 'SIGKILL' }));
   expect((await Promise.all(runs)).map(({ stdout }) => stdout)).toEqual(range(12).map(() => '75 TERM'));
 });
+
+test('a command that has died but was never collected does not keep its job alive', async () => {
+  const script = `
+    source src/job/node/supervise.sh
+    exec {silent}< <(sleep 0.2 & echo $!; exec sleep 100)
+    parent=$!
+    read -r -u "$silent" sq_child
+    sq_await_command "$silent"
+    cut -d ' ' -f 3 "/proc/$sq_child/stat"
+    kill "$parent"`;
+  expect((await execa('bash', ['-c', script], { timeout: 60_000 })).stdout).toBe('Z');
+});

@@ -112,10 +112,12 @@ sq_on_signal() {
 # Sets sq_status. When a signal comes just as the command exits, bash's `wait` loses the status and hangs, and
 # schedulers do signal both at once. So this naps on a descriptor that stays silent, and waits only for the dead.
 sq_await_command() {
-  local naps=0 nap=0.005 warning
+  local naps=0 nap=0.005 warning stat
   while kill -0 "$sq_child" 2>/dev/null; do
     ((++naps == 40)) && nap=0.03
     ((naps == 200)) && nap=0.2
+    # Bash 5.2 can be left with SIGCHLD blocked, and then never collects the command, which `kill -0` takes for life.
+    ((naps % 20)) || ! read -r stat 2>/dev/null <"/proc/$sq_child/stat" || [[ ${stat##*) } != Z* ]] || break
     read -r -t "$nap" -u "$1" _ || (($? > 128)) || sleep "$nap"
     warning=$sq_warning
     [[ -n $warning ]] || continue

@@ -9,7 +9,7 @@ sq_identify() {
 
 # srun answers TERM by killing its tasks outright, so it runs unmarked, in a group of its own, and this stands in for it.
 sq_relay_to_srun() {
-  local pid silent
+  local pid silent stat
   set -m
   env -u "$1" srun "${@:2}" &
   pid=$!
@@ -19,7 +19,7 @@ sq_relay_to_srun() {
   trap 'kill -s USR2 "$pid"' USR2
   # A `wait` that a signal interrupts can lose the status.
   exec {silent}<> <(:)
-  while kill -0 "$pid" 2>/dev/null; do read -r -t 0.2 -u "$silent" _; done
+  while read -r stat 2>/dev/null <"/proc/$pid/stat" && [[ ${stat##*) } != Z* ]]; do read -r -t 0.2 -u "$silent" _; done
   wait "$pid"
 }
 

@@ -10,7 +10,7 @@ const OURS = /^(--(job-name|array|wait|wrap|test-only|quiet)(=|$)|-[JaWQ])/;
 
 const REFUSALS: RefusalRules = [
   [
-    /Socket timed out|Zero Bytes were transmitted|Unexpected message received|\((send|receive|shutdown) failure/i,
+    /Socket timed out|Zero Bytes were transmitted|Unexpected message received|Broken pipe|Connection reset|Transport endpoint|\((send|receive|shutdown) failure/i,
     'unknown',
   ],
   [/MaxSubmit|GrpSubmit/, 'limit'],

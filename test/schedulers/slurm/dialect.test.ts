@@ -97,6 +97,10 @@ describe('the reply', () => {
     });
     expect(parseSubmit(reply('3\n519'), 1).kind).toBe('unknown');
     expect(parseSubmit(reply('Welcome to Falcon3'), 1).kind).toBe('unknown');
+    for (const words of ['Broken pipe', 'Connection reset by peer']) {
+      const cutOff = { ...reply(''), exitCode: 1, stderr: `sbatch: error: Batch job submission failed: ${words}` };
+      expect(parseSubmit(cutOff, 1).kind).toBe('unknown');
+    }
   });
 
   test('F03: the cluster is kept with the id', () => {
