@@ -18,13 +18,13 @@ await inScratch(spec, async (studyq) => {
   };
   const fresh = await secondsToSubmit(() => studyq('enqueue', 'spec.json'));
   console.log(`a new study and engine  ${fresh.toFixed(2)} s`);
-  for (let ended = 0; ended < onRecord;) ended += await slurm.runOldest();
+  while ((await slurm.endOldest('studies/spec')) < onRecord);
 
   for (let round = 1; round <= 5; round++) {
     await until(() => slurm.inFlight() === IN_FLIGHT);
     const { counts } = json('status', 'spec');
     for (const { pid } of json('engine', 'status').processes) process.kill(pid, 'SIGKILL');
-    await slurm.runOldest();
+    await slurm.endOldest('studies/spec');
     const resumed = await secondsToSubmit(() => studyq('status', 'spec'));
     const load = `${counts.succeeded} on record, ${counts.queued} in flight`;
     console.log(`restart ${round}               ${resumed.toFixed(2)} s  ${(resumed / fresh).toFixed(2)}x  (${load})`);

@@ -64,8 +64,8 @@ export class Centre {
     rmSync(this.root, { recursive: true });
   }
 
-  slurm(verb) {
-    return promisify(execFile)(TESTBED, [verb], { env: this.variables });
+  slurm(...words) {
+    return promisify(execFile)(TESTBED, words, { env: this.variables });
   }
 
   /** Resolves however the command ends. */
@@ -92,8 +92,13 @@ export class Centre {
   }
 
   /** Slurm drains nodes after it has lost jobs, and leaves it to an administrator to resume them. */
-  resumeNodes() {
-    execFile('scontrol', ['update', 'NodeName=node[1-3]', 'State=RESUME'], { env: this.variables }, () => {});
+  async restoreNodes() {
+    const asking = promisify(execFile)('sinfo', ['-hN', '-p', 'main', '-o', '%N %t %E'], { env: this.variables });
+    const lines = (await asking.catch(() => ({ stdout: '' }))).stdout.match(/^\S+ (down|drain|drng|\w+\*).*/gm) ?? [];
+    for (const line of lines) {
+      console.error(`restoring ${line}`);
+      await this.slurm('restore-node', line.split(' ')[0]).catch(() => {});
+    }
   }
 
   /** Whether studyq asked Slurm to cancel this job during an attempt. Ids are used again after a crash. */

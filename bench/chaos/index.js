@@ -136,16 +136,18 @@ async function report(chores) {
 
 let services;
 let isSound = false;
-for (const signal of ['SIGINT', 'SIGTERM']) {
-  process.once(signal, () => void centre.close().finally(() => process.exit(130)));
-}
+const interrupt = new AbortController();
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interrupt.abort());
 try {
   await centre.open();
   await enqueueAll();
   const restart = (node, index) => centre.startServices(node, { submitter: index > 0 });
   services = setInterval(() => centre.nodes.forEach(restart), 1000);
   const onProgress = (counts) => console.error(`${Math.round(process.uptime())} s: ${total(dealt)} faults; ${counts}`);
-  const [chores] = await Promise.all([lookAfter(centre, onProgress).finally(() => (isOver = true)), breakThings()]);
+  const [chores] = await Promise.all([
+    lookAfter(centre, onProgress, interrupt.signal).finally(() => (isOver = true)),
+    breakThings(),
+  ]);
   isSound = await report(chores);
 } finally {
   clearInterval(services);

@@ -15,12 +15,12 @@ async function cancelledBySlurm(centre, node, directory) {
 }
 
 /** Returns what had to be done, once all studies have finished or nothing has moved for long. */
-export async function lookAfter(centre, onProgress) {
+export async function lookAfter(centre, onProgress, signal) {
   const chores = {};
   let last = { counts: '', at: Date.now() };
-  for (let turn = 0; Date.now() - last.at < STUCK_MS; turn++) {
+  for (let turn = 0; Date.now() - last.at < STUCK_MS && !signal.aborted; turn++) {
     await sleep(1500);
-    centre.resumeNodes();
+    if (turn % 3 === 2) await centre.restoreNodes();
     const node = centre.nodes[turn % centre.nodes.length];
     const { ok, stdout } = await centre.studyq(node, 'list', '--json');
     if (!ok) continue;
@@ -28,7 +28,13 @@ export async function lookAfter(centre, onProgress) {
     let isOver = studies.every(({ state }) => state === 'finished');
     for (const { directory, state, reason, counts } of studies) {
       if (state === 'paused' && (await centre.studyq(node, 'resume', directory)).ok) {
-        tally(chores, `resume, since ${reason.replace(/ under \S+/, '').slice(0, 70)}`);
+        tally(
+          chores,
+          `resume, since ${reason
+            .replace(/ under \S+/, '')
+            .replaceAll('\n', ' ')
+            .slice(0, 70)}`,
+        );
       }
       const trials = counts.cancelled > 0 ? await cancelledBySlurm(centre, node, directory) : [];
       if (trials.length === 0) continue;
