@@ -131,6 +131,16 @@ describe('auto', () => {
     expect(Math.min(...nextAfter(history, 3, 'auto').map(bowl))).toBeLessThan(bestOf(history) / 10);
   });
 
+  test('keeps to the front of three objectives in a long history', () => {
+    const lossesOf = ({ x, y }) => [0.4, 0.5, 0.6].map((at, goal) => Math.hypot(x - at, y - (goal === 1 ? 0.6 : 0.4)));
+    const searcher = searcherOf(
+      { space: square, algorithm: 'auto', goals: 3 },
+      scattered(900, (point) => ({ losses: lossesOf(point) })),
+    );
+    // The front is the triangle between the three best points.
+    expect(median(ask(searcher, 900, 3).map((point) => Math.max(...lossesOf(point))))).toBeLessThan(0.23);
+  });
+
   test.each([60, 320])('F37: with %d results that came out of order, its caches change nothing', (count) => {
     const resultOf = (point, trial) => (trial % 9 === 4 ? { losses: null } : scored(point));
     const records = scattered(count, resultOf);

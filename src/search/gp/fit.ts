@@ -72,7 +72,7 @@ function noiseOf({ kernel, noise }: Fit, exposures: Float64Array[]): Float64Arra
 /** How often a fit may take the likelihood: less often where that is costly. */
 export function evaluationsFor(points: Float64Array[]): number {
   const work = points.length ** 2 * (points[0]!.length + points.length / 15);
-  return Math.max(12, Math.min(35, Math.floor(4e7 / work)));
+  return Math.max(12, Math.min(35, Math.floor(2.5e7 / work)));
 }
 
 /** Chooses the kernel, the noise and the warp together, as those that make the unwarped losses most probable. */

@@ -3,6 +3,7 @@ import { spreadOut } from '../design.ts';
 import { bestFirst, paretoFronts, successesOf } from '../ranking.ts';
 import type { Rng } from '../rng.ts';
 import type { Observation, Sampler, SamplerInput } from '../sampler.ts';
+import { contenders } from '../selection.ts';
 import { acquisitionOf, improvement, type Merit, success } from './acquisition.ts';
 import { climb, type Ground, nearby } from './climb.ts';
 import { closeBy, everywhere, type Focus, hasStalled, rivalBasin, rivalChoice, wholeBox } from './focus.ts';
@@ -131,7 +132,7 @@ class Planner {
     isNew: Ground['isNew'],
   ): Step {
     const { cube, learner } = this;
-    const [front = []] = paretoFronts(successesOf(history));
+    const [front = []] = paretoFronts(contenders(successesOf(history)));
     const leaders = bestFirst(front).slice(0, MOST_FRONT).map(cube.locate);
     const box = wholeBox(cube.sides.length);
     const models = learner.models(history).map((model) => assuming(model, pending, failed, everywhere(model).target));
