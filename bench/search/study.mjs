@@ -4,7 +4,7 @@ import { seededRng } from './problems/parts.mjs';
 export const PENDING = 4;
 const CHECKPOINT_EVERY = 5;
 
-export function optimizerFor(space, search) {
+function optimizerFor(space, search) {
   const formOf = ({ type, values, low, high, log = false, when }) => ({
     ...(type === 'choice' ? { values, ordered: false } : { low, high, type, log }),
     ...(when && { when }),
