@@ -39,8 +39,9 @@ function ours(algorithm, history) {
   const searcher = new Searcher({ space, algorithm, options: {}, seed: 0, goals: 1 });
   const tell = (point) => searcher.note({ ...point, result: { losses: [lossOf(point.params)] } });
   const rng = seededRng(0);
-  for (const trial of range(history))
+  for (const trial of range(history)) {
     tell({ trial, params: Object.fromEntries(names.map((name) => [name, String(rng())])) });
+  }
   const pending = [];
   return range(PENDING - 1 + REPEATS).map((i) => {
     const [trial, started] = [history + i, cpuSeconds()];

@@ -45,7 +45,7 @@ export function success(model: Posterior, caution: number): Merit {
 }
 
 export interface Acquisition {
-  scores(places: Float64Array[]): number[];
+  scores: (places: Float64Array[]) => number[];
   /** The negative score, to minimize. */
   cost: Smooth;
 }
