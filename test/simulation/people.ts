@@ -1,6 +1,7 @@
 import { History } from '../../src/directory/history.ts';
 import { StudyqError } from '../../src/errors.ts';
 import { addTrial, extend } from '../../src/operations/extend.ts';
+import { adopt } from '../../src/operations/find.ts';
 import { retry } from '../../src/operations/retry.ts';
 import { cancelStudy, cancelTrials, pause, resume, stop } from '../../src/operations/steer.ts';
 import { isInjected, spawn } from './processes.ts';
@@ -30,7 +31,9 @@ export function type(command: string, directory: string): Promise<void> {
     const work = async (): Promise<void> => {
       kernel.count(`studyq ${command}`, directory);
       try {
-        await COMMANDS[command](await History.open(directory));
+        const history = await History.open(directory);
+        await adopt(history.ledger);
+        await COMMANDS[command](history);
       } catch (error) {
         if (isInjected(error)) return makeSure();
         if (!(error instanceof StudyqError) || error.code === 'damaged') throw error;

@@ -101,6 +101,6 @@ export async function simulate(seed: number, trace?: string[]): Promise<Kernel> 
   );
   kernel.after(2 * CONVERGENCE_MS, () => kernel.end());
   await kernel.run();
-  if (!isAudited) kernel.fail('never ends: a command or the audit hangs');
+  if (!isAudited && !kernel.failure) kernel.fail('never ends: a command or the audit hangs');
   return kernel;
 }
