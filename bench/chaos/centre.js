@@ -8,9 +8,6 @@ import { promisify } from 'node:util';
 import { loginNodes } from '../../test/support/login-nodes.mjs';
 
 const TESTBED = fileURLToPath(new URL('../../test/testbed/slurm', import.meta.url));
-const SLURM_PORT = 27_817;
-/** The controller's, and the accounting daemon's. */
-const RELAYED_PORTS = [SLURM_PORT, SLURM_PORT + 1];
 export const SILENCE_MS = 6000;
 export const DISK_SIZE = '2g';
 
@@ -20,7 +17,9 @@ export class Centre {
   nodes = [];
   #undo = [];
 
-  constructor({ command, accounting }) {
+  constructor({ command, accounting, port }) {
+    /** The controller's, and the accounting daemon's. */
+    this.relayedPorts = [port, port + 1];
     this.command = command;
     const inherited = Object.entries(process.env).filter(([name]) => !/^(STUDYQ_|XDG_|SLURM_|SWEEP_)/.test(name));
     this.variables = {
@@ -28,11 +27,11 @@ export class Centre {
       STUDYQ_HOME: join(this.disk, 'home'),
       STUDYQ_SITES: join(this.root, 'sites.json'),
       STUDYQ_TAKEOVER_AFTER: `${SILENCE_MS / 1000}s`,
-      SWEEP_TESTBED_DIR: `/var/tmp/studyq-slurm-${SLURM_PORT}`,
-      SWEEP_SLURM_PORT: String(SLURM_PORT),
+      SWEEP_TESTBED_DIR: `/var/tmp/studyq-slurm-${port}`,
+      SWEEP_SLURM_PORT: String(port),
       SWEEP_SLURM_ACCOUNTING: accounting ? '1' : '0',
       SWEEP_SLURM_EXTRA_CONF: 'MessageTimeout=3',
-      SLURM_CONF: `/var/tmp/studyq-slurm-${SLURM_PORT}/slurm/etc/slurm.conf`,
+      SLURM_CONF: `/var/tmp/studyq-slurm-${port}/slurm/etc/slurm.conf`,
     };
   }
 
@@ -44,7 +43,7 @@ export class Centre {
     this.#undo.push(() => this.slurm('wipe'));
     await this.slurm('up');
     // Slurm listens on this machine's loopback only, so each node reaches it through Unix sockets.
-    for (const port of RELAYED_PORTS) {
+    for (const port of this.relayedPorts) {
       const relay = spawn('socat', [`UNIX-LISTEN:${this.#socket(port)},fork`, `TCP:127.0.0.1:${port}`], {
         stdio: 'ignore',
       });
@@ -85,7 +84,7 @@ export class Centre {
       const [file, ...rest] = [...node.prefix, ...argv];
       spawn(file, rest, { env: this.variables, stdio: ['ignore', output, output] }).unref();
     };
-    for (const port of RELAYED_PORTS) {
+    for (const port of this.relayedPorts) {
       start(['socat', `TCP-LISTEN:${port},bind=127.0.0.1,reuseaddr,fork`, `UNIX-CONNECT:${this.#socket(port)}`]);
     }
     if (submitter) start([process.execPath, this.command, 'worker', 'submitter'], `${node.name}-submitter.log`);

@@ -1,5 +1,5 @@
 // Studies on a real Slurm while everything around them breaks. Needs root, socat and ip, on a disposable machine.
-// Usage: node bench/chaos [--trials 5000] [--faults 500] [--seed N] [--no-accounting] [--studyq FILE]
+// Usage: node bench/chaos [--trials 5000] [--faults 500] [--seed N] [--port N] [--no-accounting] [--studyq FILE]
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -18,6 +18,7 @@ const { values: options } = parseArgs({
     trials: text(5000),
     faults: text(500),
     seed: text(1),
+    port: text(27_817),
     studyq: text(STUDYQ),
     'no-accounting': { type: 'boolean' },
   },
@@ -26,7 +27,11 @@ const [trialCount, faultCount] = [options.trials, options.faults].map(Number);
 const generator = xoroshiro128plus(Number(options.seed));
 generator.jump();
 const random = () => uniformFloat64(generator);
-const centre = new Centre({ command: options.studyq, accounting: !options['no-accounting'] });
+const centre = new Centre({
+  command: options.studyq,
+  port: Number(options.port),
+  accounting: !options['no-accounting'],
+});
 
 /** Faults keep pace with the trials, but come at least this often. */
 const LONGEST_CALM_MS = 2000;

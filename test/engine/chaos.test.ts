@@ -6,7 +6,13 @@ import { slurm } from '../support/sites/slurm.ts';
 
 test.runIf(slurm.enabled)('a short chaos run loses nothing, repeats nothing and mixes nothing up', async () => {
   const tools = inject('tools');
-  const options = ['--trials=60', '--faults=15', '--no-accounting', `--studyq=${join(tools, 'dist/studyq.js')}`];
+  const options = [
+    '--trials=60',
+    '--faults=15',
+    '--port=28817',
+    '--no-accounting',
+    `--studyq=${join(tools, 'dist/studyq.js')}`,
+  ];
   const env = { PATH: `${join(tools, 'bin')}:${process.env.PATH}` };
   const { exitCode, all } = await execa(process.execPath, ['bench/chaos', ...options], {
     env,
