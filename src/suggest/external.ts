@@ -88,7 +88,7 @@ export class External {
     const past = [...this.records.values()].filter(({ trial }) => trial >= 0 && trial < request.firstTrial);
     // A point that it gives again gets other seeds, or its trial would tell nothing new.
     const all = [...past.map(({ params }) => params), ...this.readPoints(points.slice(0, request.count))];
-    const suggestions = listedPoints(all, past.length, request.count);
+    const suggestions = listedPoints(all).slice(past.length);
     const isIdle = points.length === 0 && ![...this.records.values()].some(({ result }) => result === 'pending');
     const spent = (answer['done'] === true && points.length <= request.count) || isIdle;
     return { suggestions, spent };

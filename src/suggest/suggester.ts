@@ -1,10 +1,11 @@
 import { traitsOf } from '../search/algorithms.ts';
 import { toAxes } from '../search/axis.ts';
 import { gridPoints, listedPoints } from '../search/known-points.ts';
-import type { PointRecord, Suggested, SuggestRequest } from '../search/searcher.ts';
+import type { PointRecord, Suggested, Suggestion, SuggestRequest } from '../search/searcher.ts';
 import { type Plan, repeatsOf } from '../study/plan.ts';
 import type { StudyState } from '../study/state.ts';
 import type { Variables } from '../system/programs.ts';
+import { type Params, paramsKey } from '../values/params.ts';
 
 export type SearchPlan = Pick<Plan, 'space' | 'search' | 'objective' | 'base'>;
 
@@ -41,11 +42,20 @@ export function needsHistory(plan: SearchPlan): boolean {
 
 /** The next points of any search: those of `first`, and then the algorithm's. */
 export class Suggester {
+  private readonly listed: Suggestion[];
+  private readonly tried: Set<string>;
+
   private constructor(
     private readonly plan: SearchPlan,
-    private readonly earlier: PointRecord[],
+    earlier: PointRecord[],
     private readonly listener: Listener | undefined,
-  ) {}
+  ) {
+    const { first = [], options } = plan.search;
+    const { points = [] } = options as { points?: Params[] };
+    const finished = earlier.filter(({ stale, result }) => !stale && typeof result === 'object' && result.losses);
+    this.listed = listedPoints([...first, ...points]);
+    this.tried = new Set([...first, ...finished.map(({ params }) => params)].map(paramsKey));
+  }
 
   static async create(plan: SearchPlan, { earlier = [], variables }: Surroundings): Promise<Suggester> {
     const { search, space, objective } = plan;
@@ -67,10 +77,9 @@ export class Suggester {
   /** Up to `count` points. With `isLate` it may settle for fewer, but not for none. */
   async next(progress: SearchProgress, count: number, isLate?: () => boolean): Promise<NextPoints> {
     const { space, search } = this.plan;
-    const { first = [] } = search;
-    const { points = [], passes } = search.options as { points?: typeof first; passes?: number };
     const repeats = repeatsOf(this.plan);
-    const listed = listedPoints([...first, ...points], (progress.issued - progress.added) / repeats, count);
+    const start = (progress.issued - progress.added) / repeats;
+    const listed = this.listed.slice(start, start + count);
     const rest = count - listed.length;
     if (rest === 0 || search.algorithm === 'list') return { suggestions: listed, spent: rest > 0 };
     let next: NextPoints;
@@ -81,12 +90,9 @@ export class Suggester {
       const budget = (progress.budget + progress.added) / repeats;
       next = await this.listener.suggest({ firstTrial, count: rest, budget, isLate });
     } else {
-      const finished = this.earlier.filter(
-        ({ stale, result }) => !stale && typeof result === 'object' && result.losses,
-      );
-      const tried = [...first, ...finished.map(({ params }) => params)];
+      const { passes } = search.options as { passes?: number };
       const current = { space, cursor: progress.cursor };
-      next = gridPoints({ current, earlier: progress.earlierGrids, passes, tried }, rest);
+      next = gridPoints({ current, earlier: progress.earlierGrids, passes, tried: this.tried }, rest);
     }
     return { ...next, suggestions: [...listed, ...next.suggestions] };
   }
