@@ -100,6 +100,17 @@ export class Centre {
     }
   }
 
+  /** A controller that was killed also misses the ends of jobs, which then hold their nodes with no process behind them. */
+  async clearGhosts() {
+    const output = async (file, ...args) =>
+      (await promisify(execFile)(file, args, { env: this.variables }).catch(() => ({ stdout: '' }))).stdout;
+    const running = await output('squeue', '-h', '-r', '-t', 'R', '-o', '%A %i %M');
+    const processes = await output('ps', '-eo', 'args');
+    const isGhost = ([rawId, , time]) => !/^0:[01]/.test(time) && !processes.includes(`slurmstepd: [${rawId}.batch`);
+    const ghosts = (running.match(/.+/g) ?? []).map((line) => line.split(' ')).filter(isGhost);
+    if (ghosts.length > 0) await output(this.scancel, ...ghosts.map(([, id]) => id));
+  }
+
   /** Whether studyq asked Slurm to cancel this job during an attempt. Ids are used again after a crash. */
   wasCancelledByUs({ job, submitted_at, ended_at }) {
     const calls = readFileSync(join(this.root, 'cancels'), { encoding: 'utf8', flag: 'a+' }).split('\n');
@@ -108,8 +119,8 @@ export class Centre {
   }
 
   #watchCancels() {
-    const real = execFileSync('which', ['scancel'], { encoding: 'utf8' }).trim();
-    const spy = `#!/bin/bash\necho "$EPOCHREALTIME $*" >> '${this.root}/cancels'\nexec '${real}' "$@"\n`;
+    this.scancel = execFileSync('which', ['scancel'], { encoding: 'utf8' }).trim();
+    const spy = `#!/bin/bash\necho "$EPOCHREALTIME $*" >> '${this.root}/cancels'\nexec '${this.scancel}' "$@"\n`;
     mkdirSync(join(this.root, 'bin'));
     writeFileSync(join(this.root, 'bin/scancel'), spy, { mode: 0o755 });
     this.variables.PATH = `${this.root}/bin:${this.variables.PATH}`;

@@ -20,7 +20,7 @@ export async function lookAfter(centre, onProgress, signal) {
   let last = { counts: '', at: Date.now() };
   for (let turn = 0; Date.now() - last.at < STUCK_MS && !signal.aborted; turn++) {
     await sleep(1500);
-    if (turn % 3 === 2) await centre.restoreNodes();
+    if (turn % 3 === 2) await Promise.all([centre.restoreNodes(), centre.clearGhosts()]);
     const node = centre.nodes[turn % centre.nodes.length];
     const { ok, stdout } = await centre.studyq(node, 'list', '--json');
     if (!ok) continue;
