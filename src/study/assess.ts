@@ -13,6 +13,8 @@ const CACHE_LAG_MS = 60_000;
 const HISTORY_LAG_MS = 60_000;
 /** Absence counts for less while the scheduler's history cannot be asked. */
 const PATIENCE_WITHOUT_HISTORY = 12;
+/** A job's last sign of life. */
+const EXITED = 'exited';
 
 export interface Case {
   trial: Trial;
@@ -49,12 +51,17 @@ function note({ trial, attempt }: Case, watch: Watch, found?: Sighting): Assessm
 /** Only time that passed before the files were read counts, since what is awaited may have come afterwards. */
 function hasWaited({ attempt, evidence, now }: Case, patienceMs: number): boolean {
   const since = attempt.watch?.missingSince;
-  return since !== undefined && (evidence.at ?? now) - since >= patienceMs;
+  return since !== undefined && !hasJustExited({ attempt, evidence }) && (evidence.at ?? now) - since >= patienceMs;
 }
 
 /** Making the claim is a job's first sign of life, even while it cannot be read and so names no job. */
 function signOfLife({ claim, heartbeat }: Evidence): string | undefined {
-  return heartbeat ?? (claim && 'claimed');
+  return claim?.by === 'job' && claim.exit ? EXITED : (heartbeat ?? (claim && 'claimed'));
+}
+
+/** The silence before an exit record says nothing of how long its reports have had to arrive. */
+function hasJustExited({ attempt, evidence }: Pick<Case, 'attempt' | 'evidence'>): boolean {
+  return signOfLife(evidence) === EXITED && attempt.watch?.heartbeat !== EXITED;
 }
 
 /** Starts or keeps the clock on an attempt whose account is incomplete. */
@@ -64,7 +71,7 @@ export function keepWaiting(given: Case): Assessment {
   const since = attempt.watch?.missingSince;
   const watch: Watch = {
     note: (since === undefined ? undefined : attempt.watch?.note) ?? sighting?.note,
-    missingSince: since ?? now,
+    missingSince: hasJustExited(given) ? now : (since ?? now),
     heartbeat: signOfLife(evidence),
     // The first word stands: a job that we then remove from the queue reads as cancelled.
     ending: attempt.watch?.ending ?? sighting?.ending,

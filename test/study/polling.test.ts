@@ -59,6 +59,17 @@ test('F27: files that show late change no outcome', async () => {
   expect(world.trial()).toMatchObject({ state: 'succeeded', metrics: { loss: 1 } });
 });
 
+test('F27: a job that exits after a long silence gets the whole wait for its reports', async () => {
+  const { world, claim } = await running({ objective: { minimize: 'loss' } });
+  world.see({ claim, seen: 'absent', complete: false });
+  for (const wait of [3 * GRACE, GRACE / 2]) {
+    world.now += wait;
+    world.exit(0, { reports: { metrics: {}, complete: false } });
+  }
+  world.exit(0, { metrics: { loss: 1 } });
+  expect(world.outcomes()).toEqual(['succeeded']);
+});
+
 test('F27: reports that never arrive in full give no result, rather than a wrong one', async () => {
   const { world } = await running({ objective: { minimize: 'loss' } });
   for (; !world.outcomes()[0]; world.now += GRACE) {
