@@ -56,7 +56,9 @@ export class StudyFlow {
     // BullMQ keeps a line for every child that a parent ever had.
     if (processed > 10 * SUBMIT_CHILDREN_KEPT) await redis.unlink(`${node}:processed`);
     const count = Math.min(wanted, MOST_SUBMIT_CHILDREN + 1 - pending);
-    if (pending === 0 || count <= 0) return;
+    // A gate whose node is gone holds nothing open. Without it, the next `steer` adds a new flow.
+    if (pending === 0) return void (await this.steer(undefined, true));
+    if (count <= 0) return;
     const opts = { ...DISPOSABLE, removeOnComplete: SUBMIT_CHILDREN_KEPT, parent: this.parent(stage) };
     const child = (): { name: string; data: JobData; opts: JobsOptions } => ({
       name: 'submit',

@@ -149,3 +149,20 @@ test.concurrent('rediss:// reaches a server over TLS, once its certificate is tr
   await study.runToEnd();
   expect(study.starts()).toEqual(['0.1', '1.1']);
 });
+
+test.concurrent('a gate that has outlived its node gives way to a new flow', async (context) => {
+  const lab = ownLab(context);
+  const connection = await outsideRedis(lab, context);
+  const optimize = new Queue(queueName('optimizer'), { connection });
+  await startWorkers(lab, context, ['submitter', 'poller']);
+  const study = lab.study({ command: SIGN });
+  await study.enqueue();
+  const [{ id, data, opts }] = await optimize.getDelayed();
+  await optimize.obliterate({ force: true });
+  await optimize.add('gate', data, { jobId: id, delay: opts.delay, removeOnComplete: true });
+
+  const optimizer = lab.studyq(['worker', 'optimizer']);
+  context.onTestFinished(() => void optimizer.kill('SIGKILL'));
+  await study.finish();
+  expect(study.starts()).toEqual(['0.1']);
+});
