@@ -59,6 +59,15 @@ test('F27: files that show late change no outcome', async () => {
   expect(world.trial()).toMatchObject({ state: 'succeeded', metrics: { loss: 1 } });
 });
 
+test('a cancelled attempt ends with its own job, not with a twin that lost the claim', async () => {
+  const { world, claim } = await running();
+  world.apply([{ type: 'halted', how: 'cancel' }]);
+  world.see({ claim, seen: { state: 'ended', job: 'twin' } });
+  expect(world.trial().state).toBe('running');
+  world.see({ claim, seen: { state: 'ended' } });
+  expect(world.outcomes()).toEqual(['cancelled']);
+});
+
 test('F27: a job that exits after a long silence gets the whole wait for its reports', async () => {
   const { world, claim } = await running({ objective: { minimize: 'loss' } });
   world.see({ claim, seen: 'absent', complete: false });
