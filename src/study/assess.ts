@@ -117,8 +117,8 @@ function assessGone(given: Case, poll: PollAnswer): Assessment {
   if (attempt.watch?.missingSince !== undefined && heartbeat !== attempt.watch.heartbeat) {
     return note(given, { ...attempt.watch, missingSince: now, heartbeat });
   }
-  // A claim that names no job yet may be a twin's, which lives on.
-  const killedByUs = kills(trial.halt) && poll.sighting !== undefined && claim?.by === 'job';
+  // The job that has ended may be a twin of the one with the claim, which lives on.
+  const killedByUs = kills(trial.halt) && claim?.by === 'job' && poll.sighting?.job === claim.job;
   const patienceMs = site.graceMs * (poll.sighting || poll.complete ? 1 : PATIENCE_WITHOUT_HISTORY);
   if (!killedByUs && !hasWaited(given, patienceMs)) return keepWaiting(given);
   return claim ? end(given) : { events: [], fence: true };
