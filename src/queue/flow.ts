@@ -57,8 +57,8 @@ export class StudyFlow {
     if (processed > 10 * SUBMIT_CHILDREN_KEPT) await redis.unlink(`${node}:processed`);
     const count = Math.min(wanted, MOST_SUBMIT_CHILDREN + 1 - pending);
     // A gate whose node is gone holds nothing open. Without it, the next `steer` adds a new flow.
-    if (pending === 0) return void (await this.steer(undefined, true));
-    if (count <= 0) return;
+    if (pending === 0) await this.steer(undefined, true);
+    if (pending === 0 || count <= 0) return;
     const opts = { ...DISPOSABLE, removeOnComplete: SUBMIT_CHILDREN_KEPT, parent: this.parent(stage) };
     const child = (): { name: string; data: JobData; opts: JobsOptions } => ({
       name: 'submit',
