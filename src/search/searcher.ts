@@ -1,8 +1,7 @@
 import { type Params, paramsKey } from '../values/params.ts';
 import { startingParams } from './algorithms.ts';
 import { type Axis, toAxes, unitOf } from './axis.ts';
-import { walkGrid } from './grid.ts';
-import { randomPoints } from './random.ts';
+import { anyPoints, extended } from './classic/moves.ts';
 import { createRng } from './rng.ts';
 import type { Notes, Observation, Point, Proposal, Proposals, SamplerInput } from './sampler.ts';
 import { createSampler } from './samplers.ts';
@@ -111,12 +110,7 @@ export class Searcher {
 
   private *candidates(input: SamplerInput): Proposals {
     yield* this.propose(input);
-    const { axes } = this;
-    const extra = startingParams(this.setup);
-    for (const { params } of randomPoints(axes, input.rng)) yield { params: { ...params, ...extra } };
-    // The last resort when a finite space is nearly used up.
-    if (axes.some((axis) => axis.size === Infinity)) return;
-    for (const { params } of walkGrid(axes)) yield { params: { ...params, ...extra } };
+    yield* extended(anyPoints(this.axes, input.rng), startingParams(this.setup));
   }
 
   private remove(trial: number): Point | undefined {
