@@ -7,7 +7,10 @@ import type { ProcessId, Stage, StudyStatus, Throttle } from './state.ts';
 import type { Attempt, Grant, Outcome, Trial, Watch } from './trial.ts';
 
 /** How an attempt ended. */
-export type Verdict = Pick<Attempt, 'exitCode' | 'cause' | 'schedulerSaid' | 'step' | 'excused' | 'host'> & {
+export type Verdict = Pick<
+  Attempt,
+  'exitCode' | 'cause' | 'schedulerSaid' | 'step' | 'excused' | 'host' | 'usedMemoryMb'
+> & {
   outcome: Outcome;
   endedAt: number;
 };

@@ -54,7 +54,8 @@ export class SiteUsage {
   /** Sets aside what one attempt needs, or returns undefined while that is not free. */
   grant(plan: Plan, resources: Resources): Grant | undefined {
     const { machine, tokens, slots } = plan.site;
-    const grant: Grant = { cpus: cpusPerNode(resources), memoryMb: resources.memoryMb, timeMs: resources.timeMs };
+    const { gpus: gpuCount, nodes, memoryMb, timeMs } = resources;
+    const grant: Grant = { cpus: cpusPerNode(resources), gpuCount, nodes, memoryMb, timeMs };
     if (this.room(plan) <= 0) return undefined;
     if (machine && slots === undefined && plan.search.parallel === undefined && !this.fits(machine, grant)) {
       return undefined;

@@ -20,7 +20,10 @@ export function stepOf(trial: number): StepName | undefined {
 
 /** What an attempt was given, and keeps from others while it lives. */
 export interface Grant {
+  /** Counts and memory are per node. */
   cpus: number;
+  gpuCount?: number;
+  nodes?: number;
   memoryMb?: number;
   timeMs?: number;
   /** GPUs that we lent; a scheduler lends its own. */
@@ -64,6 +67,8 @@ export interface Attempt {
   cause?: string;
   /** The scheduler's own words about the end. */
   schedulerSaid?: string;
+  /** The most that its processes were seen to hold. A command that ends at once is not measured. */
+  usedMemoryMb?: number;
   /** The highest step that it reported. */
   step?: number;
   /** Its end was our doing or the disk's, and spends no retry. */
