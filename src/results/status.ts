@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { readConfinedEnd } from '../directory/confined.ts';
 import { isNewerRelease } from '../directory/format.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { demandOf } from '../study/demand.ts';
@@ -6,7 +7,6 @@ import type { Goal } from '../study/objective.ts';
 import { countTrials, type StudyState, type StudyStatus, trialsInFlight } from '../study/state.ts';
 import { avoidedHosts } from '../study/track-record.ts';
 import { attemptInFlight, STEP_NUMBERS, type StepName, type Trial, type TrialState } from '../study/trial.ts';
-import { readTail } from '../system/files.ts';
 import { groupBy, sum } from '../values/collections.ts';
 import { isoTime, trialView, type TrialView } from './views.ts';
 
@@ -101,7 +101,8 @@ function reasonOf({ reason, status, startedAt, plan }: StudyState, waits: WaitVi
 
 export async function failureView({ layout }: Ledger, trial: Trial): Promise<FailureView> {
   const view = trialView(layout, trial);
-  const text = (await readTail(view.attempts.at(-1)?.log ?? '', 4096).catch(() => undefined)) ?? '';
+  const tail = await readConfinedEnd(layout, view.attempts.at(-1)?.log ?? '', 4096).catch(() => undefined);
+  const text = tail?.bytes.toString() ?? '';
   // A progress bar redraws its line with carriage returns; only its last state counts.
   const lines = text.split('\n').map((line) => line.trimEnd().split('\r').at(-1) ?? '');
   return { ...view, log_tail: lines.filter(Boolean).slice(-LOG_LINES) };
