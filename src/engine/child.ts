@@ -8,6 +8,7 @@ import { messageOf } from '../errors.ts';
 import type { ProcessId } from '../study/state.ts';
 import { endProcess, identify } from '../system/processes.ts';
 import type { Logger } from './log.ts';
+import { noteRestart } from './restarts.ts';
 
 const STOP_PATIENCE_MS = 8000;
 
@@ -19,6 +20,7 @@ export interface Launch {
 }
 
 export interface ChildPlan {
+  role: string;
   describe(): Promise<Launch>;
   /** Stores who the child is, before it runs. */
   register(id: ProcessId): Promise<void>;
@@ -60,6 +62,7 @@ export class Child {
         const [code, signal] = await this.runOnce(await this.plan.describe());
         if (stopped.aborted) return;
         this.log.warn({ code, signal }, 'a process died, and is started again');
+        void noteRestart(this.plan.role, signal ? `killed by ${signal}` : `exit code ${code}`);
         await this.plan.onExit?.(code);
       } catch (error) {
         this.log.error({ error: messageOf(error) }, 'a process could not be started');

@@ -63,6 +63,7 @@ export class Crew {
     };
     this.workers ??= new Child(
       {
+        role: 'workers',
         describe: () => Promise.resolve(launch),
         register: (id) => this.register('workers', id),
         onLine: (line) => this.hear(line),
@@ -88,7 +89,10 @@ export class Crew {
     };
     const describe = (): Promise<Launch> => this.redisLaunch(program, duty);
     const register = (id: ProcessId): Promise<void> => this.register('redis', id);
-    this.redis = { duty, child: new Child({ describe, register, onExit }, this.log.child({ role: 'redis' })) };
+    this.redis = {
+      duty,
+      child: new Child({ role: 'redis', describe, register, onExit }, this.log.child({ role: 'redis' })),
+    };
   }
 
   /** Called regularly, with the time since the last call. */

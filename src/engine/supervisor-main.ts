@@ -1,6 +1,7 @@
 import { activeKeys } from './home.ts';
 import { createLogger } from './log.ts';
 import { claimHost } from './record.ts';
+import { noteRestart } from './restarts.ts';
 import { Supervisor } from './supervisor.ts';
 
 const [path, libraryPath] = process.argv.slice(2);
@@ -16,6 +17,8 @@ for (const signal of ['SIGTERM', 'SIGINT']) {
 
 for (let record; !isStopping && (record = await claimHost());) {
   log.info({ version: STUDYQ_VERSION }, 'the engine starts');
+  // A supervisor that leaves in good order hands down no children.
+  if (record.children.workers) void noteRestart('supervisor', 'the last one was killed, or its host rebooted');
   supervisor = new Supervisor(record, path ? { path, libraryPath } : undefined, log);
   if (isStopping) supervisor.stop();
   const why = await supervisor.run();
