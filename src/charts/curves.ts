@@ -1,0 +1,97 @@
+import type { LineSeriesOption } from 'echarts';
+import { formatValue } from '../results/analysis/format.ts';
+import type { Curve, StudyData } from '../results/analysis/model.ts';
+import { evenSample, extent } from '../results/analysis/statistics.ts';
+import { type Goal, lossOf } from '../study/objective.ts';
+import { plural, unique } from '../values/collections.ts';
+import { axisOf, metricRuler, ruler } from './axes.ts';
+import { type Chart, goalOf, type View } from './chart.ts';
+import { frame, line, tip } from './parts.ts';
+
+const MOST_LINES = 120;
+
+/** The metrics that have curves, objectives first. */
+export function curveMetrics({ study, curves }: StudyData): string[] {
+  const names = unique(curves.flatMap((each) => Object.keys(each.curves)));
+  return unique([...study.goals.map(({ metric }) => metric).filter((metric) => names.includes(metric)), ...names]);
+}
+
+/** One metric by step, for the trials in `data.curves`. The best by the objective are named. */
+export function curvesChart(data: StudyData, view: View, chosen?: string): Chart {
+  const [{ theme }, goal, metrics] = [view, goalOf(data, view), curveMetrics(data)];
+  const metric = chosen ?? metrics.find((name) => name === goal?.metric) ?? metrics[0];
+  if (metric === undefined || !metrics.includes(metric)) {
+    return { empty: 'No trial has reported a metric more than once.' };
+  }
+  const rows = new Map(data.trials.map((row) => [row.trial, row]));
+  const judge: Goal = data.study.goals[0] ?? goal ?? { metric, direction: 'minimize' };
+  const all = data.curves
+    .filter(({ curves }) => Object.hasOwn(curves, metric))
+    .map(({ trial, curves }) => {
+      const row = rows.get(trial);
+      const loss = row?.state === 'succeeded' ? lossOf(judge, row.metrics) : NaN;
+      return { trial, curve: curves[metric]!, state: row?.state, loss };
+    });
+  const ranked = all.filter(({ loss }) => !Number.isNaN(loss)).sort((a, b) => a.loss - b.loss);
+  const named = all.length === 1 ? all : ranked.slice(0, theme.palette.length);
+  const rest = all.filter((each) => !named.includes(each));
+  const running = evenSample(
+    rest.filter(({ state }) => state === 'running'),
+    MOST_LINES / 2,
+  );
+  const others = evenSample(
+    rest.filter(({ state }) => state !== 'running'),
+    MOST_LINES - running.length,
+  );
+  const draw = (
+    { trial, curve }: { trial: number; curve: Curve },
+    name: string,
+    color: string,
+    width: number,
+  ): LineSeriesOption =>
+    line(
+      name,
+      color,
+      curve.steps.map((step, index) => [step, curve.values[index]]),
+      {
+        id: `trial-${trial}`,
+        silent: false,
+        triggerLineEvent: true,
+        symbol: 'none',
+        lineStyle: { width, opacity: width > 1 ? 1 : 0.7 },
+        z: 2 * width,
+      },
+    );
+  const series = [
+    ...named.map((each, place) => draw(each, `Trial ${each.trial}`, theme.palette[place]!, place === 0 ? 2.5 : 1.5)),
+    ...running.map((each) => draw(each, 'Running', theme.text, 1)),
+    ...others.map((each) => draw(each, 'Others', theme.faint, 1)),
+  ];
+  const drawn = [...named, ...running, ...others];
+  const steps = drawn.flatMap(({ curve }) => curve.steps);
+  const values = drawn.flatMap(({ curve }) => curve.values.filter((value) => value !== null));
+  const marks = metricRuler(
+    values,
+    data.study.goals.find((each) => each.metric === metric) ?? { metric, direction: 'minimize' },
+  );
+  const option = frame(theme, series, {
+    xAxis: axisOf(theme, 'step', ruler(...extent(steps), { integer: steps.every(Number.isInteger) })),
+    yAxis: axisOf(theme, metric, marks),
+  });
+  const formatter = (events: { seriesId: string; value: [number, number | null] }[]): string =>
+    tip(
+      `Step ${events[0]?.value[0]}`,
+      events
+        .slice(0, 8)
+        .map(({ seriesId, value }) => [seriesId.replace('trial-', 'Trial '), formatValue(value[1] ?? NaN)]),
+    );
+  const order = ranked.length > 1 ? ' The best are named, best first.' : '';
+  return {
+    option: {
+      ...option,
+      tooltip: { ...(option.tooltip as object), trigger: 'axis', formatter: formatter as () => string },
+    },
+    height: 340,
+    caption: `The curves of ${plural(drawn.length, 'trial')}.${order}${marks.remark}`,
+  };
+}

@@ -1,0 +1,138 @@
+import { shortened } from '../results/analysis/format.ts';
+import type { StudyData, TrialRow } from '../results/analysis/model.ts';
+import { pointsOf, scoredPoints, valueOf } from '../results/analysis/points.ts';
+import { INACTIVE, scaleOf } from '../results/analysis/scales.ts';
+import { type Goal, lossOf } from '../study/objective.ts';
+import { metricRuler, paramRuler, type Ruler, shareOf } from './axes.ts';
+import { type Chart, goalOf, NO_RESULTS, type View } from './chart.ts';
+import { coloursByRank, drawable, frame, pointMark } from './parts.ts';
+
+const MOST_LINES = 600;
+/** Where a line crosses an axis whose parameter it lacks. The axes themselves run from 0 to 1. */
+const BELOW = -0.1;
+
+type Row = Pick<TrialRow, 'params' | 'metrics'>;
+
+interface Column {
+  id: string;
+  name: string;
+  marks: Ruler;
+  height: (row: Row) => number;
+}
+
+function column(id: string, name: string, marks: Ruler, place: (row: Row) => number | undefined): Column {
+  const height = (row: Row): number => {
+    const value = place(row);
+    return value === undefined ? BELOW : Math.min(1, Math.max(0, shareOf(marks, value) || 0));
+  };
+  return { id, name, marks, height };
+}
+
+function goalsOf({ study }: StudyData, goal: Goal): Goal[] {
+  return [...study.goals.filter(({ metric }) => metric !== goal.metric), goal];
+}
+
+function columnsOf(data: StudyData, goal: Goal): Column[] {
+  const points = pointsOf(data);
+  const params = data.study.axes.map((axis) => {
+    const scale = scaleOf(axis, data.trials);
+    return column(`param:${axis.name}`, axis.name, paramRuler(scale), scale.place);
+  });
+  const metrics = goalsOf(data, goal).map((each) => {
+    const marks = metricRuler(
+      points.flatMap((point) => valueOf(point, each.metric) ?? []),
+      each,
+    );
+    return column(`metric:${each.metric}`, each.metric, marks, (row) => valueOf(row, each.metric));
+  });
+  return [...params, ...metrics];
+}
+
+/** The stretches brushed on each axis: the `intervals` of `axisareaselected` events, by their `parallelAxisId`. */
+export type Brushes = Record<string, number[][]>;
+
+/** The trials that pass through every brush, drawn or not. Repeats go by their mean. */
+export function brushedTrials(data: StudyData, view: View, brushes: Brushes): Set<number> {
+  const goal = goalOf(data, view);
+  const brushed = goal ? columnsOf(data, goal).filter(({ id }) => brushes[id]?.length) : [];
+  const points = new Map(pointsOf(data).flatMap((point) => point.trials.map(({ trial }) => [trial, point])));
+  const passes = (row: Row): boolean =>
+    brushed.every(({ id, height }) =>
+      brushes[id]!.some(([low = 0, high = 0]) => low <= height(row) && height(row) <= high),
+    );
+  return new Set(data.trials.filter((row) => passes(points.get(row.trial) ?? row)).map(({ trial }) => trial));
+}
+
+/** A line for each result, through its parameters to its objectives. */
+export function parallelChart(data: StudyData, view: View): Chart {
+  const [{ theme }, goal] = [view, goalOf(data, view)];
+  const points = goal ? scoredPoints(data, goal) : [];
+  if (!goal || points.length === 0) return NO_RESULTS;
+  if (data.study.axes.length === 0) return { empty: 'No parameter varies.' };
+  const { shown, remark } = drawable(points, goal, MOST_LINES);
+  // The best are drawn last, on top.
+  const worstFirst = shown.toSorted((a, b) => lossOf(goal, b.metrics) - lossOf(goal, a.metrics));
+  const colours = coloursByRank(
+    theme,
+    goal,
+    worstFirst.map(({ value }) => value),
+  );
+  const columns = columnsOf(data, goal);
+  const lines = worstFirst.map((point, index) => {
+    const isBest = index === worstFirst.length - 1;
+    const lineStyle = isBest ? { color: theme.highlight, width: 2.5, opacity: 1 } : { color: colours[index] };
+    return {
+      ...pointMark(
+        point,
+        goalsOf(data, goal),
+        columns.map(({ height }) => height(point)),
+      ),
+      lineStyle,
+    };
+  });
+  const isCrowded = columns.length > 8;
+  const parallelAxis = columns.map(({ id, name, marks, height }, dim) => {
+    const labels = new Map(marks.ticks.map((tick) => [shareOf(marks, tick), marks.label(tick)]));
+    if (shown.some((point) => height(point) === BELOW)) labels.set(BELOW, INACTIVE);
+    const customValues = [...labels.keys()];
+    return {
+      id,
+      dim,
+      name: shortened(name, 18),
+      nameGap: isCrowded && dim % 2 === 1 ? 24 : 10,
+      min: lines.some(({ value }) => value.includes(BELOW)) ? BELOW - 0.03 : 0,
+      max: 1,
+      realtime: false,
+      nameTextStyle: { color: theme.text, fontSize: isCrowded ? 11 : 12 },
+      axisLine: { lineStyle: { color: theme.muted } },
+      axisTick: { customValues },
+      axisLabel: {
+        customValues,
+        formatter: (share: number) => labels.get(share) ?? '',
+        hideOverlap: true,
+        color: theme.text,
+        fontSize: 10,
+        backgroundColor: `${theme.background}cc`,
+        padding: [1, 2],
+      },
+      areaSelectStyle: { color: theme.accent, borderColor: theme.accent, opacity: 0.25 },
+    };
+  });
+  const lineStyle = { width: 1.2, opacity: lines.length > 150 ? 0.45 : 0.7 };
+  const series = {
+    type: 'parallel' as const,
+    data: lines,
+    lineStyle,
+    inactiveOpacity: 0.03,
+    progressive: 0,
+    emphasis: { lineStyle: { width: 3, opacity: 1 } },
+  };
+  return {
+    option: frame(theme, [series], {
+      parallel: { left: 48, right: 64, top: isCrowded ? 44 : 30, bottom: 12 },
+      parallelAxis,
+    }),
+    height: 380,
+    caption: `Each line is a result, coloured by the last axis; the best is orange.${remark}`,
+  };
+}

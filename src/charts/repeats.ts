@@ -1,0 +1,46 @@
+import type { StudyData } from '../results/analysis/model.ts';
+import { rankedPoints, valueOf } from '../results/analysis/points.ts';
+import { extent } from '../results/analysis/statistics.ts';
+import { axisOf, namedRuler, ruler, WITHOUT_LINES } from './axes.ts';
+import { type Chart, goalOf, type View } from './chart.ts';
+import { dots, frame, line, pointMark, pointName } from './parts.ts';
+
+const MOST_POINTS = 15;
+
+/** The best points with their means, deviations and single runs: is the lead more than luck? */
+export function repeatsChart(data: StudyData, view: View): Chart {
+  const [{ theme }, goal] = [view, goalOf(data, view)];
+  if (data.study.repeats === 1) return { empty: 'The study has no repeats.' };
+  const ranked = goal ? rankedPoints(data, goal) : [];
+  if (!goal || ranked.length === 0) return { empty: 'No point has a result for all of its repeats yet.' };
+  const points = ranked.slice(0, MOST_POINTS);
+  const runs = points.flatMap(({ trials }, place) =>
+    trials.map((row) => pointMark(row, [goal], [valueOf(row, goal.metric)!, place])),
+  );
+  const spreads = points.map(({ value, deviations }) => [-1, 1].map((side) => value + side * deviations[goal.metric]!));
+  const series = [
+    line(
+      '± deviation',
+      theme.accent,
+      spreads.flatMap((ends, place) => [...ends.map((end) => [end, place]), [null, null]]),
+      { symbol: 'none' },
+    ),
+    dots('Single run', theme.muted, runs, { symbolSize: 5, z: 4 }),
+    dots(
+      'Mean',
+      theme.accent,
+      points.map((point, place) => pointMark(point, [goal], [point.value, place])),
+      { symbol: 'diamond', symbolSize: 12, z: 5, itemStyle: { opacity: 1 } },
+    ),
+  ];
+  const span = extent([...spreads.flat(), ...runs.map(({ value }) => Number(value[0]))]);
+  const which = ranked.length > points.length ? `The best ${points.length} of ${ranked.length} points` : 'The points';
+  return {
+    option: frame(theme, series, {
+      xAxis: axisOf(theme, goal.metric, ruler(...span)),
+      yAxis: axisOf(theme, '', namedRuler(points.map(pointName)), { ...WITHOUT_LINES, inverse: true }),
+    }),
+    height: 100 + 22 * points.length,
+    caption: `${which}, best first, over ${data.study.repeats} runs each. Where bars overlap, the order may be luck.`,
+  };
+}

@@ -1,0 +1,33 @@
+import type { Metric } from '../../study/objective.ts';
+import { formatDuration } from '../../values/units.ts';
+
+/** Short enough for a table or an axis. Whole numbers keep their digits. */
+export function formatNumber(value: number, digits = 4): string {
+  const size = Math.abs(value);
+  if (!Number.isFinite(value) || (Number.isInteger(value) && size < 1e10)) return String(value);
+  if (size < 1e-3 || size >= 1e6) return Number(value.toPrecision(digits)).toExponential().replace('e+', 'e');
+  return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
+}
+
+export function formatValue(value: Metric | undefined, digits?: number): string {
+  if (value === undefined) return '';
+  return typeof value === 'number' ? formatNumber(value, digits) : String(value);
+}
+
+/** Like `formatDuration`, but for spans of a few seconds too. */
+export function formatSpan(milliseconds: number): string {
+  return milliseconds < 10_000 ? `${Number((milliseconds / 1000).toFixed(2))}s` : formatDuration(milliseconds);
+}
+
+export function formatMemory(megabytes: number): string {
+  return megabytes < 1024 ? `${Math.round(megabytes)}M` : `${Number((megabytes / 1024).toFixed(1))}G`;
+}
+
+export function formatShare(share: number): string {
+  return `${Math.round(share * 100)}%`;
+}
+
+export function shortened(text: string, length: number): string {
+  const letters = Array.from(text.slice(0, 2 * length + 2).replaceAll(/\s+/g, ' '));
+  return letters.length > length ? `${letters.slice(0, length - 1).join('')}…` : letters.join('');
+}

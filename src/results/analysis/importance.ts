@@ -1,0 +1,107 @@
+import { createRng } from '../../search/rng.ts';
+import { type Goal, lossOf } from '../../study/objective.ts';
+import { mean, pointOf } from '../../study/repeats.ts';
+import { groupBy, sum } from '../../values/collections.ts';
+import { BINS, growTree, predict } from './forest.ts';
+import type { ParamAxis, StudyData, TrialRow } from './model.ts';
+import { scaleOf } from './scales.ts';
+import { ascending, deviation, evenSample, quantile, ranks } from './statistics.ts';
+
+export const FEWEST_FOR_IMPORTANCE = 10;
+const MOST_RESULTS = 2000;
+
+export interface Importance {
+  /** Greatest first. They add up to 1, unless no parameter matters. */
+  shares: { name: string; share: number }[];
+  /** The part of the variance that the forest explains in results it was not fitted to. */
+  explained: number;
+  results: number;
+}
+
+type Sample = Pick<TrialRow, 'params'> & { loss: number };
+
+/** Repeats count once, or they would vouch for each other. A trial that was stopped counts with its last value. */
+function samplesOf({ study, trials }: StudyData, goal: Goal): Sample[] {
+  const scored = trials.filter(
+    ({ state, metrics }) => (state === 'succeeded' || state === 'stopped') && !Number.isNaN(lossOf(goal, metrics)),
+  );
+  return [...groupBy(scored, ({ trial }) => pointOf(trial, study.repeats)).values()].map((group) => ({
+    params: group[0].params,
+    loss: mean(group.map(({ metrics }) => lossOf(goal, metrics))),
+  }));
+}
+
+/** One run that blew up would otherwise be all the variance there is. */
+function tamed(losses: number[]): number[] {
+  const sorted = ascending(losses);
+  const [low, high] = [quantile(sorted, 0.15), quantile(sorted, 0.85)];
+  const reach = 2 * (high - low) || Infinity;
+  const clipped = losses.map((loss) => Math.min(high + reach, Math.max(low - reach, loss)));
+  const [centre, spread] = [mean(clipped), deviation(clipped)];
+  return clipped.map((loss) => (sorted[0] === sorted.at(-1) ? 0 : (loss - centre) / spread));
+}
+
+/** Makes a parameter's column for a tree that is fitted to the rows in `bag`. */
+function columnMaker(
+  axis: ParamAxis,
+  samples: Sample[],
+  targets: number[],
+  random: () => number,
+): (bag: number[]) => Uint8Array {
+  const scale = scaleOf(axis, samples);
+  const places = samples.map(scale.place);
+  const active = places.filter((place) => place !== undefined);
+  const isOrdered = axis.kind === 'number' || axis.values.every((value) => typeof value === 'number');
+  const binned = (values: number[]): number[] => ranks(values).map((rank) => Math.floor((rank * BINS) / values.length));
+  const activeCodes = isOrdered ? binned(active) : active;
+  return (bag) => {
+    // Where it is inactive it gets a value at random, so that the parameter which switches it off keeps the credit.
+    let next = 0;
+    const codes = places.map(
+      (place) => activeCodes[place === undefined ? Math.floor(random() * active.length) : next++] ?? 0,
+    );
+    if (isOrdered) return Uint8Array.from(codes);
+    // In order of their means, the best split of the categories is a split of the line.
+    const groups = [...groupBy(bag, (row) => codes[row]!)];
+    const bins = binned(groups.map(([, rows]) => mean(rows.map((row) => targets[row]!))));
+    const binOf = new Map(groups.map(([code], index) => [code, bins[index]!]));
+    return Uint8Array.from(codes, (code) => binOf.get(code) ?? BINS / 2);
+  };
+}
+
+/**
+ * Permutation importance under a random forest: how much each tree's error on the results that it has not seen grows
+ * when one parameter is shuffled. For independent parameters that is in proportion to Sobol's total effects.
+ */
+export function importanceOf(data: StudyData, goal: Goal): Importance | undefined {
+  const { axes } = data.study;
+  const samples = evenSample(samplesOf(data, goal), MOST_RESULTS);
+  const count = samples.length;
+  if (count < FEWEST_FOR_IMPORTANCE || axes.length === 0) return undefined;
+  const random = createRng(0);
+  const targets = tamed(samples.map(({ loss }) => loss));
+  const makers = axes.map((axis) => columnMaker(axis, samples, targets, random));
+  const growth = axes.map(() => 0);
+  const guesses = samples.map((): number[] => []);
+  const trees = Math.min(200, Math.max(24, Math.round(24_000 / count)));
+  for (let grown = 0; grown < trees; grown++) {
+    const bag = samples.map(() => Math.floor(random() * count));
+    const columns = makers.map((make) => make(bag));
+    const tree = growTree(columns, targets, bag, random);
+    const seen = new Set(bag);
+    for (let row = 0; row < count; row++) {
+      if (seen.has(row)) continue;
+      const [guess, target] = [predict(tree, columns, row), targets[row]!];
+      guesses[row]!.push(guess);
+      for (let feature = 0; feature < axes.length; feature++) {
+        const shuffled = predict(tree, columns, row, feature, Math.floor(random() * count));
+        growth[feature]! += (shuffled - target) ** 2 - (guess - target) ** 2;
+      }
+    }
+  }
+  const effects = growth.map((amount) => Math.max(0, amount));
+  const shares = axes.map(({ name }, feature) => ({ name, share: effects[feature]! / (sum(effects) || 1) }));
+  const error = sum(targets.map((target, row) => (target - mean(guesses[row]!)) ** 2));
+  const explained = Math.max(0, 1 - error / sum(targets.map((target) => target ** 2))) || 0;
+  return { shares: shares.sort((a, b) => b.share - a.share), explained, results: count };
+}

@@ -1,0 +1,83 @@
+// A study as pages and reports see it: plain JSON, with nothing of the environment.
+// Everything in this folder is pure, and runs in a browser as well as in Node.
+import type { Goal, Metrics } from '../../study/objective.ts';
+import type { Outcome, TrialState } from '../../study/trial.ts';
+
+/** A number where a double holds it exactly; otherwise the text that a command would get. */
+export type ParamValue = number | string;
+
+/** A parameter that varies. Trials that a person added may lie outside its values or its bounds. */
+export type ParamAxis = {
+  name: string;
+  /** Some trials lack it. */
+  conditional: boolean;
+  /** The algorithm sets it, as it does `generation` and `rung`. */
+  added: boolean;
+} & (
+  | { kind: 'number'; log: boolean; integer: boolean; low?: number; high?: number }
+  | { kind: 'category'; values: ParamValue[] }
+);
+
+export interface StudyInfo {
+  name: string;
+  algorithm: string;
+  axes: ParamAxis[];
+  /** The parameters that do not vary. Rows leave them out. */
+  fixed: Record<string, ParamValue>;
+  goals: Goal[];
+  /** How many trials each point gets. They are numbered in a row. */
+  repeats: number;
+  createdAt: number;
+}
+
+/** Times are milliseconds since 1970. CPUs, GPUs and memory are per node. */
+export interface AttemptRow {
+  attempt: number;
+  submittedAt: number;
+  startedAt?: number;
+  endedAt?: number;
+  outcome?: Outcome;
+  cause?: string;
+  /** The scheduler's words: why it waits, or how it ended. */
+  note?: string;
+  host?: string;
+  cpus: number;
+  gpus?: number;
+  nodes?: number;
+  memoryMb?: number;
+  timeMs?: number;
+  usedMemoryMb?: number;
+}
+
+export interface TrialRow {
+  trial: number;
+  state: TrialState;
+  params: Record<string, ParamValue>;
+  /** The objectives, and the first few others. */
+  metrics: Metrics;
+  attempts: AttemptRow[];
+  /** The trial whose checkpoint it continues. */
+  from?: number;
+}
+
+/** One metric by step. Null stands for NaN or an infinity. */
+export interface Curve {
+  steps: number[];
+  values: (number | null)[];
+}
+
+/** Only metrics that were reported more than once have a curve. */
+export interface TrialCurves {
+  trial: number;
+  curves: Record<string, Curve>;
+}
+
+export interface StudyData {
+  study: StudyInfo;
+  /** In order of their numbers, though some may be left out. */
+  trials: TrialRow[];
+  /** Of any of the trials. */
+  curves: TrialCurves[];
+  /** Where attempts that have not ended are drawn up to. */
+  now: number;
+}

@@ -1,0 +1,75 @@
+import { paretoFronts } from '../../search/ranking.ts';
+import { type Goal, lossOf, type Metrics } from '../../study/objective.ts';
+import { mean, pointOf } from '../../study/repeats.ts';
+import { groupBy } from '../../values/collections.ts';
+import type { StudyData, TrialRow } from './model.ts';
+import { deviation } from './statistics.ts';
+
+/** One set of parameter values that has a result: a trial that succeeded, or all repeats with their means. */
+export interface Point extends Pick<TrialRow, 'trial' | 'params' | 'metrics'> {
+  /** Empty without repeats. */
+  deviations: Record<string, number>;
+  trials: TrialRow[];
+  endedAt: number;
+}
+
+export function valueOf({ metrics }: { metrics: Metrics }, metric: string): number | undefined {
+  const value = metrics[metric];
+  return typeof value === 'number' ? value : undefined;
+}
+
+/** The metrics that are numbers, objectives first. One that is no objective counts as minimised. */
+export function measuresOf({ study, trials }: StudyData): Goal[] {
+  const names = new Set<string>();
+  for (const { metrics } of trials) {
+    for (const name in metrics) if (typeof metrics[name] === 'number' && name !== 'step') names.add(name);
+  }
+  for (const { metric } of study.goals) names.delete(metric);
+  return [...study.goals, ...[...names].map((metric): Goal => ({ metric, direction: 'minimize' }))];
+}
+
+export function isObjective({ study }: StudyData, { metric }: Goal): boolean {
+  return study.goals.some((goal) => goal.metric === metric);
+}
+
+function pointFrom(trials: [TrialRow, ...TrialRow[]]): Point {
+  const [{ trial, params, metrics }] = trials;
+  const endedAt = Math.max(...trials.map(({ attempts }) => attempts.at(-1)?.endedAt ?? 0));
+  if (trials.length === 1) return { trial, params, metrics, deviations: {}, trials, endedAt };
+  const point: Point = { trial, params, metrics: {}, deviations: {}, trials, endedAt };
+  for (const name of Object.keys(metrics)) {
+    const values = trials.flatMap((each) => valueOf(each, name) ?? []);
+    if (values.length < trials.length) continue;
+    const isConstant = values.every((value) => value === values[0]);
+    point.metrics[name] = isConstant ? values[0]! : mean(values);
+    point.deviations[name] = isConstant ? 0 : deviation(values);
+  }
+  return point;
+}
+
+/** In order of their numbers. As for the search, a point counts only once every repeat has succeeded. */
+export function pointsOf({ study: { repeats }, trials }: StudyData): Point[] {
+  const successes = trials.filter(({ state }) => state === 'succeeded');
+  const groups = [...groupBy(successes, ({ trial }) => pointOf(trial, repeats)).values()];
+  return groups.filter(({ length }) => length === repeats).map(pointFrom);
+}
+
+/** The points that have this metric, each with its value. */
+export function scoredPoints(data: StudyData, { metric }: Goal): (Point & { value: number })[] {
+  return pointsOf(data).flatMap((point) => {
+    const value = valueOf(point, metric);
+    return value === undefined ? [] : { ...point, value };
+  });
+}
+
+/** Best first; a tie goes to the earlier one. */
+export function rankedPoints(data: StudyData, goal: Goal): (Point & { value: number })[] {
+  return scoredPoints(data, goal).sort((a, b) => lossOf(goal, a.metrics) - lossOf(goal, b.metrics));
+}
+
+/** The points that no other beats in every goal, best in the first goal first. */
+export function paretoFront(data: StudyData, goals = data.study.goals): Point[] {
+  const scored = pointsOf(data).map((point) => ({ point, losses: goals.map((goal) => lossOf(goal, point.metrics)) }));
+  const [front = []] = paretoFronts(scored.filter(({ losses }) => !losses.some(Number.isNaN)));
+  return front.map(({ point }) => point);
+}

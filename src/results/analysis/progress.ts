@@ -1,0 +1,61 @@
+import { type Goal, lossOf } from '../../study/objective.ts';
+import { plural } from '../../values/collections.ts';
+import { formatNumber } from './format.ts';
+import type { StudyData } from './model.ts';
+import { type Point, scoredPoints } from './points.ts';
+import { ascending, quantile } from './statistics.ts';
+
+/** Fewer results than this say nothing of a trend. */
+const FEWEST_RESULTS = 8;
+/** A gain counts if it is this share of the gap between the median result and the best. */
+const NOTABLE_GAIN = 0.01;
+
+export interface Progress extends Point {
+  value: number;
+  /** The best value up to and including this result. */
+  best: number;
+  isRecord: boolean;
+}
+
+export interface Trend {
+  verdict: 'too_early' | 'improving' | 'levelled_off';
+  /** Two or three words, and a sentence with the evidence. */
+  headline: string;
+  detail: string;
+}
+
+/** The results in the order in which they came, or in that of their trials. */
+export function bestOverTime(data: StudyData, goal: Goal, order: 'endedAt' | 'trial' = 'endedAt'): Progress[] {
+  let leader = { loss: Infinity, value: NaN };
+  return scoredPoints(data, goal)
+    .sort((a, b) => a[order] - b[order])
+    .map((point) => {
+      const loss = lossOf(goal, point.metrics);
+      const isRecord = loss < leader.loss;
+      if (isRecord) leader = { loss, value: point.value };
+      return { ...point, best: leader.value, isRecord };
+    });
+}
+
+/** Whether the best value has moved notably during the last quarter of the results. */
+export function trendOf(data: StudyData, goal: Goal): Trend {
+  const results = bestOverTime(data, goal);
+  if (results.length < FEWEST_RESULTS) {
+    const detail = `There ${results.length === 1 ? 'is' : 'are'} ${plural(results.length, 'result')}, too few for a trend.`;
+    return { verdict: 'too_early', headline: 'Too early to say', detail };
+  }
+  const recent = Math.max(FEWEST_RESULTS / 2, Math.ceil(results.length / 4));
+  const [before, best] = [results.at(-recent - 1)!.best, results.at(-1)!.best];
+  const median = quantile(ascending(results.map(({ value }) => value)), 0.5);
+  const gain = Math.abs(best - before);
+  const moved = `The last ${plural(recent, 'result')} took the best from ${formatNumber(before)} to ${formatNumber(best)}.`;
+  if (gain > NOTABLE_GAIN * Math.abs(median - best)) {
+    return { verdict: 'improving', headline: 'Still improving', detail: moved };
+  }
+  const since = results.length - 1 - results.findLastIndex(({ isRecord }) => isRecord);
+  const detail =
+    gain > 0
+      ? `The last ${plural(recent, 'result')} bettered the best by only ${formatNumber(gain, 2)}.`
+      : `None of the last ${plural(since, 'result')} has bettered the best.`;
+  return { verdict: 'levelled_off', headline: 'Levelled off', detail };
+}

@@ -1,0 +1,104 @@
+import type { Outcome } from '../../study/trial.ts';
+import { groupBy, plural } from '../../values/collections.ts';
+import { formatDuration, formatSize } from '../../values/units.ts';
+import { formatMemory, formatSpan } from './format.ts';
+import type { AttemptRow, TrialRow } from './model.ts';
+import { extent } from './statistics.ts';
+import { runMs } from './usage.ts';
+
+export type Resource = 'memory' | 'time';
+
+const HEADROOM = 1.25;
+const FEWEST_MEASURED = 3;
+const MINUTE_MS = 60_000;
+
+interface Kind {
+  asked(attempt: AttemptRow): number | undefined;
+  used(attempt: AttemptRow): number | undefined;
+  shortage: Outcome;
+  /** Requests are rounded up to a multiple of the largest of these that is at most a quarter of them. */
+  grains: number[];
+  format: (amount: number) => string;
+  /** As a spec has it. */
+  spell: (amount: number) => string;
+}
+
+export const RESOURCES: Record<Resource, Kind> = {
+  memory: {
+    asked: ({ memoryMb }) => memoryMb,
+    used: ({ usedMemoryMb }) => usedMemoryMb,
+    shortage: 'out_of_memory',
+    grains: [128, 512, 1024, 4096],
+    format: formatMemory,
+    spell: formatSize,
+  },
+  time: {
+    asked: ({ timeMs }) => timeMs,
+    used: (attempt) => (attempt.startedAt === undefined ? undefined : runMs(attempt, 0)),
+    shortage: 'timed_out',
+    grains: [5, 15, 60].map((minutes) => minutes * MINUTE_MS),
+    format: formatSpan,
+    spell: formatDuration,
+  },
+};
+
+export interface Use {
+  trial: number;
+  outcome: Outcome;
+  asked: number | undefined;
+  used: number;
+  ranOut: boolean;
+}
+
+export interface Advice {
+  resource: Resource;
+  /** A value for the spec's `resources`, if it should change. */
+  suggestion?: string;
+  text: string;
+}
+
+/** The ended attempts whose use is known. One that ran out used what it had. */
+export function usesOf(trials: TrialRow[], resource: Resource): Use[] {
+  const kind = RESOURCES[resource];
+  return trials.flatMap(({ trial, attempts }) =>
+    attempts.flatMap((attempt) => {
+      const { outcome } = attempt;
+      const [asked, ranOut] = [kind.asked(attempt), outcome === kind.shortage];
+      const used = (ranOut ? asked : undefined) ?? kind.used(attempt);
+      return outcome === undefined || used === undefined ? [] : { trial, outcome, asked, used, ranOut };
+    }),
+  );
+}
+
+function withHeadroom(amount: number, { grains }: Kind): number {
+  const wanted = amount * HEADROOM;
+  const grain = grains.findLast((each) => each <= wanted / 4) ?? grains[0]!;
+  return Math.max(1, Math.ceil(wanted / grain)) * grain;
+}
+
+/** What to ask for next time. Attempts that were cut short do not show what a trial needs. */
+export function requestAdvice(trials: TrialRow[], resource: Resource): Advice | undefined {
+  const kind = RESOURCES[resource];
+  const uses = usesOf(trials, resource);
+  const whole = uses.filter(({ outcome }) => outcome === 'succeeded' || outcome === 'checkpointed');
+  const short = uses.filter(({ ranOut }) => ranOut);
+  if (short.length === 0 && whole.length < FEWEST_MEASURED) return undefined;
+  const [, most] = extent([...whole, ...short].map(({ used }) => used));
+  const enough = withHeadroom(most, kind);
+  const suggestion = kind.spell(enough);
+  const write = `${resource}: ${suggestion}`;
+  if (short.length > 0) {
+    return { resource, suggestion, text: `${plural(short.length, 'attempt')} ran out of ${resource}. Try ${write}.` };
+  }
+  const used = `Trials used up to ${kind.format(most)}`;
+  const requests = [...groupBy(whole, ({ asked }) => asked).keys()];
+  const [asked] = requests;
+  if (requests.length > 1) return { resource, text: `${used}, and their requests differ.` };
+  if (asked === undefined) return { resource, suggestion, text: `${used} and set no limit; ${write} would do.` };
+  const share = `${used} of the ${kind.spell(asked)} requested`;
+  const resumes = resource === 'time' && whole.some(({ outcome }) => outcome === 'checkpointed');
+  if (resumes) return { resource, text: `${share}, and resume from checkpoints.` };
+  if (most > 0.95 * asked) return { resource, suggestion, text: `${share}, which is tight. Try ${write}.` };
+  if (enough > 0.7 * asked) return { resource, text: `${share}, which fits.` };
+  return { resource, suggestion, text: `${share}; ${write} would do, and may start sooner.` };
+}

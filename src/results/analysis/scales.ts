@@ -1,0 +1,72 @@
+import { unique } from '../../values/collections.ts';
+import { formatNumber, formatValue } from './format.ts';
+import type { ParamAxis, ParamValue, TrialRow } from './model.ts';
+import { extent } from './statistics.ts';
+
+/** What stands for a conditional parameter that a trial lacks. */
+export const INACTIVE = 'n/a';
+
+type Row = Pick<TrialRow, 'params'>;
+
+/** An axis, widened to hold every trial. */
+export type Scale = {
+  name: string;
+  /** The number itself, or the index of the category. Undefined where the parameter is inactive. */
+  place: (row: Row) => number | undefined;
+} & (
+  { kind: 'number'; log: boolean; integer: boolean; low: number; high: number } | { kind: 'category'; labels: string[] }
+);
+
+export function paramOf({ params }: Row, name: string): ParamValue | undefined {
+  return Object.hasOwn(params, name) ? params[name] : undefined;
+}
+
+export function scaleOf(axis: ParamAxis, rows: Row[]): Scale {
+  const { name } = axis;
+  const seen = rows.map((row) => paramOf(row, name)).filter((value) => value !== undefined);
+  if (axis.kind === 'number' && seen.every((value) => typeof value === 'number')) {
+    const bounds = [axis.low, axis.high].filter((bound) => typeof bound === 'number');
+    const [low, high] = seen.length + bounds.length > 0 ? extent([...seen, ...bounds]) : [0, 1];
+    const place = (row: Row): number | undefined => paramOf(row, name) as number | undefined;
+    return { name, kind: 'number', log: axis.log && low > 0, integer: axis.integer, low, high, place };
+  }
+  const values = unique([...(axis.kind === 'category' ? axis.values : []), ...seen]);
+  if (values.every((value) => typeof value === 'number')) values.sort((a, b) => a - b);
+  const places = new Map<ParamValue | undefined, number>(values.map((value, index) => [value, index]));
+  const labels = values.map((value) => formatValue(value, 6));
+  return { name, kind: 'category', labels, place: (row) => places.get(paramOf(row, name)) };
+}
+
+export interface Bins {
+  labels: string[];
+  binOf: (row: Row) => number | undefined;
+}
+
+/** Each value by itself where there are few, or else `most` equal parts of the range. Inactive comes last. */
+export function binsOf(axis: ParamAxis, rows: Row[], most: number): Bins {
+  const { labels, binOf } = activeBins(scaleOf(axis, rows), rows, most);
+  if (rows.every((row) => binOf(row) !== undefined)) return { labels, binOf };
+  return { labels: [...labels, INACTIVE], binOf: (row) => binOf(row) ?? labels.length };
+}
+
+function activeBins(scale: Scale, rows: Row[], most: number): Bins {
+  if (scale.kind === 'category') return { labels: scale.labels, binOf: scale.place };
+  const values = unique(rows.flatMap((row) => scale.place(row) ?? [])).sort((a, b) => a - b);
+  // The values of a grid recur, and parts of the range would only blur them.
+  if (values.length <= most || (values.length <= 4 * most && rows.length >= 2 * values.length)) {
+    const places = new Map<number | undefined, number>(values.map((value, index) => [value, index]));
+    return { labels: values.map((value) => formatNumber(value, 3)), binOf: (row) => places.get(scale.place(row)) };
+  }
+  const [warp, unwarp] = scale.log ? [Math.log, Math.exp] : [Number, Number];
+  const [low, width] = [warp(scale.low), (warp(scale.high) - warp(scale.low)) / most];
+  const middles = Array.from({ length: most }, (_, bin) => unwarp(low + (bin + 0.5) * width));
+  const labelled = (digits: number): string[] =>
+    middles.map((middle) => `~${formatNumber(scale.integer ? Math.round(middle) : middle, digits)}`);
+  return {
+    labels: [2, 3, 4, 6].map(labelled).find((labels) => unique(labels).length === most) ?? labelled(8),
+    binOf: (row) => {
+      const value = scale.place(row);
+      return value === undefined ? undefined : Math.min(most - 1, Math.floor((warp(value) - low) / width));
+    },
+  };
+}

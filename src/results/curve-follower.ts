@@ -1,0 +1,74 @@
+import type { Layout } from '../directory/layout.ts';
+import { LineReader } from '../job/lines.ts';
+import { matchPatterns } from '../job/patterns.ts';
+import { parseReport } from '../job/report-line.ts';
+import type { Metric, Metrics } from '../study/objective.ts';
+import type { Plan } from '../study/plan.ts';
+import type { Trial } from '../study/trial.ts';
+import type { TrialCurves } from './analysis/model.ts';
+import { ThinnedCurve } from './analysis/thinned-curve.ts';
+
+const MOST_METRICS = 8;
+
+function plotted(value: Metric): number | null | undefined {
+  if (typeof value === 'number') return Number(value.toPrecision(6));
+  return value === null || /^(NaN|-?Infinity)$/.test(String(value)) ? null : undefined;
+}
+
+/** Follows one trial's learning curves through its attempts, in bounded memory, reading each byte once. */
+export class CurveFollower {
+  private readonly thinned = new Map<string, ThinnedCurve>();
+  private forgiven = 0;
+  private attempt = 1;
+  private readers: { log: LineReader; metrics: LineReader } | undefined;
+  /** The step that the attempt named last, to which a report without one belongs. */
+  private reached: number | undefined;
+  private hasSteps = false;
+
+  constructor(
+    private readonly layout: Layout,
+    private readonly plan: Pick<Plan, 'objective' | 'patterns'>,
+    private readonly mostPoints = 100,
+  ) {}
+
+  /** All that the trial has reported so far. One call must end before the next begins. */
+  async read({ trial, attempts, forgiven = 0 }: Trial): Promise<TrialCurves> {
+    if (forgiven !== this.forgiven) {
+      [this.forgiven, this.attempt, this.readers, this.hasSteps] = [forgiven, forgiven + 1, undefined, false];
+    }
+    for (; this.attempt <= attempts.length; this.attempt++) {
+      const ended = attempts[this.attempt - 1]!.phase === 'ended';
+      if (!this.readers) {
+        if (!this.hasSteps && attempts[this.attempt - 2]?.outcome !== 'checkpointed') this.thinned.clear();
+        const { log, metrics } = this.layout.attempt(trial, this.attempt);
+        [this.readers, this.reached] = [{ log: new LineReader(log), metrics: new LineReader(metrics) }, undefined];
+      }
+      const { patterns } = this.plan;
+      if (Object.keys(patterns).length > 0) {
+        for await (const lines of this.readers.log.readOn(ended)) this.add(matchPatterns(patterns, lines));
+      }
+      for await (const lines of this.readers.metrics.readOn(ended)) this.add(lines.filter(Boolean).map(parseReport));
+      if (!ended) break;
+      this.readers = undefined;
+    }
+    const curves = [...this.thinned].map(([name, { curve }]) => [name, curve] as const);
+    return { trial, curves: Object.fromEntries(curves.filter(([, { steps }]) => steps.length > 1)) };
+  }
+
+  private add(reports: (Metrics | undefined)[]): void {
+    for (const { step, ...report } of reports.filter((each) => each !== undefined)) {
+      if (typeof step === 'number') [this.reached, this.hasSteps] = [step, true];
+      for (const [name, reported] of Object.entries(report)) {
+        const value = plotted(reported);
+        if (value !== undefined) this.curveOf(name)?.add(this.reached, value);
+      }
+    }
+  }
+
+  private curveOf(name: string): ThinnedCurve | undefined {
+    const { thinned, plan } = this;
+    if (thinned.has(name)) return thinned.get(name);
+    if (thinned.size >= MOST_METRICS && !plan.objective.goals.some(({ metric }) => metric === name)) return undefined;
+    return thinned.set(name, new ThinnedCurve(this.mostPoints)).get(name);
+  }
+}

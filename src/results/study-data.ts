@@ -1,0 +1,107 @@
+import { startingParams } from '../search/algorithms.ts';
+import type { Dimension } from '../search/space.ts';
+import type { Metrics } from '../study/objective.ts';
+import { type Plan, repeatsOf } from '../study/plan.ts';
+import type { StudyState } from '../study/state.ts';
+import type { Attempt, Trial } from '../study/trial.ts';
+import { unique } from '../values/collections.ts';
+import { isNumber, type Literal, literalText } from '../values/params.ts';
+import type { AttemptRow, ParamAxis, ParamValue, StudyInfo, TrialRow } from './analysis/model.ts';
+
+const MOST_METRICS = 24;
+const LONGEST_TEXT = 300;
+/** A longer list of numbers is drawn on a number line. */
+const MOST_NUMBERED_CATEGORIES = 12;
+
+export function paramValue(literal: Literal): ParamValue {
+  const value = isNumber(literal) ? Number(literal) : NaN;
+  const isExact = /^-?\d+$/.test(literal) ? Number.isSafeInteger(value) : Number.isFinite(value);
+  return isExact ? value : literalText(literal);
+}
+
+function axesOf(dimension: Dimension): ParamAxis[] {
+  const common = { conditional: dimension.when !== undefined, added: false };
+  if (dimension.kind === 'range') {
+    const { names, log, integer, low, high } = dimension;
+    return [{ ...common, name: names[0], kind: 'number', log, integer, low: Number(low), high: Number(high) }];
+  }
+  return dimension.names.map((name, column) => {
+    const literals = dimension.rows.flatMap((row) => row[column] ?? []);
+    const named = { ...common, name, conditional: common.conditional || literals.length < dimension.rows.length };
+    const values = unique(literals.map(paramValue));
+    if (!values.every((value) => typeof value === 'number')) return { ...named, kind: 'category', values };
+    values.sort((a, b) => a - b);
+    if (values.length <= MOST_NUMBERED_CATEGORIES) return { ...named, kind: 'category', values };
+    const [low, middle, high] = [values[0]!, values[values.length >> 1]!, values.at(-1)!];
+    const log = low > 0 && high / low >= 100 && middle < high / 8;
+    return { ...named, kind: 'number', log, integer: values.every(Number.isInteger), low, high };
+  });
+}
+
+function fixedParams({ space }: Plan): Record<string, ParamValue> {
+  const entries = space.flatMap((dimension) =>
+    dimension.kind === 'choice' && dimension.rows.length === 1
+      ? dimension.rows[0]!.map((literal, column) => [dimension.names[column]!, paramValue(literal)] as const)
+      : [],
+  );
+  return Object.fromEntries(entries);
+}
+
+export function studyInfo(name: string, { plan, createdAt }: Pick<StudyState, 'plan' | 'createdAt'>): StudyInfo {
+  const varied = plan.space.filter((dimension) => dimension.kind === 'range' || dimension.rows.length > 1);
+  const added = Object.entries(startingParams(plan.search)).map(([key, literal]): ParamAxis => {
+    return { name: key, conditional: false, added: true, kind: 'number', log: false, integer: /^\d+$/.test(literal) };
+  });
+  return {
+    name,
+    algorithm: plan.search.algorithm,
+    axes: [...varied.flatMap(axesOf), ...added],
+    fixed: fixedParams(plan),
+    goals: plan.objective.goals,
+    repeats: repeatsOf(plan),
+    createdAt,
+  };
+}
+
+/** Fields are picked one by one, since a grant also holds the token that the attempt was lent. */
+function attemptRow(attempt: Attempt): AttemptRow {
+  const { cpus, gpuCount, gpus, nodes, memoryMb, timeMs } = attempt.grant;
+  return {
+    attempt: attempt.attempt,
+    submittedAt: attempt.submittedAt,
+    startedAt: attempt.startedAt,
+    endedAt: attempt.endedAt,
+    outcome: attempt.outcome,
+    cause: attempt.cause?.slice(0, LONGEST_TEXT),
+    note: (attempt.schedulerSaid ?? attempt.watch?.note)?.slice(0, LONGEST_TEXT),
+    host: attempt.host,
+    cpus,
+    gpus: gpuCount ?? gpus?.length,
+    nodes,
+    memoryMb,
+    timeMs,
+    usedMemoryMb: attempt.usedMemoryMb,
+  };
+}
+
+function someMetrics({ goals }: StudyInfo, metrics: Metrics): Metrics {
+  const kept = Object.entries(metrics).filter(
+    ([name], index) => index < MOST_METRICS || goals.some(({ metric }) => metric === name),
+  );
+  return Object.fromEntries(
+    kept.map(([name, value]) => [name, typeof value === 'string' ? value.slice(0, LONGEST_TEXT) : value]),
+  );
+}
+
+/** Depends on that trial alone, so a page needs only the rows of trials that have changed. */
+export function trialRow(study: StudyInfo, { trial, state, params, metrics, attempts, from }: Trial): TrialRow {
+  const values = Object.entries(params).map(([name, literal]) => [name, paramValue(literal)] as const);
+  return {
+    trial,
+    state,
+    params: Object.fromEntries(values.filter(([name, value]) => study.fixed[name] !== value)),
+    metrics: someMetrics(study, metrics),
+    attempts: attempts.filter(({ phase }) => phase !== 'unsent').map(attemptRow),
+    from,
+  };
+}
