@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
+import { compileParts, leanLibraries, moduleFor, toCommonJs } from './parts.mjs';
 
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 /** The files that declare what the package exports. Their types import nothing else. */
@@ -30,11 +31,10 @@ const { outputFiles, metafile } = await build({
     index: 'src/index.ts',
     trial: 'src/clients/trial.ts',
     main: 'src/cli/main.ts',
-    supervisor: 'src/engine/supervisor-main.ts',
+    'supervisor-main': 'src/engine/supervisor-main.ts',
     'sampler-thread': 'workers/sampler-thread.ts',
   },
   ...common,
-  outExtension: { '.js': '.mjs' },
   splitting: true,
   format: 'esm',
   minifyWhitespace: true,
@@ -43,25 +43,23 @@ const { outputFiles, metafile } = await build({
   // jsonc-parser's default build loads its own files at run time.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   loader: { '.sh': 'text', '.py': 'text' },
-  banner: {
-    js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
-  },
+  plugins: [leanLibraries],
   metafile: true,
 });
 
-// The two commands alone are CommonJS, since starting Node's module loader would be most of what `--version` takes.
-const commands = await build({
+// What Node itself starts. Each loads the parts that it needs.
+const starters = await build({
   ...common,
-  entryPoints: ['src/cli/studyq.ts', 'src/cli/enqueue-study.ts'],
+  entryPoints: {
+    studyq: 'src/cli/studyq.ts',
+    'enqueue-study': 'src/cli/enqueue-study.ts',
+    supervisor: 'src/engine/supervisor-start.ts',
+    'compile-parts': 'scripts/compile-parts.mjs',
+  },
   format: 'cjs',
-  plugins: [
-    {
-      name: 'lazy main',
-      setup: (bundler) =>
-        bundler.onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: './main.mjs', external: true })),
-    },
-  ],
 });
+const parts = await Promise.all(outputFiles.map(toCommonJs));
+const modules = ['index', 'trial'].map((name) => moduleFor(outdir, name, metafile));
 
 function bundledLicences() {
   const folders = Object.keys(metafile.inputs).map((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0]);
@@ -77,13 +75,14 @@ function bundledLicences() {
 rmSync(outdir, { recursive: true, force: true });
 mkdirSync(outdir);
 const digest = createHash('sha256');
-for (const { path, contents, text } of [...outputFiles, ...commands.outputFiles]) {
-  digest.update(contents);
-  writeFileSync(join(outdir, basename(path)), contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+for (const { path, text } of [...parts, ...modules, ...starters.outputFiles]) {
+  digest.update(text);
+  writeFileSync(join(outdir, basename(path)), text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
 }
 const build_id = `${version}-${digest.digest('hex').slice(0, 12)}`;
 writeFileSync(join(outdir, 'package.json'), `${JSON.stringify({ type: 'commonjs', build_id })}\n`);
 writeFileSync(join(outdir, 'LICENSES.txt'), bundledLicences().join('\n\n'));
+await compileParts(outdir, metafile);
 
 const types = join(outdir, 'types');
 const declareOnly = '--ignoreConfig --declaration --emitDeclarationOnly --noCheck --noResolve --rootDir src'.split(' ');

@@ -13,6 +13,8 @@ export class Catalog {
   private readonly ledgers = new Map<string, Promise<Ledger>>();
   private readonly missingSince = new Map<string, number>();
   private directories: Record<string, string> = {};
+  /** Called when a study has been opened. */
+  onArrival: (() => void) | undefined;
 
   constructor(
     private readonly store: Store,
@@ -50,12 +52,14 @@ export class Catalog {
         return await this.noteMissing(key, identity !== undefined);
       }
       if (!this.ledgers.has(key) && !(await this.isOurs(key, directory))) return await this.noteMissing(key, false);
+      const isNew = !this.ledgers.has(key);
       const opening = this.ledgers.get(key) ?? Ledger.open(directory);
       this.ledgers.set(key, opening);
       const ledger = await opening;
       await ledger.refresh();
       ledger.refuseIfNewer();
       this.missingSince.delete(key);
+      if (isNew) this.onArrival?.();
       return ledger.isAtHome ? ledger : await this.noteMissing(key, true);
     } catch (error) {
       this.ledgers.delete(key);

@@ -114,6 +114,8 @@ export async function runWorkers(
     show();
     timer = presence && setInterval(show, TICK_MS);
     while (!signal.aborted) {
+      // The roles learn of a study at a tick, so a new one does not wait for the next.
+      const arrival = new Promise<void>((resolve) => (catalog.onArrival = resolve));
       try {
         const studies = await catalog.all();
         await presence?.note(studies, catalog.hidden);
@@ -123,7 +125,7 @@ export async function runWorkers(
       } catch (error) {
         await context.onTrouble(error);
       }
-      await sleep(TICK_MS);
+      await Promise.race([sleep(TICK_MS), arrival]);
     }
   };
   await Promise.race([loop(), signal.aborted || once(signal, 'abort')]);

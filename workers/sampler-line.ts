@@ -23,7 +23,7 @@ export class SamplerLine {
   }
 
   private start(): Worker {
-    return new Worker(new URL('sampler-thread.mjs', import.meta.url))
+    return new Worker(new URL('sampler-thread.js', import.meta.url))
       .on('message', (answer: Answer) => this.waiting.get(answer.id)?.(answer))
       .on('error', ({ message }) => {
         this.end();

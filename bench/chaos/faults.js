@@ -8,7 +8,7 @@ import { DISK_SIZE, SILENCE_MS } from './centre.js';
 
 const WORKER = /studyq\.js worker /;
 const REDIS = /^\S*(redis|valkey)-server /;
-const SUPERVISOR = /supervisor\.mjs/;
+const SUPERVISOR = /supervisor\.js/;
 
 const matching = (node, pattern) => node.processes().filter(({ command }) => pattern.test(command));
 

@@ -5,7 +5,7 @@ import type { Goal, Metric } from '../study/objective.ts';
 import { PAUSED_BY_REQUEST } from '../study/state.ts';
 import { stepOf, TRIAL_STATES, trialLabel } from '../study/trial.ts';
 import { quote } from '../template/quote.ts';
-import { groupBy, plural } from '../values/collections.ts';
+import { groupBy, plural, showCount } from '../values/collections.ts';
 import type { Verbatim } from '../values/json.ts';
 import { literalText } from '../values/params.ts';
 import { showPath } from './output.ts';
@@ -46,7 +46,7 @@ export function showCounts({ counts }: StatusView): string {
   return (
     order
       .filter((state) => counts[state] > 0)
-      .map((state) => `${counts[state].toLocaleString('en-US')} ${state}`)
+      .map((state) => `${showCount(counts[state])} ${state}`)
       .join(', ') || 'no trials'
   );
 }
@@ -107,7 +107,7 @@ export function statusLines(view: StatusView): string[] {
   return [
     row('study', `${study} (${view.algorithm} on ${view.site})`),
     row('state', view.reason ? `${view.state}: ${view.reason}` : view.state),
-    row('trials', `${view.total.toLocaleString('en-US')}: ${showCounts(view)}`),
+    row('trials', `${showCount(view.total)}: ${showCounts(view)}`),
     ...steps,
     ...view.waits.map(({ reason, trials }) => row('held up', `${plural(trials, 'trial')}: ${reason}`)),
     ...(best

@@ -1,4 +1,5 @@
 import { writeSync } from 'node:fs';
+import { loadPart } from '../system/parts.ts';
 
 /** Answers `--version` before anything is loaded. */
 export async function start(argv: string[]): Promise<void> {
@@ -6,6 +7,5 @@ export async function start(argv: string[]): Promise<void> {
     writeSync(1, `${STUDYQ_VERSION}\n`);
     return;
   }
-  const { main } = await import('./main.ts');
-  await main(argv);
+  await (loadPart('./main.js') as typeof import('./main.ts')).main(argv);
 }

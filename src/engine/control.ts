@@ -3,7 +3,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { isNewerRelease } from '../directory/format.ts';
 import { messageOf, type Say, StudyqError } from '../errors.ts';
-import { connectBriefly, showUrl } from '../store/connect.ts';
 import { checkServer } from '../store/server-check.ts';
 import { ROLES, Store, type Worker } from '../store/store.ts';
 import { readTail } from '../system/files.ts';
@@ -19,10 +18,13 @@ const START_MS = 30_000;
 /** A command does without an embedded Redis that takes longer, since the engine also reads STUDYQ_HOME. */
 const EMBEDDED_ANSWER_MS = 2000;
 
+/** The client takes a while to load, which an engine that is being started can use. */
+const client = (): Promise<typeof import('../store/connect.ts')> => import('../store/connect.ts');
+
 async function connectToOwner(owner: Owner | undefined): Promise<Redis | undefined> {
   const record = owner && (await recordOfOwner(owner));
   const url = record && loopbackUrl(record);
-  return url === undefined ? undefined : connectBriefly(url, EMBEDDED_ANSWER_MS);
+  return url === undefined ? undefined : (await client()).connectBriefly(url, EMBEDDED_ANSWER_MS);
 }
 
 /** Returns once an engine runs on some host, with a connection to its Redis if that is here and answers. */
@@ -42,10 +44,11 @@ async function connectToEmbedded(say: Say): Promise<Redis | undefined> {
       const isFirst = !launched;
       launched = await startSupervisor(say);
       if (isFirst) deadline = Date.now() + START_MS;
+      await client();
     } else if (launched.exitCode !== null) {
       break;
     }
-    await sleep(20);
+    await sleep(10);
   }
   const logs = await Promise.all(['redis.log', 'engine.log'].map((name) => readTail(enginePath(name), 600)));
   throw new StudyqError(
@@ -57,6 +60,7 @@ async function connectToEmbedded(say: Say): Promise<Redis | undefined> {
 
 /** Connects to an outside Redis and checks it. */
 export async function connectToOutside(url: string, say: Say): Promise<Redis> {
+  const { connectBriefly, showUrl } = await client();
   const redis = await connectBriefly(url);
   try {
     for (const advice of await checkServer(redis, showUrl(url))) say(advice);
@@ -120,7 +124,9 @@ export async function withEngine<T>(say: Say, work: (store: Store | undefined) =
 export async function withRunningRedis<T>(work: (store: Store) => Promise<T>): Promise<T | undefined> {
   const url = outsideRedisUrl();
   const { owner, standing } = await lookAtOwner();
-  const connecting = url ? connectBriefly(url) : connectToOwner(standing === 'here' ? owner : undefined);
+  const connecting = url
+    ? (await client()).connectBriefly(url)
+    : connectToOwner(standing === 'here' ? owner : undefined);
   const redis = await connecting.catch(() => undefined);
   try {
     return redis && (await work(new Store(redis)));
@@ -144,7 +150,7 @@ export async function startEngine(say: Say): Promise<void> {
     if (Date.now() > deadline) {
       throw new StudyqError('engine', 'The workers did not start.', `See ${enginePath('engine.log')}.`);
     }
-    await sleep(100);
+    await sleep(40);
   }
   if (!(await supervisorIsAlive())) await joinForUnserved(workers, say);
 }

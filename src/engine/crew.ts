@@ -7,6 +7,7 @@ import { Child, type Launch } from './child.ts';
 import type { Report } from './heartbeat.ts';
 import { CODE_FOLDER } from './launch.ts';
 import type { Logger } from './log.ts';
+import NODE_FLAGS from './node-flags.json' with { type: 'json' };
 import { type ChildRole, enginePath, type EngineRecord, saveEngineRecord } from './record.ts';
 import type { RedisProgram } from './redis-install.ts';
 import { configureRedis, discardDamagedData, type RedisDuty } from './redis-server.ts';
@@ -56,7 +57,7 @@ export class Crew {
   startWorkers(): void {
     const command = [join(CODE_FOLDER, 'studyq.js'), 'worker', 'submitter', 'poller', 'optimizer'];
     const launch: Launch = {
-      argv: [process.execPath, '--max-semi-space-size=4', ...command],
+      argv: [process.execPath, ...NODE_FLAGS.workers, ...command],
       cwd: '/',
       variables: { STUDYQ_SUPERVISED: JSON.stringify(this.program ?? {}) },
       log: enginePath('engine.log'),

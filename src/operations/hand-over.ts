@@ -5,18 +5,8 @@ import { markActive } from '../engine/home.ts';
 import { leaveToJob } from '../engine/install/job-mode.ts';
 import { supervisorIsAlive } from '../engine/record.ts';
 import { messageOf, type Say } from '../errors.ts';
-import { StudyFlow } from '../queue/flow.ts';
-import { Queues } from '../queue/queues.ts';
 import type { Store } from '../store/store.ts';
 import { needsEngine } from '../study/state.ts';
-
-async function announce(store: Store, { key, layout, state }: Ledger): Promise<void> {
-  const queues = new Queues(store.redis);
-  await store.register(key, layout.root);
-  await new StudyFlow(queues, key).steer(state, false);
-  await queues.wake('optimize', { study: key });
-  if (state.halts > 0) await queues.wake('collect', { study: key });
-}
 
 /**
  * Tells the engine that a study has work, starting one unless the caller is already `within` one. The change is in
@@ -26,7 +16,7 @@ export async function handOver(ledger: Ledger, say: Say, within?: { store: Store
   if (!needsEngine(ledger.state)) return;
   await markActive(ledger);
   const tell = async (store: Store | undefined): Promise<void> => {
-    if (store) await announce(store, ledger);
+    if (store) await (await import('../queue/announce.ts')).announce(store, ledger);
     if (!(await supervisorIsAlive())) await joinIfNeeded(ledger, () => servingWorkers(store), say);
   };
   try {

@@ -1,3 +1,4 @@
+import { type FSWatcher, watch } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readIdentity } from '../directory/identity.ts';
 import type { Ledger } from '../directory/ledger.ts';
@@ -21,13 +22,42 @@ export function hasComeToRest(state: StudyState): boolean {
   return state.alerts.length === 0 && (state.stage === 'closed' || (state.needsPerson && !isWithdrawing));
 }
 
+/** A study that ends leaves a file in its journal's folder, of which a host hears at once if the engine is its own. */
+function watchForEnd({ layout }: Ledger, onChange: () => void): FSWatcher | undefined {
+  try {
+    return watch(layout.journal, { persistent: false }, onChange).on('error', () => {});
+  } catch {
+    // A shared machine may have no watches left.
+    return undefined;
+  }
+}
+
 /** Follows a study until a condition holds, keeping an engine running meanwhile. False if `signal` came first. */
 export async function waitUntil(
   ledger: Ledger,
   isDone: (state: StudyState) => boolean,
   options: WaitOptions,
 ): Promise<boolean> {
-  const { say, signal, onLook } = options;
+  let hurry = (): void => {};
+  const watcher = watchForEnd(ledger, () => hurry());
+  const pause = (ms: number): Promise<boolean> =>
+    new Promise((resolve) => {
+      hurry = () => resolve(true);
+      void sleep(ms, true, { signal: options.signal }).then(resolve, () => resolve(false));
+    });
+  try {
+    return await follow(ledger, isDone, options, pause);
+  } finally {
+    watcher?.close();
+  }
+}
+
+async function follow(
+  ledger: Ledger,
+  isDone: (state: StudyState) => boolean,
+  { say, onLook }: WaitOptions,
+  pause: (ms: number) => Promise<boolean>,
+): Promise<boolean> {
   let checkedAt = Date.now();
   let changedAt = Date.now();
   while (!isDone(ledger.state)) {
@@ -37,7 +67,7 @@ export async function waitUntil(
     }
     // Quick while things are happening, and gentle on the filesystem while they are not.
     const pauseMs = Math.min(1000, 50 + (Date.now() - changedAt) / 10);
-    if (!(await sleep(pauseMs, true, { signal }).catch(() => false))) return false;
+    if (!(await pause(pauseMs))) return false;
     const { version } = ledger;
     await ledger.refresh();
     if (ledger.version !== version) changedAt = Date.now();

@@ -50,5 +50,5 @@ export async function connectBriefly(url: string, patienceMs: number = CONNECT_M
 
 /** For workers, which wait out any outage and are back soon after it. */
 export function connectPatiently(url: string): Redis {
-  return create(url, { maxRetriesPerRequest: null, retryStrategy: () => 250 });
+  return create(url, { maxRetriesPerRequest: null, retryStrategy: (tries) => Math.min(250, 10 * tries) });
 }

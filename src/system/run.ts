@@ -1,6 +1,12 @@
-import { execa } from 'execa';
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Readable } from 'node:stream';
+import { messageOf } from '../errors.ts';
 import { signalProcess } from './processes.ts';
 import type { Variables } from './programs.ts';
+
+/** A string holds no more. A program that prints on finds its output closed, and fails. */
+const MOST_BYTES = 500 * 2 ** 20;
 
 export interface RunOptions {
   /** The whole environment. */
@@ -21,17 +27,32 @@ export interface Reply {
   timedOut: boolean;
 }
 
-/** Runs a program with a deadline, at which its whole process group is killed: site wrappers have children. */
+function collect(stream: Readable): () => string {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  stream.on('data', (chunk: Buffer) => ((bytes += chunk.length) > MOST_BYTES ? stream.destroy() : chunks.push(chunk)));
+  stream.on('error', () => {});
+  return () =>
+    Buffer.concat(chunks)
+      .toString()
+      .replace(/\r?\n$/, '');
+}
+
+/**
+ * Runs a program with a deadline, at which its whole process group is killed: site wrappers have children. It does
+ * without execa, which takes longer to load than a command may take in all.
+ */
 export async function run([file = '', ...args]: string[], options: RunOptions): Promise<Reply> {
-  const child = execa(file, args, {
-    env: options.variables,
-    extendEnv: false,
-    cwd: options.cwd,
-    input: options.input ?? '',
-    detached: true,
-    reject: false,
-    maxBuffer: 512 * 1024 * 1024,
-  });
+  let child: ChildProcessWithoutNullStreams;
+  try {
+    child = spawn(file, args, { env: options.variables, cwd: options.cwd, detached: true });
+    await once(child, 'spawn');
+  } catch (error) {
+    const stderr = `${file} could not be run: ${messageOf(error)}`;
+    return { exitCode: undefined, stdout: '', stderr, started: false, timedOut: false };
+  }
+  const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
+  child.stdin.on('error', () => {}).end(options.input);
   let timedOut = false;
   const timer = setTimeout(() => {
     timedOut = true;
@@ -40,13 +61,17 @@ export async function run([file = '', ...args]: string[], options: RunOptions): 
     child.stdout.destroy();
     child.stderr.destroy();
   }, options.timeoutMs);
-  const result = await child;
+  const [code] = (await once(child, 'close')) as [number | null];
   clearTimeout(timer);
-  const started = child.pid !== undefined;
-  const trouble = timedOut ? `${file} gave no answer within ${options.timeoutMs / 1000} s` : undefined;
-  const failure = started ? trouble : `${file} could not be run: ${result.originalMessage ?? result.code}`;
-  const stderr = [result.stderr, failure].filter(Boolean).join('\n');
-  return { exitCode: timedOut ? undefined : result.exitCode, stdout: result.stdout ?? '', stderr, started, timedOut };
+  const trouble = timedOut && `${file} gave no answer within ${options.timeoutMs / 1000} s`;
+  const exitCode = timedOut ? undefined : (code ?? undefined);
+  return {
+    exitCode,
+    stdout: stdout(),
+    stderr: [stderr(), trouble].filter(Boolean).join('\n'),
+    started: true,
+    timedOut,
+  };
 }
 
 /** What a program said, short enough to show. */

@@ -28,7 +28,7 @@ has_studies() {
 # The package may have been upgraded, and then it is the one to run; it may also be gone, or half replaced.
 find_program() {
   sq_program=$sq_package/studyq.js
-  [ -r "$sq_package/main.mjs" ] && "$sq_node" "$sq_program" --version >/dev/null 2>&1 || sq_program=$sq_copy/studyq.js
+  [ -r "$sq_package/main.js" ] && "$sq_node" "$sq_program" --version >/dev/null 2>&1 || sq_program=$sq_copy/studyq.js
 }
 
 cd / || exit

@@ -3,7 +3,7 @@ import { toAxes, toAxis } from '../../search/axis.ts';
 import { pointCompleter } from '../../search/complete-point.ts';
 import { countPoints, gridSpan } from '../../search/grid.ts';
 import type { Plan } from '../../study/plan.ts';
-import { unique } from '../../values/collections.ts';
+import { showCount, unique } from '../../values/collections.ts';
 import { paramsKey } from '../../values/params.ts';
 import type { Declared } from '../params.ts';
 import type { Problems } from '../problems.ts';
@@ -11,7 +11,7 @@ import { MOST_TRIALS } from '../schema.ts';
 
 type Searched = Pick<Plan, 'space' | 'search'>;
 
-const LIMIT = MOST_TRIALS.toLocaleString('en-US');
+const LIMIT = showCount(MOST_TRIALS);
 
 /** The most points that a search can have, counted until soon after `limit`. */
 export function capacityOf({ space, search }: Searched, limit: number): number {
