@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
@@ -5,7 +6,7 @@ import { BaseSequencer } from 'vitest/node';
 const SLOWEST = [
   /install\/job|package\/install/,
   /contract\/sge|outages|private-cell|chaos|clients\/cluster-utils\.test|install\/timers/,
-  /contract\/|engine\/|install\/|sites\/|steering|simulation|pool|cell|manners/,
+  /contract\/|engine\/|install\/|sites\/|steering|simulation|pool|cell|manners|no-accounting|full-disk/,
 ];
 
 class SlowestFirst extends BaseSequencer {
@@ -15,16 +16,30 @@ class SlowestFirst extends BaseSequencer {
   }
 }
 
+const files = readdirSync('test', { recursive: true, encoding: 'utf8' })
+  .filter((name) => name.endsWith('.test.ts'))
+  .map((name) => `test/${name}`);
+/** Files share a process, and so load each module once. One that replaces a module needs a process of its own. */
+const mocking = files.filter((file) => /\bvi\.(mock|doMock)\(/.test(readFileSync(file, 'utf8')));
+
+const common = {
+  setupFiles: 'test/support/between-files.ts',
+  // Most tests wait for other processes, so more files than cores run at once. No limit below is a measure of speed.
+  maxWorkers: 5,
+  maxConcurrency: 4,
+  testTimeout: 300_000,
+  hookTimeout: 240_000,
+};
+const project = (test) => ({ define: { STUDYQ_VERSION: '"test"' }, test: { ...common, ...test } });
+
 export default defineConfig({
   define: { STUDYQ_VERSION: '"test"' },
   test: {
-    include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     sequence: { sequencer: SlowestFirst },
-    // Most tests wait for other processes, so more files than cores run at once. No limit below is a measure of speed.
-    maxWorkers: 5,
-    maxConcurrency: 4,
-    testTimeout: 300_000,
-    hookTimeout: 240_000,
+    projects: [
+      project({ name: 'shared', include: ['test/**/*.test.ts'], exclude: mocking, isolate: false }),
+      project({ name: 'alone', include: mocking }),
+    ],
   },
 });

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Command } from '../template/command.ts';
 import { anyText, byShape, text } from './fields.ts';
 

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Environment } from '../study/site.ts';
 import type { environmentSchema } from './schema.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { splitWords } from '../template/quote.ts';
 import { Numeral } from '../values/numeral.ts';
 import { type Parsed, parseDurationMs, parseSizeMb } from '../values/units.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Choice, Condition, Dimension, Range } from '../search/space.ts';
 import { isTable, type Table, toJson, toPlain, type Value } from '../values/json.ts';
 import { Numeral } from '../values/numeral.ts';

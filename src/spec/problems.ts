@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { StudyqError } from '../errors.ts';
 import { isTable, toJson, type Value } from '../values/json.ts';
 import type { Document } from './document/read.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../errors.ts';
 import { compilePattern, isRunaway } from '../job/patterns.ts';
 import { type AlgorithmName, ALGORITHMS } from '../search/algorithms.ts';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Table } from '../values/json.ts';
 import type { Declared } from './params.ts';
 import type { Problems } from './problems.ts';

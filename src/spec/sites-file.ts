@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { StudyqError } from '../errors.ts';
 import { SCHEDULERS } from '../schedulers/registry.ts';
 import type { ResourceRequest } from '../study/resources.ts';

@@ -13,7 +13,15 @@ describe.runIf(process.env.CI)('installed outside the checkout', () => {
   async function must(argv, cwd = clone()) {
     const ofNpmTest = Object.keys(process.env).filter((name) => name.startsWith('npm_'));
     const PATH = lab.variables.PATH.replaceAll(/[^:]*node_modules[^:]*:/g, '');
-    const env = { ...Object.fromEntries(ofNpmTest.map((name) => [name, undefined])), PATH, HOME: homedir() };
+    const env = {
+      ...Object.fromEntries(ofNpmTest.map((name) => [name, undefined])),
+      PATH,
+      HOME: homedir(),
+      // A lab drops this, and behind a proxy npm would then retry each request for over a minute.
+      NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS,
+      npm_config_audit: 'false',
+      npm_config_prefer_offline: 'true',
+    };
     const result = await lab.exec(argv, { cwd, env });
     expect(result.exitCode, `${argv.join(' ')}\n${result.stderr}`).toBe(0);
     return result.stdout;

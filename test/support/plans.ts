@@ -1,15 +1,11 @@
-import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll } from 'vitest';
+import { inject } from 'vitest';
 import { loadSpec } from '../../src/spec/load.ts';
 
-const folders: string[] = [];
-afterAll(() => folders.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
-
+/** A folder that is removed when the whole run ends. */
 export function scratch(files = {}) {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'studyq-unit-')));
-  folders.push(folder);
+  const folder = realpathSync(mkdtempSync(join(inject('tools'), 'studyq-unit-')));
   for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content as string);
   return folder;
 }

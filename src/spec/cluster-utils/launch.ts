@@ -1,5 +1,5 @@
 import { isAbsolute, join, normalize, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { exists } from '../../system/files.ts';
 import { literalTemplate } from '../../template/placeholders.ts';
 import { isPlainWord, quote } from '../../template/quote.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { numeric, whole } from '../fields.ts';
 import { MOST_TRIALS } from '../schema.ts';
 import type { Conversion } from './conversion.ts';

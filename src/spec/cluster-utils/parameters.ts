@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { isTable, type Table, type Value } from '../../values/json.ts';
 import type { Path } from '../document/tree.ts';
 import { byShape } from '../fields.ts';

@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { ask, repositoryRoot } from '../../code/git.ts';
 import { exists } from '../../system/files.ts';
 import { literalTemplate } from '../../template/placeholders.ts';

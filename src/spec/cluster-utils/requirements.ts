@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Site } from '../../study/site.ts';
 import { literalTemplate } from '../../template/placeholders.ts';
 import { isTable, type Value } from '../../values/json.ts';

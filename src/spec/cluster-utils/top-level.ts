@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Variables } from '../../system/programs.ts';
 import { text, whole } from '../fields.ts';
 import { MOST_TRIALS } from '../schema.ts';

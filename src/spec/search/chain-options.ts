@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ChainOptions } from '../../search/algorithms.ts';
 import { byShape, listOf, table, whole } from '../fields.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CemOptions } from '../../search/classic/cem.ts';
 import type { CmaesOptions } from '../../search/classic/cmaes/cmaes.ts';
 import type { DeOptions } from '../../search/classic/de.ts';

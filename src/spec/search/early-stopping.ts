@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { EarlyStopping } from '../../study/plan.ts';
 import { isTable, type Value } from '../../values/json.ts';
 import { byShape } from '../fields.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { GpOptions } from '../../search/gp/gp.ts';
 import type { TpeOptions } from '../../search/tpe/tpe.ts';
 import { numeric, table, whole } from '../fields.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AlgorithmName } from '../../search/algorithms.ts';
 import { table, whole } from '../fields.ts';
 import { chainOptions } from './chain-options.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ExternalOptions } from '../../suggest/external.ts';
 import { toJson, type Value } from '../../values/json.ts';
 import { command } from '../command-field.ts';

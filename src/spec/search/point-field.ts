@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { toJson, type Value } from '../../values/json.ts';
 import type { Params } from '../../values/params.ts';
 import { byShape, listOf, mapOf, text } from '../fields.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AshaOptions } from '../../search/stopping/asha.ts';
 import type { MedianOptions } from '../../search/stopping/median.ts';
 import type { RankOptions } from '../../search/stopping/rank.ts';
