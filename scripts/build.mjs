@@ -14,6 +14,9 @@ const PUBLIC_SOURCES = [
   'src/library/types.ts',
   'src/clients/trial.ts',
 ];
+const TEXT_FILES = { '.sh': 'text', '.py': 'text' };
+// jsonc-parser's default build loads its own files at run time.
+const alias = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' };
 const outdir = process.argv[2] ?? 'dist';
 
 const common = {
@@ -40,9 +43,8 @@ const { outputFiles, metafile } = await build({
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
-  // jsonc-parser's default build loads its own files at run time.
-  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-  loader: { '.sh': 'text', '.py': 'text' },
+  alias,
+  loader: TEXT_FILES,
   plugins: [leanLibraries],
   metafile: true,
 });
@@ -83,6 +85,9 @@ const build_id = `${version}-${digest.digest('hex').slice(0, 12)}`;
 writeFileSync(join(outdir, 'package.json'), `${JSON.stringify({ type: 'commonjs', build_id })}\n`);
 writeFileSync(join(outdir, 'LICENSES.txt'), bundledLicences().join('\n\n'));
 await compileParts(outdir, metafile);
+
+const generator = await build({ ...common, entryPoints: ['src/spec/editor/generate.ts'], loader: TEXT_FILES, alias });
+execFileSync(process.execPath, ['--input-type=commonjs', '-', outdir], { input: generator.outputFiles[0].text });
 
 const types = join(outdir, 'types');
 const declareOnly = '--ignoreConfig --declaration --emitDeclarationOnly --noCheck --noResolve --rootDir src'.split(' ');

@@ -44,9 +44,14 @@ export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
   return z.preprocess((value) => (Array.isArray(value) ? value : value === null ? [] : [value]), z.array(item));
 }
 
+/** How each schema of `byShape` chooses, which the JSON Schema has to spell out. */
+export const CHOOSERS = new WeakMap<object, (value: unknown) => z.ZodType>();
+
 /** Checks with one of several schemas, chosen by the value's shape, so that the message is about the form meant. */
 export function byShape<T>(choose: (value: unknown) => z.ZodType<T>): z.ZodType<T> {
-  return z.unknown().transform((value, context) => {
+  const given = z.unknown();
+  CHOOSERS.set(given, choose);
+  return given.transform((value, context) => {
     const result = choose(value).safeParse(value);
     for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
     return result.data as T;

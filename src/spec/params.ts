@@ -26,7 +26,7 @@ const FORM = {
   points: whole(1, 100_000),
   when: mapOf(z.string(), anyValue),
 };
-const formSchema = table(FORM);
+export const formSchema = table(FORM);
 type Form = z.output<typeof formSchema>;
 
 const KEYS_OF_FORM = { value: [], values: ['ordered'], low: ['high', 'type', 'log', 'step', 'points'] };

@@ -30,7 +30,7 @@ const detect = table({ hostname: listOf(text), variable: text, file: text, conta
   )
   .refine(({ file, contains }) => file ?? !contains, '`contains` needs a `file`');
 
-const siteSchema = table({
+export const siteSchema = table({
   scheduler: z.enum(Object.keys(SCHEDULERS)),
   detect,
   resources: resourcesSchema,
@@ -83,8 +83,12 @@ function checkSite(name: string, { resources, queues, environment }: SiteEntry, 
   checkPlaceholders(environment?.variables, [name, 'environment', 'variables'], all, problems);
 }
 
-async function defaultFile(variables: Variables): Promise<string | undefined> {
-  const folder = join(variables['XDG_CONFIG_HOME'] || join(homedir(), '.config'), 'studyq');
+export const sitesFolder = (variables: Variables): string =>
+  join(variables['XDG_CONFIG_HOME'] || join(homedir(), '.config'), 'studyq');
+
+export async function findSitesFile(variables: Variables): Promise<string | undefined> {
+  if (variables['STUDYQ_SITES']) return variables['STUDYQ_SITES'];
+  const folder = sitesFolder(variables);
   const [name, second] = (await listDirectory(folder)).filter((entry) => /^sites\.(json|ya?ml|toml)$/i.test(entry));
   if (second) {
     throw new StudyqError('invalid_spec', `${folder} holds both ${name} and ${second}.`, 'Keep one sites file.');
@@ -93,7 +97,7 @@ async function defaultFile(variables: Variables): Promise<string | undefined> {
 }
 
 export async function readSitesFile(variables: Variables): Promise<SitesFile> {
-  const file = variables['STUDYQ_SITES'] || (await defaultFile(variables));
+  const file = await findSitesFile(variables);
   if (file && !(await exists(file))) {
     throw new StudyqError(
       'invalid_spec',
