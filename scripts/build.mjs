@@ -14,7 +14,7 @@ const PUBLIC_SOURCES = [
   'src/library/types.ts',
   'src/clients/trial.ts',
 ];
-const TEXT_FILES = { '.sh': 'text', '.py': 'text' };
+const TEXT_FILES = { '.sh': 'text', '.zsh': 'text', '.py': 'text' };
 // jsonc-parser's default build loads its own files at run time.
 const alias = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' };
 const outdir = process.argv[2] ?? 'dist';

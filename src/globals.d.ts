@@ -3,6 +3,11 @@ declare module '*.sh?raw' {
   export default text;
 }
 
+declare module '*.zsh?raw' {
+  const text: string;
+  export default text;
+}
+
 declare module '*.py?raw' {
   const text: string;
   export default text;

@@ -8,13 +8,12 @@ export function lazily<Name extends string>(
   return async (...args) => (await load())[name](...(args as never[]));
 }
 
+export function withExamples(command: Command, ...examples: string[]): Command {
+  const lines = examples.map((line) => `  ${line}`);
+  return command.addHelpText('after', `\nExample${examples.length > 1 ? 's' : ''}:\n${lines.join('\n')}`);
+}
+
 export function define(parent: Command, name: string, description: string, ...examples: string[]): Command {
-  return parent
-    .command(name)
-    .description(description)
-    .option('--json', 'print exactly one JSON value')
-    .addHelpText(
-      'after',
-      `\nExample${examples.length > 1 ? 's' : ''}:\n${examples.map((line) => `  ${line}`).join('\n')}`,
-    );
+  const command = parent.command(name).description(description).option('--json', 'print exactly one JSON value');
+  return withExamples(command, ...examples);
 }

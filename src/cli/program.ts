@@ -1,8 +1,9 @@
 import { Argument, Command, Option } from 'commander';
 import { TRIAL_STATES } from '../study/trial.ts';
 import { wholeNumber } from './arguments.ts';
-import { define, lazily } from './define.ts';
+import { define, lazily, withExamples } from './define.ts';
 import { addInstalling } from './install-program.ts';
+import { addSettingUp } from './setup-program.ts';
 import type { SweepWords } from './sweep-arguments.ts';
 
 function onStudy(program: Command, name: string, description: string, ...examples: string[]): Command {
@@ -154,7 +155,7 @@ function addRunning(program: Command): void {
   define(engine, 'status', "list the engine's processes, without starting any", 'studyq engine status --json').action(
     lazily(load, 'statusCommand'),
   );
-  addInstalling(engine);
+  addInstalling(withExamples(engine, 'studyq engine status'));
   define(program, 'recover', 'rebuild a study from its directory, and carry on', 'studyq recover studies/resnet')
     .argument('<directory>', "the study's directory")
     .action(lazily(() => import('./commands/recover.ts'), 'recoverCommand'));
@@ -173,6 +174,8 @@ export function buildProgram(sweep: SweepWords): Command {
     .showHelpAfterError('Add --help to see how it is used.')
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .exitOverride();
+  withExamples(program, 'studyq init', 'enqueue-study study.yaml --wait', 'studyq best study.yaml');
+  addSettingUp(program.commandsGroup('Setting up:'));
   addStarting(program.commandsGroup('Starting:'), sweep);
   addLooking(program.commandsGroup('Looking:'));
   addSteering(program.commandsGroup('Steering:'));

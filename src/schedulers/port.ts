@@ -71,12 +71,24 @@ export interface SchedulerOption {
   choices?: string[];
 }
 
+/** What a scheduler says of itself. What it will not say is absent. */
+export interface Inspection {
+  queues?: string[];
+  maxArray?: number;
+  /** The most jobs that this user may have queued or running. */
+  maxJobs?: number;
+  /** Why it cannot say how a job ended, if it cannot. */
+  noAccounting?: string;
+}
+
 /** All that the engine knows of a scheduler. */
 export interface Scheduler {
   /** Programs that must be on PATH to submit and to poll. */
   programs: string[];
   /** Whether this is the scheduler here, given that its programs are; others ship look-alikes of them. */
   confirm?(connection: Connection): Promise<boolean>;
+  /** For `doctor` and `init`. It submits and changes nothing. */
+  inspect?(connection: Connection): Promise<Inspection>;
   /** The cluster that its commands lead to from this host, if that can be told without calling it. */
   clusterName?(variables: Variables): Promise<string | undefined>;
   /** Variables that describe an enclosing job of this scheduler or change what its commands do. Never inherited. */

@@ -18,7 +18,7 @@ export async function checkEngineReaches(site: Site): Promise<void> {
 }
 
 /** Only a timer of this host brings back the workers that run trials on it. */
-function covers({ method, host }: Installation, site: Site): boolean {
+export function covers({ method, host }: Installation, site: Site): boolean {
   return !site.machine || (!isOnCluster(method) && host === hostname());
 }
 

@@ -1,5 +1,6 @@
 import { chunks, groupBy } from '../../values/collections.ts';
 import type { Connection, Scheduler, Sighting } from '../port.ts';
+import { inspect } from './inspect.ts';
 import nodePart from './node.sh?raw';
 import { removalReason } from './sighting.ts';
 import { cancelCall, isCancelled } from './status.ts';
@@ -27,6 +28,7 @@ async function confirm(connection: Connection): Promise<boolean> {
 export const htcondor: Scheduler = {
   programs: ['condor_submit', 'condor_q', 'condor_rm'],
   confirm,
+  inspect,
   // Any other _CONDOR_ variable is a setting of the user's, such as which schedd to use.
   ownVariables:
     /^(_CONDOR_(ANCESTOR_.*|Assigned.*|JOB_(AD|IWD|PIDS)|MACHINE_AD|SCRATCH_DIR|SLOT(_NAME)?|CHIRP_CONFIG|WRAPPER_ERROR_FILE|CREDS|BIN|PROCNO|NPROCS|REMOTE_SPOOL_DIR)|_CHIRP_.*|CONDOR_((PRIVATE_)?INHERIT|PARENT_ID)|BATCH_SYSTEM)$/,

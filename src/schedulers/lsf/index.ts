@@ -2,6 +2,7 @@ import { chunks, unique } from '../../values/collections.ts';
 import type { Connection, Scheduler, Sighting } from '../port.ts';
 import { cancelCall, isJobId, tookOrder } from './cancel.ts';
 import { endingInLog } from './endings.ts';
+import { inspect } from './inspect.ts';
 import { MB_IN } from './memory.ts';
 import nodePart from './node.sh?raw';
 import { objection, submitCall } from './submit-call.ts';
@@ -29,6 +30,7 @@ async function cancel(connection: Connection, jobs: Sighting[]): Promise<boolean
 export const lsf: Scheduler = {
   programs: ['bsub', 'bjobs', 'bkill'],
   confirm,
+  inspect,
   ownVariables: OWN_VARIABLES,
   locatingVariables: ['LSF_ENVDIR'],
   options: {

@@ -1,5 +1,6 @@
 import { chunks, unique } from '../../values/collections.ts';
 import type { Connection, Scheduler, Sighting } from '../port.ts';
+import { inspect } from './inspect.ts';
 import nodePart from './node.sh?raw';
 import { OPTIONS } from './settings.ts';
 import { logSuffix, objection, parseSubmit, submitCall } from './submit.ts';
@@ -28,6 +29,7 @@ async function cancel(connection: Connection, jobs: Sighting[]): Promise<boolean
 export const sge: Scheduler = {
   programs: ['qsub', 'qstat', 'qdel'],
   confirm,
+  inspect,
   ownVariables:
     /^(SGE_(?!(ROOT|CELL|CLUSTER_NAME|ARCH|(QMASTER|EXECD)_PORT|(CERT|KEY)FILE|JSV_TIMEOUT)$)|(PE_HOSTFILE|QRSH_(PORT|COMMAND))$)/,
   setInJobs: {

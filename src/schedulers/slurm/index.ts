@@ -2,6 +2,7 @@ import { wordsOf } from '../../system/run.ts';
 import { chunks, groupBy } from '../../values/collections.ts';
 import type { Connection, Scheduler, Sighting, Survey, Watched } from '../port.ts';
 import { clusterName } from './cluster-name.ts';
+import { inspect } from './inspect.ts';
 import nodePart from './node.sh?raw';
 import { cancelCall, endingInLog, historyCall, parseRows, queueCall } from './status.ts';
 import { caveat, clusterOf, following, objection, parseSubmit, submitCall } from './submit.ts';
@@ -67,6 +68,7 @@ async function confirm(connection: Connection): Promise<boolean> {
 export const slurm: Scheduler = {
   programs: ['sbatch', 'squeue', 'scancel'],
   confirm,
+  inspect,
   clusterName,
   ownVariables:
     /^(SLURM_(?!CONF$|CONF_SERVER$|JWT$|CLUSTERS$)|SLURMD_|SRUN_|SQUEUE_|SACCT_|SCANCEL_|SBATCH_(WAIT|ARRAY_INX|JOB_NAME|EXPORT|OUTPUT|ERROR|INPUT|REQUEUE|DEBUG|SIGNAL|GET_USER_ENV)$)/,

@@ -10,7 +10,14 @@ export interface Annotations {
 }
 
 const TEXT = 'text';
-const SAMPLES: [type: string, sample: unknown][] = [['string', TEXT], ['number', Numeral.integer(1)], ['boolean', true], ['boolean', false], ['array', []], ['object', {}]];
+const SAMPLES: [type: string, sample: unknown][] = [
+  ['string', TEXT],
+  ['number', Numeral.integer(1)],
+  ['boolean', true],
+  ['boolean', false],
+  ['array', []],
+  ['object', {}],
+];
 
 /**
  * Our fields tidy a value before they check it, or choose a check by its shape. JSON Schema can do neither, so this

@@ -2,7 +2,8 @@
 const SPEC: Record<string, string> = {
   $schema: 'Where editors find this schema.',
   name: "The study's label. Default: the file's name without its ending.",
-  command: 'What each trial runs: an argument list, or one string for bash. {name} is a parameter, {flags} all of them.',
+  command:
+    'What each trial runs: an argument list, or one string for bash. {name} is a parameter, {flags} all of them.',
   flags: 'How {flags} is written.',
   'flags.booleans': '`switches` writes --name for true and nothing for false.',
   config: 'A JSON, YAML or TOML file. Each trial gets a copy with its parameters merged in, as {config_file}.',

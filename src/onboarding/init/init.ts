@@ -1,0 +1,66 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { basename, dirname, extname, join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { CODE_FOLDER } from '../../engine/launch.ts';
+import { hasCode, messageOf, type Say, StudyqError } from '../../errors.ts';
+import { connect } from '../../schedulers/connection.ts';
+import { withoutJobVariables } from '../../schedulers/inherited.ts';
+import { schedulerOf } from '../../schedulers/registry.ts';
+import { resolveSite } from '../../spec/site.ts';
+import { findSitesFile, readSitesFile, sitesFolder } from '../../spec/sites-file.ts';
+import type { Variables } from '../../system/programs.ts';
+import { lookAtProject } from './project.ts';
+import { starterSites } from './starter-sites.ts';
+import { missingArguments, starterSpec, type Surroundings } from './starter-spec.ts';
+
+/** What `init --json` prints. */
+export interface Started {
+  spec: string;
+  site: string;
+  script: string | null;
+  /** Null unless it was written now. */
+  sites_file: string | null;
+}
+
+/** Never replaces a file. Its first line leads editors to the schema. */
+async function writeNew(path: string, schema: 'spec' | 'sites', text: string): Promise<void> {
+  const address = pathToFileURL(join(CODE_FOLDER, `${schema}.schema.json`));
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(path, `# yaml-language-server: $schema=${address.href}\n${text}`, { flag: 'wx' });
+}
+
+/** The spec works without one, so trouble here is only mentioned. */
+async function writeSitesFile(found: Surroundings, variables: Variables, say: Say): Promise<string | null> {
+  if (await findSitesFile(variables)) return null;
+  const path = join(sitesFolder(variables), 'sites.yaml');
+  try {
+    await writeNew(path, 'sites', starterSites(found));
+    return path;
+  } catch (error) {
+    say(`warning: no sites file was written: ${messageOf(error)}`);
+    return null;
+  }
+}
+
+/** Writes a first spec, and a sites file if there is none. By default the study is named after the project. */
+export async function init(given: string | undefined, variables: Variables, say: Say): Promise<Started> {
+  const spec = resolve(given ?? 'study.yaml');
+  if (!/\.ya?ml$/i.test(spec)) {
+    throw new StudyqError('usage', `init writes YAML, which ${given} would not be read as.`, 'End the name in .yaml.');
+  }
+  const project = await lookAtProject(dirname(spec), variables);
+  const { site } = await resolveSite('auto', await readSitesFile(variables), variables);
+  const inspection = (await schedulerOf(site).inspect?.(connect(site, withoutJobVariables(variables)))) ?? {};
+  const found = { project, site, inspection };
+  const stem = basename(spec, extname(spec));
+  await writeNew(spec, 'spec', starterSpec(stem === 'study' ? project.name : stem, found)).catch((error: unknown) => {
+    if (!hasCode(error, 'EEXIST')) throw error;
+    throw new StudyqError('usage', `${spec} exists, and is left as it is.`, 'Name another: studyq init second.yaml');
+  });
+  const missing = missingArguments(project);
+  if (missing.length > 0) {
+    say(`warning: add what ${project.script?.path} requires to \`command\`: ${missing.join(', ')}`);
+  }
+  const sites_file = await writeSitesFile(found, variables, say);
+  return { spec, site: site.name, script: project.script?.path ?? null, sites_file };
+}

@@ -1,0 +1,58 @@
+import { basename, join } from 'node:path';
+import { exists, listDirectory, readText } from '../../system/files.ts';
+import { findProgram, type Variables } from '../../system/programs.ts';
+import { type ScriptOption, scriptOptions } from './script-options.ts';
+
+/** In order of likelihood. */
+const SCRIPTS = [/^train\./, /^train/, /^main\./, /^(run|fit|tune|experiment)/];
+const FOLDERS = ['.', 'src', 'scripts'];
+const INTERPRETERS: Record<string, string> = {
+  py: 'python',
+  sh: 'bash',
+  jl: 'julia',
+  R: 'Rscript',
+  mjs: 'node',
+  js: 'node',
+};
+
+/** What a folder shows of how its experiments are run. */
+export interface Project {
+  name: string;
+  script?: { interpreter: string; path: string; options: ScriptOption[] };
+  /** A virtual environment in the folder, which the shell may not have activated. */
+  venv?: string;
+  isRepository: boolean;
+}
+
+const interpreterOf = (path: string): string | undefined => INTERPRETERS[path.split('.').at(-1) ?? ''];
+
+async function findScript(folder: string): Promise<string | undefined> {
+  const listings = await Promise.all(
+    FOLDERS.map((inner) => listDirectory(join(folder, inner)).catch((): string[] => [])),
+  );
+  const paths = listings.flatMap((names, i) => names.sort().map((name) => join(FOLDERS[i] ?? '', name)));
+  const scripts = paths.filter((path) => /^[\w./-]+$/.test(path) && interpreterOf(path));
+  const python = scripts.filter((path) => path.endsWith('.py') && !/^(setup|conftest|test|_)/.test(basename(path)));
+  const named = SCRIPTS.flatMap((pattern) => scripts.filter((path) => pattern.test(basename(path))));
+  return named.find((path) => python.includes(path)) ?? named[0] ?? (python.length === 1 ? python[0] : undefined);
+}
+
+async function findVenv(folder: string): Promise<string | undefined> {
+  for (const name of ['.venv', 'venv', 'env']) if (await exists(join(folder, name, 'pyvenv.cfg'))) return name;
+  return undefined;
+}
+
+export async function lookAtProject(folder: string, variables: Variables): Promise<Project> {
+  const [path, venv] = await Promise.all([findScript(folder), findVenv(folder)]);
+  const name =
+    basename(folder)
+      .replaceAll(/[^\p{L}\p{N}_.]+/gu, '-')
+      .replace(/^[.-]+/, '')
+      .slice(0, 40) || 'study';
+  const project = { name, venv, isRepository: await exists(join(folder, '.git')) };
+  if (path === undefined) return project;
+  const usual = interpreterOf(path) ?? '';
+  const interpreter = usual === 'python' && !venv && !findProgram(usual, variables) ? 'python3' : usual;
+  const source = (await readText(join(folder, path)).catch(() => '')) ?? '';
+  return { ...project, script: { interpreter, path, options: scriptOptions(source) } };
+}

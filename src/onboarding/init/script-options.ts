@@ -1,0 +1,31 @@
+/** An option of a Python script, as argparse or click declares it. */
+export interface ScriptOption {
+  name: string;
+  /** As YAML, if it is a plain number or text. */
+  fallback: string | undefined;
+  isRequired: boolean;
+}
+
+// Up to the next declaration or the end of the statement; brackets in help texts make counting them useless.
+const DECLARATION = /^[^#\n]*?(?:\.add_argument|@click\.(?:option|argument))\(([^]{0,2000}?)\)[ \t]*(?:#.*)?$/gm;
+const NUMBER = /^-?(?:0|[1-9]\d*|\d+\.\d+)(?:e[+-]?\d+)?$/i;
+
+function plainDefault(call: string): string | undefined {
+  if (/\b(action|nargs|is_flag|multiple)\s*=/.test(call)) return undefined;
+  const [, bare = '', , text] = /\bdefault\s*=\s*(?:([\w.+-]+)|(['"])([\w./-]+)\2)\s*(?:,|$)/.exec(call) ?? [];
+  const number = bare.replaceAll('_', '');
+  return NUMBER.test(number) ? number : text && JSON.stringify(text);
+}
+
+/** Reads the source as text: running a stranger's script, even with --help, may start its training. */
+export function scriptOptions(source: string): ScriptOption[] {
+  const options = [...source.replaceAll('\r', '').matchAll(DECLARATION)].flatMap(([, call = '']) => {
+    const names = [...(/^(?:\s*(['"])[^'"]*\1\s*,?)+/.exec(call)?.[0].matchAll(/['"]([\w.-]+)['"]/g) ?? [])];
+    const name = names.find(([, word]) => word?.startsWith('--'))?.[1] ?? names[0]?.[1];
+    if (name === undefined) return [];
+    const isRequired =
+      /\brequired\s*=\s*True/.test(call) || !(name.startsWith('-') || /nargs\s*=\s*['"][?*]/.test(call));
+    return { name, fallback: /^--[a-z]/i.test(name) ? plainDefault(call) : undefined, isRequired };
+  });
+  return options.filter(({ name }, i) => options.findIndex((other) => other.name === name) === i);
+}
