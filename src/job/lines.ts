@@ -1,4 +1,4 @@
-import { open } from 'node:fs/promises';
+import { type FileHandle, open } from 'node:fs/promises';
 import { StringDecoder } from 'node:string_decoder';
 import { ifPresent } from '../system/files.ts';
 
@@ -14,11 +14,14 @@ export class LineReader {
   private offset = 0;
   private unfinished = '';
 
-  constructor(private readonly path: string) {}
+  constructor(
+    private readonly path: string,
+    private readonly openFile = (name: string): Promise<FileHandle | undefined> => ifPresent(open(name, 'r')),
+  ) {}
 
   /** The lines since the last call. An unfinished one is kept back unless the writer has `ended`. */
   async *readOn(ended: boolean): AsyncGenerator<string[]> {
-    const file = await ifPresent(open(this.path, 'r'));
+    const file = await this.openFile(this.path);
     if (!file) return;
     try {
       const buffer = Buffer.allocUnsafe(CHUNK_BYTES);

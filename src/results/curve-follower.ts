@@ -1,3 +1,4 @@
+import { openConfined } from '../directory/confined.ts';
 import type { Layout } from '../directory/layout.ts';
 import { LineReader } from '../job/lines.ts';
 import { matchPatterns } from '../job/patterns.ts';
@@ -41,7 +42,7 @@ export class CurveFollower {
       if (!this.readers) {
         if (!this.hasSteps && attempts[this.attempt - 2]?.outcome !== 'checkpointed') this.thinned.clear();
         const { log, metrics } = this.layout.attempt(trial, this.attempt);
-        [this.readers, this.reached] = [{ log: new LineReader(log), metrics: new LineReader(metrics) }, undefined];
+        [this.readers, this.reached] = [{ log: this.readerOf(log), metrics: this.readerOf(metrics) }, undefined];
       }
       const { patterns } = this.plan;
       if (Object.keys(patterns).length > 0) {
@@ -53,6 +54,11 @@ export class CurveFollower {
     }
     const curves = [...this.thinned].map(([name, { curve }]) => [name, curve] as const);
     return { trial, curves: Object.fromEntries(curves.filter(([, { steps }]) => steps.length > 1)) };
+  }
+
+  /** A link in a file's place is not followed, and gives no curve. */
+  private readerOf(path: string): LineReader {
+    return new LineReader(path, () => openConfined(this.layout, path).catch(() => undefined));
   }
 
   private add(reports: (Metrics | undefined)[]): void {

@@ -84,6 +84,10 @@ function attemptRow(attempt: Attempt): AttemptRow {
   };
 }
 
+export function attemptRows(attempts: Attempt[]): AttemptRow[] {
+  return attempts.filter(({ phase }) => phase !== 'unsent').map(attemptRow);
+}
+
 function someMetrics({ goals }: StudyInfo, metrics: Metrics): Metrics {
   const kept = Object.entries(metrics).filter(
     ([name], index) => index < MOST_METRICS || goals.some(({ metric }) => metric === name),
@@ -101,7 +105,7 @@ export function trialRow(study: StudyInfo, { trial, state, params, metrics, atte
     state,
     params: Object.fromEntries(values.filter(([name, value]) => study.fixed[name] !== value)),
     metrics: someMetrics(study, metrics),
-    attempts: attempts.filter(({ phase }) => phase !== 'unsent').map(attemptRow),
+    attempts: attemptRows(attempts),
     from,
   };
 }
