@@ -9,18 +9,19 @@ import { groupBy, plural, showCount } from '../values/collections.ts';
 import type { Verbatim } from '../values/json.ts';
 import { literalText } from '../values/params.ts';
 import { showPath } from './output.ts';
+import { visible } from './terminal-text.ts';
 
 const LONGEST_CELL = 40;
 
 export function showMetric(value: Metric | undefined): string {
   return typeof value === 'number' && !Number.isInteger(value)
     ? String(Number(value.toPrecision(5)))
-    : String(value ?? '');
+    : visible(String(value ?? ''));
 }
 
 /** Short enough for a table; `--json` and `best` have every digit. */
 export function showParam(value: Verbatim | undefined): string {
-  const text = value ? literalText(value.text) : '';
+  const text = value ? visible(literalText(value.text)) : '';
   if (/^-?\d*\.\d{6,}(e[+-]\d+)?$/.test(value?.text ?? '')) return showMetric(Number(text));
   return text.length > LONGEST_CELL ? `${text.slice(0, LONGEST_CELL - 3)}...` : text;
 }
@@ -39,6 +40,10 @@ export function showSpread({ metrics, repeats }: TrialView, name: string): strin
 
 export function showScore(goals: Goal[], view: TrialView): string {
   return goals.map(({ metric }) => `${metric} ${showSpread(view, metric)}`).join(', ');
+}
+
+export function settledOf({ total, counts }: StatusView): number {
+  return total - counts.waiting - counts.queued - counts.running;
 }
 
 export function showCounts({ counts }: StatusView): string {

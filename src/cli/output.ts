@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { relative } from 'node:path';
 import { toJson } from '../values/json.ts';
+import { clean, inertJson } from './terminal-text.ts';
 
 export interface JsonOption {
   json?: boolean;
@@ -8,12 +9,6 @@ export interface JsonOption {
 
 let jsonPrinted = false;
 let lastSaid = '';
-
-/** Users' text must not be able to steer the terminal. */
-export function clean(text: string): string {
-  // oxlint-disable-next-line no-control-regex
-  return text.replaceAll(/\x1b\[[0-9;]*m/g, '').replaceAll(/[^\P{Cc}\n\t]/gu, '\uFFFD');
-}
 
 export function print(...lines: string[]): void {
   process.stdout.write(`${clean(lines.join('\n'))}\n`);
@@ -27,7 +22,7 @@ export function say(message: string): void {
 
 export function printJson(value: unknown): void {
   jsonPrinted = true;
-  process.stdout.write(`${toJson(value)}\n`);
+  process.stdout.write(`${inertJson(toJson(value))}\n`);
 }
 
 export function wasJsonPrinted(): boolean {
@@ -52,7 +47,7 @@ export function showPath(path: string): string {
 }
 
 export function table(rows: string[][]): string[] {
-  const cells = rows.map((row) => row.map((cell) => cell.replaceAll(/\s+/g, ' ')));
+  const cells = rows.map((row) => row.map((cell) => clean(cell).replaceAll(/\s+/g, ' ')));
   const widths = (cells[0] ?? []).map((_, column) =>
     cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
   );

@@ -64,6 +64,12 @@ function addLooking(program: Command): void {
   ).action(lazily(() => import('./commands/wait.ts'), 'waitCommand'));
   onStudy(
     program,
+    'watch',
+    'show live what is best, whether it improves, and what is stuck',
+    'studyq watch resnet',
+  ).action(lazily(() => import('./commands/watch.ts'), 'watchCommand'));
+  onStudy(
+    program,
     'trials',
     'show every trial',
     'studyq trials resnet --state failed',

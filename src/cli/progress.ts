@@ -1,14 +1,13 @@
 import type { Ledger } from '../directory/ledger.ts';
 import { type StatusView, statusView } from '../results/status.ts';
 import { formatDuration } from '../values/units.ts';
-import { failureLines, showCounts, showScore } from './describe.ts';
-import { clean, say } from './output.ts';
+import { failureLines, settledOf, showCounts, showScore } from './describe.ts';
+import { say } from './output.ts';
+import { clean } from './terminal-text.ts';
 
 const BAR_WIDTH = 20;
 const REDRAW_MS = 250;
 const PIPED_LINE_MS = 2000;
-
-const settledOf = ({ total, counts }: StatusView): number => total - counts.waiting - counts.queued - counts.running;
 
 /** Progress on standard error: two lines that redraw in a terminal, and a line for each change elsewhere. */
 export class Progress {

@@ -8,6 +8,7 @@ import { plural } from '../../values/collections.ts';
 import { literalText } from '../../values/params.ts';
 import { showParam, showScore, showSpread } from '../describe.ts';
 import { answer, type JsonOption, say, showPath, table } from '../output.ts';
+import { visible } from '../terminal-text.ts';
 
 const indent = (line: string): string => `  ${line}`;
 
@@ -31,7 +32,7 @@ function bestLines(plan: Plan, view: BestView): string[] {
     ...(goals.length > 1 ? [heading, '', ...pointTable(plan, front), '', `Best by ${goals[0]?.metric}:`] : []),
     `Trial ${view.trial}: ${showScore(goals, view)}${means}`,
     '',
-    ...table(Object.entries(view.params).map(([name, { text }]) => [name, literalText(text)])).map(indent),
+    ...table(Object.entries(view.params).map(([name, { text }]) => [name, visible(literalText(text))])).map(indent),
     ...(lineage.length > 0 ? ['', 'It continues:', ...pointTable(plan, lineage)] : []),
     '',
     `command    ${view.command}`,

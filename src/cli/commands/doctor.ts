@@ -3,6 +3,7 @@ import type { Finding } from '../../onboarding/doctor/finding.ts';
 import { type OpenedSpec, openSpec } from '../../spec/open.ts';
 import { openSweep } from '../../spec/sweep.ts';
 import { plural } from '../../values/collections.ts';
+import { untilInterrupted } from '../interrupt.ts';
 import { answer, type JsonOption, print, say } from '../output.ts';
 
 const MARGIN = ' '.repeat(21);
@@ -16,12 +17,6 @@ function findingLine({ check, state, message, hint }: Finding): string {
 function subjectOf([first, ...more]: string[]): Promise<OpenedSpec> {
   if (first !== undefined && !first.includes('=')) return openSpec(first, more, process.env);
   return openSweep({ axes: [], command: ['bash'], config: undefined }, first === undefined ? [] : [first, ...more]);
-}
-
-function untilInterrupted(): AbortSignal {
-  const stop = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => stop.abort());
-  return stop.signal;
 }
 
 export async function doctorCommand(

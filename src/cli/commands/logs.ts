@@ -5,6 +5,7 @@ import { openHistory } from '../../operations/find.ts';
 import { followLog, likeliestTrial, locateLog, readFrom } from '../../operations/logs.ts';
 import { STEP_NUMBERS, trialLabel } from '../../study/trial.ts';
 import { type JsonOption, printJson, say, write } from '../output.ts';
+import { inertLog } from '../terminal-text.ts';
 
 interface Options extends JsonOption {
   follow?: boolean;
@@ -30,5 +31,5 @@ export async function logsCommand(study: string, given: string | undefined, opti
     options.attempt === undefined && !options.json ? (attempt: number): void => say(`Attempt ${attempt}:`) : undefined;
   const chunks = options.follow ? followLog(history, found, onNext) : readFrom(path, 0);
   if (options.json) return printJson({ ...found, log: path, text: await text(chunks) });
-  for await (const chunk of chunks) await write(chunk);
+  for await (const chunk of process.stdout.isTTY ? inertLog(chunks) : chunks) await write(chunk);
 }

@@ -9,7 +9,8 @@ import { statusView } from '../../results/status.ts';
 import { type StudyState, trialsInFlight } from '../../study/state.ts';
 import { plural } from '../../values/collections.ts';
 import { trialNumbers } from '../arguments.ts';
-import { answer, clean, type JsonOption, say } from '../output.ts';
+import { answer, type JsonOption, say } from '../output.ts';
+import { clean } from '../terminal-text.ts';
 
 /** How long `cancel` stays to see the jobs go. The order holds whether or not it does. */
 const CANCEL_PATIENCE_MS = 20_000;

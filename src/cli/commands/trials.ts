@@ -11,7 +11,8 @@ import { chunks, unique } from '../../values/collections.ts';
 import { toJson } from '../../values/json.ts';
 import { formatDuration } from '../../values/units.ts';
 import { showParam, showSpread } from '../describe.ts';
-import { clean, type JsonOption, say, table, write } from '../output.ts';
+import { type JsonOption, printJson, say, table, write } from '../output.ts';
+import { clean, inertJson } from '../terminal-text.ts';
 
 const METRIC_COLUMNS = 4;
 
@@ -66,14 +67,16 @@ export async function trialsCommand(
     .slice(0, options.top);
   if (options.directories) {
     const directories = trials.map(({ trial }) => ledger.layout.work(trial));
-    return write(options.json ? `${toJson(directories)}\n` : directories.map((path) => `${path}\n`).join(''));
+    const lines = directories.map((path) => `${path}\n`).join('');
+    // A program needs the paths as they are.
+    return options.json ? printJson(directories) : write(process.stdout.isTTY ? clean(lines) : lines);
   }
   const viewsOf = (some: Trial[]): Promise<TrialView[]> =>
     pMap(some, (trial) => liveView(ledger, trial), FILE_CONCURRENCY);
   if (!options.json) return write(`${clean(trialLines(ledger.state.plan, await viewsOf(trials)).join('\n'))}\n`);
   await write('[');
   for (const [i, some] of chunks(trials, 1000).entries()) {
-    await write(`${i > 0 ? ',\n' : ''}${(await viewsOf(some)).map(toJson).join(',\n')}`);
+    await write(inertJson(`${i > 0 ? ',\n' : ''}${(await viewsOf(some)).map(toJson).join(',\n')}`));
   }
   await write(']\n');
 }

@@ -5,10 +5,9 @@ import { exitCodeOf, hasComeToRest, waitUntil } from '../../operations/wait.ts';
 import { statusView } from '../../results/status.ts';
 import { quote } from '../../template/quote.ts';
 import { statusLines } from '../describe.ts';
+import { INTERRUPTED } from '../interrupt.ts';
 import { answer, type JsonOption, say, showPath } from '../output.ts';
 import { Progress } from '../progress.ts';
-
-const INTERRUPTED = 130;
 
 export async function followStudy(ledger: Ledger, options: JsonOption): Promise<void> {
   const detach = new AbortController();

@@ -1,0 +1,90 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Ledger } from '../../directory/ledger.ts';
+import { reviveEngine } from '../../engine/revive.ts';
+import type { Say } from '../../errors.ts';
+import { mentionNewer, openStudy } from '../../operations/find.ts';
+import { exitCodeOf, hasComeToRest, waitUntil } from '../../operations/wait.ts';
+import { statusView } from '../../results/status.ts';
+import { TrendFollower } from '../../results/trend-follower.ts';
+import { localTime } from '../../system/clock.ts';
+import { INTERRUPTED, untilInterrupted } from '../interrupt.ts';
+import { type JsonOption, print, say } from '../output.ts';
+import { answersOf } from '../watch/answers.ts';
+import { frameLines, plainLine, type Scene } from '../watch/frame.ts';
+import { Screen, sizeOf } from '../watch/screen.ts';
+import { styleFor } from '../watch/style.ts';
+import { followStudy } from './wait.ts';
+
+/** A frame waits this long for the trend. That of a large study is filled in later. */
+const TREND_PATIENCE_MS = 100;
+const NOTE_MS = 60_000;
+
+interface Display {
+  everyMs: number;
+  say: Say;
+  show(scene: Scene): void;
+  /** Leaves the last scene, if there is one, where it can be scrolled back to. */
+  close(scene?: Scene): void;
+}
+
+function onTerminal(): Display {
+  const style = styleFor(process.env, true);
+  const screen = new Screen(process.stdout);
+  let note = { text: '', until: 0 };
+  return {
+    everyMs: 500,
+    say: (text) => (note = { text, until: Date.now() + NOTE_MS }),
+    show(scene) {
+      if (scene.now < note.until) scene.answers.push({ label: 'engine', tone: 'doubtful', lines: [note.text] });
+      screen.show((size) => frameLines(scene, size, style));
+    },
+    close(scene) {
+      screen.close();
+      const size = { ...sizeOf(process.stdout), rows: Infinity };
+      if (scene) process.stdout.write(`${frameLines(scene, size, style).join('\n')}\n`);
+    },
+  };
+}
+
+function asLines(): Display {
+  let shown = '';
+  const show = (scene: Scene | undefined): void => {
+    const line = scene ? plainLine(scene) : shown;
+    if (line !== shown) print(`${localTime(Date.now()).slice(0, 19)} ${line}`);
+    shown = line;
+  };
+  return { everyMs: 2000, say, show, close: show };
+}
+
+async function sceneOf(ledger: Ledger, { course }: TrendFollower): Promise<Scene> {
+  const [view, now] = [await statusView(ledger), Date.now()];
+  return { view, answers: answersOf(view, ledger.state, course, now), course, now };
+}
+
+export async function watchCommand(study: string, options: JsonOption): Promise<void> {
+  const ledger = await openStudy(study);
+  await mentionNewer(ledger.layout.root, say);
+  await reviveEngine(say);
+  if (options.json) return followStudy(ledger, options);
+  const signal = untilInterrupted();
+  const trend = new TrendFollower(ledger);
+  const display = process.stdout.isTTY && process.env['TERM'] !== 'dumb' ? onTerminal() : asLines();
+  let shownAt = 0;
+  const onLook = async (): Promise<void> => {
+    if (Date.now() - shownAt < display.everyMs) return;
+    await Promise.race([trend.update(), sleep(TREND_PATIENCE_MS)]);
+    display.show(await sceneOf(ledger, trend));
+    shownAt = Date.now();
+  };
+  let last: Scene | undefined;
+  try {
+    if (process.stdout.isTTY) await onLook();
+    const hasEnded = await waitUntil(ledger, hasComeToRest, { say: display.say, signal, onLook });
+    if (hasEnded) await Promise.race([trend.settle(), once(signal, 'abort')]);
+    last = await sceneOf(ledger, trend);
+    process.exitCode = hasEnded ? exitCodeOf(ledger.state) : INTERRUPTED;
+  } finally {
+    display.close(last);
+  }
+}

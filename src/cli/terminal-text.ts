@@ -1,0 +1,41 @@
+/* oxlint-disable no-control-regex */
+import { StringDecoder } from 'node:string_decoder';
+
+/** Control characters but for line ends and tabs, and the marks that make a terminal reorder text. */
+const STEERING = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+/** A control sequence, or one that sets a title or a link. */
+const SEQUENCE = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)/g;
+const UNFINISHED_SEQUENCE = /\x1b(?:\[[0-?]{0,40})?$/;
+
+/** Users' text must not be able to steer the terminal. */
+export function clean(text: string): string {
+  return text.replaceAll(SEQUENCE, '').replaceAll(STEERING, '\uFFFD');
+}
+
+export function oneLine(text: string): string {
+  return clean(text).replaceAll(/\s+/g, ' ').trim();
+}
+
+/** `JSON.stringify` leaves some characters as they are that a terminal obeys. The value stays the same. */
+export function inertJson(json: string): string {
+  const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return json.replaceAll(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, escape);
+}
+
+/** A name or a value, written as a JSON string if it holds anything that would not show as itself. */
+export function visible(text: string): string {
+  return /[\n\t]/.test(text) || text.search(STEERING) >= 0 ? inertJson(JSON.stringify(text)) : text;
+}
+
+/** A log for a terminal. Carriage returns stay, since progress bars redraw their line with them. */
+export async function* inertLog(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  const decoder = new StringDecoder();
+  const inert = (text: string): string => text.split('\r').map(clean).join('\r');
+  let held = '';
+  for await (const chunk of chunks) {
+    const text = held + decoder.write(chunk);
+    held = UNFINISHED_SEQUENCE.exec(text.slice(-50))?.[0] ?? '';
+    yield inert(text.slice(0, text.length - held.length));
+  }
+  yield inert(held + decoder.end());
+}

@@ -1,0 +1,85 @@
+import type { StatusView } from '../../results/status.ts';
+import type { Course } from '../../results/trend-follower.ts';
+import { type StudyState, trialsInFlight } from '../../study/state.ts';
+import { attemptInFlight, trialLabel } from '../../study/trial.ts';
+import { plural } from '../../values/collections.ts';
+import { formatDuration } from '../../values/units.ts';
+import { showParams, showScore } from '../describe.ts';
+import type { Tone } from './style.ts';
+
+/** A trial is overdue once it has run this many times as long as the others did, and for some minutes. */
+const OVERDUE_FACTOR = 3;
+const OVERDUE_AFTER_MS = 5 * 60_000;
+const FEWEST_TO_COMPARE = 3;
+
+export interface Answer {
+  label: string;
+  tone: Tone;
+  /** The first is the answer itself, and the others its evidence. They may hold users' text. */
+  lines: [string, ...string[]];
+}
+
+function best({ best: trial, objective, state }: StatusView): Answer {
+  const label = 'best';
+  if (objective.length === 0) return { label, tone: 'faint', lines: ['The study has no objective.'] };
+  if (!trial) return { label, tone: 'faint', lines: [`No result${state === 'running' ? ' yet' : ''}.`] };
+  const score = `${showScore(objective, trial)} (trial ${trial.trial})`;
+  return { label, tone: 'strong', lines: [score, showParams(trial.params)] };
+}
+
+function trend({ objective, state }: StatusView, course: Course | undefined): Answer[] {
+  const label = 'trend';
+  if (objective.length === 0) return [];
+  if (!course) return [{ label, tone: 'faint', lines: ['Reading the results ...'] }];
+  const { verdict, headline, detail } = course.trend;
+  const tone = ({ too_early: 'faint', improving: 'good', levelled_off: 'plain' } as const)[verdict];
+  const hasEnded = state !== 'running' && state !== 'paused';
+  return [{ label, tone, lines: [hasEnded && verdict === 'improving' ? `${headline} at the end` : headline, detail] }];
+}
+
+function overdue(state: StudyState, now: number): string[] {
+  const { succeeded } = state.settled;
+  const usualMs = (1000 * state.runSeconds) / succeeded;
+  // Algorithms that give later trials more to do make them longer on purpose.
+  if (succeeded < FEWEST_TO_COMPARE || state.plan.search.algorithm === 'halving') return [];
+  const [slowest, ...others] = trialsInFlight(state)
+    .map((trial) => ({ trial: trial.trial, ranMs: now - (attemptInFlight(trial)?.startedAt ?? now) }))
+    .filter(({ trial, ranMs }) => trial >= 0 && ranMs > Math.max(OVERDUE_AFTER_MS, OVERDUE_FACTOR * usualMs))
+    .sort((a, b) => b.ranMs - a.ranMs);
+  if (!slowest) return [];
+  const more = others.length > 0 ? `; ${others.length} more are as slow` : '';
+  return [
+    `Trial ${slowest.trial} has run for ${formatDuration(slowest.ranMs)}, where ${formatDuration(usualMs)} is usual${more}.`,
+  ];
+}
+
+function queueWait(state: StudyState, now: number): string[] {
+  const queued = trialsInFlight(state).filter((trial) => trial.state === 'queued');
+  const since = queued.reduce((first, trial) => Math.min(first, attemptInFlight(trial)?.submittedAt ?? now), now);
+  return now - since < 60_000 ? [] : [`The longest wait in the queue is ${formatDuration(now - since)}.`];
+}
+
+function stuck(view: StatusView, state: StudyState, now: number): Answer[] {
+  const label = 'stuck';
+  const reason = view.state === 'running' ? view.reason : `${view.state}${view.reason ? `: ${view.reason}` : ''}`;
+  const isHeld = view.state === 'paused' || view.waits.some((wait) => wait.stuck);
+  const troubles = [...(reason ? reason.split('\n') : []), ...view.warnings, ...overdue(state, now)];
+  if (state.stage === 'closed') return view.reason ? [{ label: 'ended', tone: 'plain', lines: [view.reason] }] : [];
+  const waits = view.waits.map(({ reason: why, trials }) => `${plural(trials, 'trial')} held up: ${why}`);
+  const [first = 'Nothing', ...more] = troubles;
+  const tone = isHeld ? 'bad' : troubles.length > 0 ? 'doubtful' : 'good';
+  return [{ label, tone, lines: [first, ...more, ...waits, ...queueWait(state, now)] }];
+}
+
+function failures({ failures: latest, counts }: StatusView): Answer[] {
+  const last = latest.at(-1);
+  if (!last) return [];
+  const which = counts.failed > 1 ? `${plural(counts.failed, 'trial')}, lately ` : '';
+  const cause = `${which}${trialLabel(last.trial)}: ${last.attempts.at(-1)?.cause ?? 'no cause is known'}`;
+  return [{ label: 'failed', tone: 'bad', lines: [cause, ...last.log_tail.slice(-1)] }];
+}
+
+/** What is best, whether it is still improving, and whether anything is stuck. */
+export function answersOf(view: StatusView, state: StudyState, course: Course | undefined, now: number): Answer[] {
+  return [best(view), ...trend(view, course), ...stuck(view, state, now), ...failures(view)];
+}

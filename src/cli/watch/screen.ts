@@ -1,0 +1,52 @@
+import type { WriteStream } from 'node:tty';
+
+export interface Size {
+  columns: number;
+  rows: number;
+}
+
+/** The alternate screen, without a cursor and without wrapping, which a resize would otherwise garble. */
+const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l';
+const LEAVE = '\x1b[?7h\x1b[?25h\x1b[?1049l';
+
+export const sizeOf = ({ columns, rows }: WriteStream): Size => ({ columns: columns || 80, rows: rows || 24 });
+
+/** Takes over a terminal, and gives it back as it was however the process ends or is suspended. */
+export class Screen {
+  private linesFor: (size: Size) => string[] = () => [];
+
+  constructor(private readonly terminal: WriteStream) {
+    process.on('exit', this.leave).on('SIGTSTP', this.suspend).on('SIGCONT', this.enter);
+    terminal.on('resize', this.draw);
+    this.enter();
+  }
+
+  show(linesFor: (size: Size) => string[]): void {
+    this.linesFor = linesFor;
+    this.draw();
+  }
+
+  close(): void {
+    process.off('exit', this.leave).off('SIGTSTP', this.suspend).off('SIGCONT', this.enter);
+    this.terminal.off('resize', this.draw);
+    this.linesFor = () => [];
+    this.leave();
+  }
+
+  /** Lines are overwritten, since clearing first would flicker. */
+  private readonly draw = (): void => {
+    this.terminal.write(`\x1b[H${this.linesFor(sizeOf(this.terminal)).join('\x1b[K\n')}\x1b[J`);
+  };
+
+  private readonly enter = (): void => {
+    this.terminal.write(ENTER);
+    this.draw();
+  };
+
+  private readonly leave = (): void => void this.terminal.write(LEAVE);
+
+  private readonly suspend = (): void => {
+    this.leave();
+    process.kill(process.pid, 'SIGSTOP');
+  };
+}
