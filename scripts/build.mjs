@@ -60,11 +60,21 @@ const starters = await build({
   },
   format: 'cjs',
 });
+const page = await build({
+  ...common,
+  entryPoints: ['main.tsx', 'styles/index.css'].map((file) => ({ in: `src/web/page/${file}`, out: 'dashboard-page' })),
+  platform: 'browser',
+  target: ['chrome111', 'firefox121', 'safari16.4'],
+  minify: true,
+  metafile: true,
+});
 const parts = await Promise.all(outputFiles.map(toCommonJs));
 const modules = ['index', 'trial'].map((name) => moduleFor(outdir, name, metafile));
 
 function bundledLicences() {
-  const folders = Object.keys(metafile.inputs).map((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0]);
+  const folders = Object.keys({ ...metafile.inputs, ...page.metafile.inputs }).map(
+    (input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0],
+  );
   return [...new Set(folders.filter(Boolean))]
     .sort((a, b) => a.localeCompare(b))
     .map((folder) => {
@@ -77,7 +87,7 @@ function bundledLicences() {
 rmSync(outdir, { recursive: true, force: true });
 mkdirSync(outdir);
 const digest = createHash('sha256');
-for (const { path, text } of [...parts, ...modules, ...starters.outputFiles]) {
+for (const { path, text } of [...parts, ...modules, ...starters.outputFiles, ...page.outputFiles]) {
   digest.update(text);
   writeFileSync(join(outdir, basename(path)), text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
 }

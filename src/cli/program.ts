@@ -92,6 +92,10 @@ function addLooking(program: Command): void {
     .option('--attempt <number>', 'an earlier attempt', wholeNumber(1))
     .option('--rank <number>', 'one task of a trial that has several', wholeNumber(0))
     .action(lazily(() => import('./commands/logs.ts'), 'logsCommand'));
+  define(program, 'dashboard', 'serve a live page of your studies, until Ctrl-C', 'studyq dashboard resnet')
+    .argument('[study]', 'the one that the link opens; without it, the list of all')
+    .option('--port <number>', 'listen on this port; 0 is any free one', wholeNumber(0))
+    .action(lazily(() => import('./commands/dashboard.ts'), 'dashboardCommand'));
 }
 
 function addSteering(program: Command): void {

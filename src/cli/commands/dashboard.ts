@@ -1,0 +1,40 @@
+import { once } from 'node:events';
+import { hostname } from 'node:os';
+import { reviveEngine } from '../../engine/revive.ts';
+import { StudyqError } from '../../errors.ts';
+import { openStudy } from '../../operations/find.ts';
+import { userName } from '../../system/processes.ts';
+import { quote } from '../../template/quote.ts';
+import { ADDRESS } from '../../web/server/listen.ts';
+import { startDashboard } from '../../web/server/start.ts';
+import { answer, type JsonOption, say } from '../output.ts';
+
+const HIGHEST_PORT = 65_535;
+
+/** No browser is started, since other users could read the token in its arguments. */
+export async function dashboardCommand(
+  study: string | undefined,
+  options: JsonOption & { port?: number },
+): Promise<void> {
+  if ((options.port ?? 0) > HIGHEST_PORT) {
+    throw new StudyqError('usage', `--port is ${options.port}, and ports end at ${HIGHEST_PORT}.`);
+  }
+  const { url, port, token } = await startDashboard(
+    study === undefined ? undefined : await openStudy(study),
+    options.port,
+  );
+  const interrupted = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
+  const ssh = `ssh -N -L ${port}:${ADDRESS}:${port} ${quote(`${userName()}@${hostname()}`)}`;
+  answer(options, { url, port, token, ssh }, () => [
+    'The dashboard is at',
+    '',
+    `  ${url}`,
+    '',
+    'To open that on another computer, first run this there:',
+    '',
+    `  ${ssh}`,
+    '',
+    'Whoever has the link can see and steer your studies. Ctrl-C ends the dashboard; studies run on.',
+  ]);
+  await Promise.race([reviveEngine(say).then(() => interrupted), interrupted]);
+}

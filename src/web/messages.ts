@@ -1,0 +1,97 @@
+// What the server sends and the page reads. The page imports only types from here.
+import type { Restart } from '../engine/restarts.ts';
+import type { EngineProcess } from '../engine/status.ts';
+import type { StudyInfo, TrialCurves, TrialRow } from '../results/analysis/model.ts';
+import type { Usage } from '../results/analysis/usage.ts';
+import type { StatusView } from '../results/status.ts';
+import type { AttemptView } from '../results/views.ts';
+import type { Metrics } from '../study/objective.ts';
+import type { TrialState } from '../study/trial.ts';
+
+export type Action = 'pause' | 'resume' | 'stop' | 'cancel' | 'retry';
+
+export interface Problem {
+  code: string;
+  message: string;
+  hint: string | null;
+}
+
+export interface Status extends StatusView {
+  id: string;
+}
+
+export interface ActionResult extends Status {
+  trials?: number[];
+  /** What the command would have said on standard error. */
+  notes: string[];
+}
+
+export interface ListedStudy extends Pick<
+  Status,
+  'id' | 'study' | 'state' | 'reason' | 'counts' | 'total' | 'directory' | 'site' | 'algorithm'
+> {
+  score: { metric: string; value: Metrics[string] }[];
+  warnings: number;
+  createdAt: number;
+  /** Null until the whole journal has been read. */
+  usage: Usage | null;
+}
+
+export interface Listing {
+  studies: ListedStudy[];
+  unreadable: { directory: string; message: string }[];
+}
+
+export interface Summary {
+  status: Status;
+  study: StudyInfo;
+  bestCommand: string | null;
+  /** How many early trials of a very large study are left out of the rows. */
+  omitted: number;
+}
+
+export interface Changes {
+  /** To pass as `since` next time. */
+  cursor: string;
+  now: number;
+  usage: Usage;
+  /** The rows replace all earlier ones. */
+  isWhole: boolean;
+  /** Absent when nothing has changed. */
+  summary?: Summary;
+  rows: TrialRow[];
+}
+
+/** A request names each trial with the stamp that it has, and gets only those that differ. */
+export interface StampedCurves extends TrialCurves {
+  stamp: string;
+}
+
+export interface TrialDetail {
+  trial: number;
+  state: TrialState;
+  /** As the command got them, with every digit. */
+  params: [name: string, text: string][];
+  metrics: Metrics;
+  attempts: (AttemptView & { used_memory_mb: number | null })[];
+  from: number | null;
+  command: string;
+  directory: string;
+  hasRanks: boolean;
+}
+
+export interface LogPart {
+  text: string;
+  /** In bytes. A `start` other than the one asked for means that the text does not follow on. */
+  start: number;
+  end: number;
+}
+
+export interface EngineHealth {
+  running: boolean;
+  /** Some study has work for it. */
+  isNeeded: boolean;
+  processes: EngineProcess[];
+  restarts: Restart[];
+  log: string;
+}

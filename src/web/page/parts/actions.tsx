@@ -1,0 +1,151 @@
+import type { JSX } from 'preact';
+import { useRef, useState } from 'preact/hooks';
+import { isSettled, type TrialState } from '../../../study/trial.ts';
+import { plural } from '../../../values/collections.ts';
+import type { Action, ActionResult, Status } from '../../messages.ts';
+import { Refusal, request } from '../data/api.ts';
+import { pollNow } from '../data/poll.ts';
+import { Shared } from '../data/shared.ts';
+
+/** What came of the last action. */
+export const outcome = new Shared<{ text: string; isBad: boolean } | undefined>(undefined);
+
+const DONE: Record<Action, (trials: number[] | undefined) => string> = {
+  pause: () => 'Paused. Trials in flight go on.',
+  resume: () => 'Resumed.',
+  stop: () => 'No more trials will start.',
+  cancel: (trials) => (trials ? `Cancelling ${plural(trials.length, 'trial')}.` : 'Cancelling the study.'),
+  retry: (trials = []) => (trials.length > 0 ? `Running ${plural(trials.length, 'trial')} again.` : 'Trying again.'),
+};
+
+interface Props {
+  study: string;
+  action: Action;
+  label: string;
+  body?: { trials?: number[]; cancelled?: boolean };
+  /** Asked first, where the action loses work. */
+  question?: string;
+}
+
+async function send({ study, action, body = {} }: Props): Promise<void> {
+  try {
+    const { trials, notes } = await request<ActionResult>(`studies/${study}/${action}`, { body });
+    outcome.set({ text: [DONE[action](trials), ...notes].join(' '), isBad: false });
+  } catch (error) {
+    const text =
+      error instanceof Refusal
+        ? `${error.message} ${error.problem.hint ?? ''}`
+        : 'The dashboard did not answer, so this may or may not have been done.';
+    outcome.set({ text, isBad: true });
+  }
+  pollNow();
+}
+
+function ActionButton(props: Props): JSX.Element {
+  const { label, question, action } = props;
+  const dialog = useRef<HTMLDialogElement>(null);
+  const [isBusy, setBusy] = useState(false);
+  const go = (): void => {
+    dialog.current?.close();
+    if (isBusy) return;
+    setBusy(true);
+    void send(props).then(() => setBusy(false));
+  };
+  return (
+    <>
+      <button
+        class={action === 'cancel' ? 'danger' : undefined}
+        aria-disabled={isBusy}
+        onClick={question ? () => dialog.current?.showModal() : go}
+      >
+        {label}
+      </button>
+      {question && (
+        <dialog ref={dialog} aria-label={label}>
+          <p>{question}</p>
+          <div class="controls">
+            <button onClick={() => dialog.current?.close()}>Go back</button>
+            <button class={action === 'retry' ? 'solid' : 'danger solid'} onClick={go}>
+              {label}
+            </button>
+          </div>
+        </dialog>
+      )}
+    </>
+  );
+}
+
+export function StudyActions({ status: { id, study, state, counts } }: { status: Status }): JSX.Element {
+  const isOpen = state === 'running' || state === 'paused';
+  const inFlight = plural(counts.running + counts.queued, 'trial');
+  return (
+    <div class="controls">
+      {(counts.failed > 0 || state === 'failed') && (
+        <ActionButton
+          key="retry"
+          study={id}
+          action="retry"
+          label="Retry failed"
+          question={`Run ${counts.failed > 0 ? plural(counts.failed, 'failed trial') : 'the step that failed'} again?`}
+        />
+      )}
+      {state === 'cancelled' && (
+        <ActionButton
+          key="revive"
+          study={id}
+          action="retry"
+          body={{ cancelled: true }}
+          label="Carry on"
+          question={`Run the cancelled and failed trials of ${study} again, and go on with its search?`}
+        />
+      )}
+      {isOpen && (
+        <>
+          <ActionButton
+            study={id}
+            action={state === 'paused' ? 'resume' : 'pause'}
+            label={state === 'paused' ? 'Resume' : 'Pause'}
+          />
+          <ActionButton
+            study={id}
+            action="stop"
+            label="Stop"
+            question={`Stop ${study}? Running trials go on to their end, and no others start.`}
+          />
+          <ActionButton
+            study={id}
+            action="cancel"
+            label="Cancel study"
+            question={`Cancel ${study}? This kills the ${inFlight} in flight. Results so far are kept.`}
+          />
+        </>
+      )}
+    </div>
+  );
+}
+
+export function TrialActions({
+  study,
+  trial,
+  state,
+}: {
+  study: string;
+  trial: number;
+  state: TrialState;
+}): JSX.Element {
+  const common = { study, body: { trials: [trial] } };
+  if (!isSettled(state)) {
+    return (
+      <ActionButton
+        key="cancel"
+        {...common}
+        action="cancel"
+        label="Cancel trial"
+        question={`Cancel trial ${trial}? Its job is killed.`}
+      />
+    );
+  }
+  const hasResult = state === 'succeeded' || state === 'stopped';
+  const question = hasResult ? `Run trial ${trial} again? The new result replaces the one that it has.` : undefined;
+  return <ActionButton key="retry" {...common} action="retry" label="Retry trial" question={question} />;
+}

@@ -1,0 +1,111 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { type EChartsType, init } from '../../../charts/canvas.ts';
+import { type Chart, type Drawing, trialAt } from '../../../charts/chart.ts';
+import { DARK, LIGHT, type Theme } from '../../../charts/theme.ts';
+import { trialAddress } from '../data/route.ts';
+import { useShared } from '../data/shared.ts';
+import { isDark } from '../data/theme.ts';
+import { Card, Empty } from './card.tsx';
+
+/** However quickly news comes, a chart rests this many times as long as it took to work out. */
+const REST_FACTOR = 40;
+
+interface Props {
+  title: string;
+  /** The study whose trials a click opens. */
+  study: string;
+  /** Undefined while its data is on the way. */
+  draw: ((theme: Theme) => Chart) | undefined;
+  /** A change here is drawn when that disturbs nobody, and a change of `settings` at once. */
+  data: unknown;
+  settings?: string;
+  controls?: ComponentChildren;
+  wide?: boolean;
+  onCreated?: (chart: EChartsType) => void;
+  onDrawn?: (chart: EChartsType) => void;
+}
+
+function Canvas({ drawing, title, study, onCreated, onDrawn }: Props & { drawing: Drawing }): JSX.Element {
+  const element = useRef<HTMLDivElement>(null);
+  const chart = useRef<EChartsType | null>(null);
+  const hidden = useRef<object>({});
+  useEffect(() => {
+    const made = (chart.current = init(element.current));
+    made.on('click', (event) => {
+      const trial = trialAt(event);
+      if (trial !== undefined) location.hash = trialAddress(study, trial);
+    });
+    made.on('legendselectchanged', (event) => void (hidden.current = (event as { selected: object }).selected));
+    onCreated?.(made);
+    const observer = new ResizeObserver(() => {
+      const { clientWidth, clientHeight } = made.getDom();
+      if (clientWidth !== made.getWidth() || clientHeight !== made.getHeight()) made.resize();
+    });
+    observer.observe(made.getDom());
+    return () => {
+      observer.disconnect();
+      made.dispose();
+    };
+  }, []);
+  useEffect(() => {
+    const { option } = drawing;
+    chart.current!.setOption(
+      { ...option, legend: { ...(option.legend as object), selected: hidden.current } },
+      { notMerge: true },
+    );
+    onDrawn?.(chart.current!);
+    element.current!.dataset['drawn'] = '';
+  }, [drawing]);
+  return (
+    <div
+      ref={element}
+      role="img"
+      aria-label={`${title}. ${drawing.caption}`}
+      style={{ height: `${drawing.height}px` }}
+    />
+  );
+}
+
+/** A chart in a card. It is worked out only while in view, and not changed under the pointer. */
+export function Figure(props: Props): JSX.Element {
+  const { title, draw, data, settings, controls, wide } = props;
+  const theme = useShared(isDark) ? DARK : LIGHT;
+  const element = useRef<HTMLDivElement>(null);
+  const [isInView, setInView] = useState(false);
+  const [isPointedAt, setPointedAt] = useState(false);
+  const [chart, setChart] = useState<Chart>();
+  const last = useRef<Pick<Props, 'data' | 'settings'> & { theme?: Theme; restsUntil: number }>({
+    data: undefined,
+    restsUntil: 0,
+  });
+  useEffect(() => {
+    const observer = new IntersectionObserver((entries) => setInView(entries.at(-1)!.isIntersecting), {
+      rootMargin: '100px',
+    });
+    observer.observe(element.current!);
+    return () => observer.disconnect();
+  }, []);
+  useEffect(() => {
+    const isUrgent = last.current.theme !== theme || last.current.settings !== settings;
+    if (!draw || !isInView || !(isUrgent || (last.current.data !== data && !isPointedAt))) return undefined;
+    const redraw = (): void => {
+      const start = performance.now();
+      setChart(draw(theme));
+      last.current = { data, settings, theme, restsUntil: start + REST_FACTOR * (performance.now() - start) };
+    };
+    const timer = setTimeout(redraw, isUrgent ? 0 : last.current.restsUntil - performance.now());
+    return () => clearTimeout(timer);
+  }, [data, settings, theme, isInView, isPointedAt, draw === undefined]);
+  const isDrawing = chart !== undefined && 'option' in chart;
+  return (
+    <Card title={title} controls={controls} wide={wide}>
+      <div ref={element} onPointerEnter={() => setPointedAt(isDrawing)} onPointerLeave={() => setPointedAt(false)}>
+        {!chart && <div class="undrawn" />}
+        {chart && 'empty' in chart && <Empty>{chart.empty}</Empty>}
+        {isDrawing && <Canvas {...props} drawing={chart} />}
+      </div>
+      {isDrawing && <p class="caption">{chart.caption}</p>}
+    </Card>
+  );
+}

@@ -1,0 +1,61 @@
+import type { JSX } from 'preact';
+import { formatNumber } from '../../../results/analysis/format.ts';
+import type { Usage } from '../../../results/analysis/usage.ts';
+import type { TrialState } from '../../../study/trial.ts';
+import type { Status } from '../../messages.ts';
+
+type Counted = Pick<Status, 'counts' | 'total'>;
+
+const BAR_ORDER: TrialState[] = ['succeeded', 'stopped', 'failed', 'cancelled', 'running', 'queued'];
+
+export const count = (value: number): string => value.toLocaleString('en-US');
+
+export const hours = (value: number): string =>
+  value >= 1000
+    ? count(Math.round(value))
+    : value > 0 && value < 0.01
+      ? '<0.01'
+      : formatNumber(Number(value.toFixed(2)), 3);
+
+export function computeText({ cpuHours, gpuHours }: Usage): string {
+  return `${gpuHours > 0 ? `${hours(gpuHours)} GPU-h, ` : ''}${hours(cpuHours)} CPU-h`;
+}
+
+/** A study's or trial's state, or an attempt's outcome. The word says what the colour does. */
+export function Badge({ state }: { state: string }): JSX.Element {
+  return <span class={`badge is-${state}`}>{state.replaceAll('_', ' ')}</span>;
+}
+
+export function endedText({ counts, total }: Counted): string {
+  return `${count(total - counts.waiting - counts.queued - counts.running)} of ${count(total)}`;
+}
+
+export function ProgressBar({ counts, total }: Counted): JSX.Element {
+  const states = BAR_ORDER.filter((state) => counts[state] > 0);
+  const text = states.map((state) => `${count(counts[state])} ${state}`).join(', ') || 'No trial has started';
+  return (
+    <div class="bar" role="img" aria-label={text} title={text}>
+      {states.map((state) => (
+        <span key={state} class={`is-${state}`} style={{ width: `${(100 * counts[state]) / total}%` }} />
+      ))}
+    </div>
+  );
+}
+
+const CLOCK = new Intl.DateTimeFormat(undefined, {
+  month: 'short',
+  day: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+  hourCycle: 'h23',
+});
+
+export function Time({ at }: { at: number | string | null }): JSX.Element | null {
+  if (at === null) return null;
+  const date = new Date(at);
+  return (
+    <time dateTime={date.toISOString()} title={date.toString()}>
+      {CLOCK.format(date)}
+    </time>
+  );
+}

@@ -1,0 +1,63 @@
+import type { JSX } from 'preact';
+import type { TrialRow } from '../../../results/analysis/model.ts';
+import type { Column } from '../data/columns.ts';
+import { trialAddress } from '../data/route.ts';
+import type { Study } from '../data/study.ts';
+import { Badge } from './marks.tsx';
+
+interface Props {
+  study: Study;
+  rows: TrialRow[];
+  columns: Column[];
+  sorting?: { order: string; onChange: (order: string) => void };
+}
+
+function Cell({ study, row, column }: Pick<Props, 'study'> & { row: TrialRow; column: Column }): JSX.Element | string {
+  if (column.kind === 'state') return <Badge state={row.state} />;
+  if (column.kind !== 'trial') return column.text(row);
+  return (
+    <>
+      <a href={trialAddress(study.id, row.trial)}>{row.trial}</a>
+      {row.trial === study.status.best?.trial && <span class="best-mark">best</span>}
+    </>
+  );
+}
+
+export function TrialTable({ study, rows, columns, sorting }: Props): JSX.Element {
+  const classes = columns.map(({ kind, value }) => {
+    const isNumeric = kind !== 'trial' && rows.some((row) => typeof value(row) === 'number');
+    return `of-${kind}${isNumeric ? ' number' : ''}`;
+  });
+  const heading = ({ name }: Column, index: number): JSX.Element => {
+    const direction = sorting?.order === name ? 'ascending' : sorting?.order === `-${name}` ? 'descending' : undefined;
+    return (
+      <th key={name} scope="col" class={classes[index]} aria-sort={direction} title={name}>
+        {sorting ? (
+          <button onClick={() => sorting.onChange(direction === 'ascending' ? `-${name}` : name)}>{name}</button>
+        ) : (
+          name
+        )}
+      </th>
+    );
+  };
+  return (
+    <div class="scroller" tabIndex={0} role="group" aria-label="Table of trials">
+      <table class="trials">
+        <thead>
+          <tr>{columns.map(heading)}</tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={row.trial}>
+              {columns.map((column, index) => (
+                <td key={column.name} class={classes[index]} title={String(column.value(row) ?? '')}>
+                  <Cell study={study} row={row} column={column} />
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,0 +1,143 @@
+import type { JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { requestsChart } from '../../../charts/requests.ts';
+import { timelineChart } from '../../../charts/timeline.ts';
+import { failureGroups } from '../../../results/analysis/failures.ts';
+import { formatShare, formatSpan } from '../../../results/analysis/format.ts';
+import type { Usage } from '../../../results/analysis/usage.ts';
+import { sum } from '../../../values/collections.ts';
+import { sentence } from '../data/attention.ts';
+import { trialAddress } from '../data/route.ts';
+import type { Study, ViewProps } from '../data/study.ts';
+import { Card, Empty, Table } from '../parts/card.tsx';
+import { Figure } from '../parts/figure.tsx';
+import { Badge, count, hours } from '../parts/marks.tsx';
+import { Engine } from './engine.tsx';
+
+const MOST_CAUSES = 20;
+const MOST_EXAMPLES = 5;
+
+function Totals({ usage }: { usage: Usage }): JSX.Element {
+  const totals = [
+    ['GPU-hours', hours(usage.gpuHours)],
+    ['CPU-hours', hours(usage.cpuHours)],
+    ['Attempts', count(usage.attempts)],
+    ['Mean queue wait', usage.attempts > 0 ? formatSpan(usage.waitMs / usage.attempts) : '–'],
+    ['Spent on failures', usage.cpuHours > 0 ? formatShare(usage.lostCpuHours / usage.cpuHours) : '–'],
+  ];
+  return (
+    <dl class="totals">
+      {totals.map(([name, value]) => (
+        <div key={name} class="card">
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function Waits({ study: { status } }: { study: Study }): JSX.Element {
+  const { waits, counts, warnings, state } = status;
+  const unexplained = counts.queued - sum(waits.map(({ trials }) => trials));
+  const unsent = state === 'paused' ? 'not submitted, since the study is paused' : 'not submitted yet';
+  const rows = [
+    ...waits,
+    { reason: 'queued, with no reason from the scheduler', trials: unexplained, stuck: false },
+    { reason: unsent, trials: counts.waiting, stuck: false },
+  ].filter(({ trials }) => trials > 0);
+  return (
+    <Card title="Why jobs are waiting">
+      {rows.length === 0 ? (
+        <Empty>Nothing is waiting.</Empty>
+      ) : (
+        <Table label="Reasons for waiting" headings={['#Trials', 'Reason']}>
+          {rows.map(({ reason, trials, stuck }) => (
+            <tr key={reason}>
+              <td class="number">{count(trials)}</td>
+              <td class="wraps fills">
+                {reason} {stuck && <Badge state="stuck" />}
+              </td>
+            </tr>
+          ))}
+        </Table>
+      )}
+      <ul class="concerns">
+        {warnings.map((warning) => (
+          <li key={warning} class="doubt">
+            {sentence(warning)}
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+function Failures({ study: { id, data } }: { study: Study }): JSX.Element {
+  const groups = useMemo(() => failureGroups(data.trials), [data]);
+  return (
+    <Card title="Failures by cause">
+      {groups.length === 0 ? (
+        <Empty>No attempt has gone wrong.</Empty>
+      ) : (
+        <Table label="Causes of failure" headings={['Cause', '#Attempts', '#Recovered', 'Trials']}>
+          {groups.slice(0, MOST_CAUSES).map(({ outcome, cause, attempts, trials, recovered, hosts }) => (
+            <tr key={outcome + cause}>
+              <td class="wraps">
+                <Badge state={outcome} />
+                <small>
+                  {cause}
+                  {hosts.length === 1 && attempts > 1 && `, always on ${hosts[0]}`}
+                </small>
+              </td>
+              <td class="number">{count(attempts)}</td>
+              <td class="number">
+                {count(recovered)} of {count(trials.length)}
+              </td>
+              <td class="wraps links">
+                {trials.length > MOST_EXAMPLES && '… '}
+                {trials.slice(-MOST_EXAMPLES).map((trial) => (
+                  <>
+                    <a href={trialAddress(id, trial)}>{trial}</a>{' '}
+                  </>
+                ))}
+              </td>
+            </tr>
+          ))}
+        </Table>
+      )}
+      {groups.length > MOST_CAUSES && (
+        <p class="caption">{count(groups.length - MOST_CAUSES)} rarer causes are left out.</p>
+      )}
+    </Card>
+  );
+}
+
+export function Cluster({ study, engine }: ViewProps): JSX.Element {
+  const { id, data } = study;
+  return (
+    <>
+      <Totals usage={study.usage} />
+      <div class="grid">
+        <Waits study={study} />
+        <Failures study={study} />
+      </div>
+      <Figure title="Timeline of attempts" study={id} data={data} draw={(theme) => timelineChart(data, { theme })} />
+      <div class="grid">
+        <Figure
+          title="Memory, requested and used"
+          study={id}
+          data={data}
+          draw={(theme) => requestsChart(data, { theme }, 'memory')}
+        />
+        <Figure
+          title="Time, requested and used"
+          study={id}
+          data={data}
+          draw={(theme) => requestsChart(data, { theme }, 'time')}
+        />
+      </div>
+      <Engine engine={engine} />
+    </>
+  );
+}

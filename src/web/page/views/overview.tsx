@@ -1,0 +1,124 @@
+import type { JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { bestChart } from '../../../charts/best.ts';
+import { lineageChart } from '../../../charts/lineage.ts';
+import { paretoChart } from '../../../charts/pareto.ts';
+import { repeatsChart } from '../../../charts/repeats.ts';
+import type { StudyData, TrialRow } from '../../../results/analysis/model.ts';
+import { paretoFront, rankedPoints } from '../../../results/analysis/points.ts';
+import { unique } from '../../../values/collections.ts';
+import { columnsOf } from '../data/columns.ts';
+import { address } from '../data/route.ts';
+import { useGoal, type ViewProps } from '../data/study.ts';
+import { Card } from '../parts/card.tsx';
+import { Choice, Copyable } from '../parts/controls.tsx';
+import { CurvesFigure } from '../parts/curves-figure.tsx';
+import { Figure } from '../parts/figure.tsx';
+import { TrialTable } from '../parts/trial-table.tsx';
+import { Answers } from './answers.tsx';
+
+const LEADERS = 8;
+const CURVES = { best: 10, running: 40, others: 40 };
+
+/** Taking every 2ⁿth keeps most of the choice as the study grows, so few curves are fetched anew. */
+function steadySample(rows: TrialRow[], most: number): TrialRow[] {
+  const stride = 2 ** Math.max(0, Math.ceil(Math.log2(rows.length / most)));
+  const hash = (trial: number): number => Math.imul(trial, 0x9e3779b1) >>> 12;
+  return rows.filter(({ trial }) => hash(trial) % stride === 0).slice(0, 2 * most);
+}
+
+function curveRows({ trials }: StudyData, ranked: TrialRow[]): TrialRow[] {
+  const running = trials.filter(({ state }) => state === 'running').slice(0, CURVES.running);
+  const ended = trials.filter(({ state }) => state === 'succeeded' || state === 'stopped' || state === 'failed');
+  return unique([...ranked.slice(0, CURVES.best), ...running, ...steadySample(ended, CURVES.others)]);
+}
+
+function Pareto({ study: { id, data }, query }: ViewProps): JSX.Element {
+  const { goals } = data.study;
+  const x = goals.find(({ metric }) => metric === query.get('x')) ?? goals[0]!;
+  const rest = goals.filter((goal) => goal !== x);
+  const y = rest.find(({ metric }) => metric === query.get('y')) ?? rest[0]!;
+  const controls = goals.length > 2 && (
+    <>
+      <Choice label="Across" setting="x" value={x.metric} options={goals.map(({ metric }) => metric)} />
+      <Choice label="Up" setting="y" value={y.metric} options={rest.map(({ metric }) => metric)} />
+    </>
+  );
+  return (
+    <Figure
+      title="Pareto front"
+      study={id}
+      data={data}
+      settings={`${x.metric} ${y.metric}`}
+      controls={controls}
+      draw={(theme) => paretoChart(data, { theme }, x, y)}
+    />
+  );
+}
+
+export function Overview(props: ViewProps): JSX.Element {
+  const { study, query } = props;
+  const { id, data, bestCommand } = study;
+  const { goals, repeats } = data.study;
+  const { goal, names } = useGoal(props);
+  const against = query.get('against') === 'time' ? 'time' : 'trial';
+  const { leaders, curved, columns } = useMemo(() => {
+    const ranked = goals[0] ? rankedPoints(data, goals[0]) : [];
+    const best = goals.length > 1 ? paretoFront(data) : ranked;
+    return {
+      leaders: best
+        .slice(0, goals.length > 1 ? 2 * LEADERS : LEADERS)
+        .map((point) => ({ ...point.trials[0]!, metrics: point.metrics })),
+      curved: curveRows(
+        data,
+        ranked.slice(0, CURVES.best).flatMap(({ trials }) => trials),
+      ),
+      columns: columnsOf(data).filter(({ kind }) => kind !== 'fact' && kind !== 'state'),
+    };
+  }, [data]);
+  const common = { study: id, data, settings: `${goal?.metric} ${against}` };
+  const controls = (
+    <>
+      <Choice label="Metric" setting="metric" value={goal?.metric} options={names} />
+      <Choice label="By" setting="against" value={against} options={['trial', 'time']} />
+    </>
+  );
+  return (
+    <>
+      <Answers {...props} />
+      <div class="grid">
+        <Figure
+          title="Progress"
+          {...common}
+          controls={controls}
+          draw={(theme) => bestChart(data, { theme, goal }, against)}
+        />
+        {goals.length > 1 && <Pareto {...props} />}
+        {repeats > 1 && (
+          <Figure
+            title="Means and spreads over repeats"
+            {...common}
+            draw={(theme) => repeatsChart(data, { theme, goal })}
+          />
+        )}
+        <CurvesFigure study={study} query={query} rows={curved} />
+        {data.trials.some(({ from }) => from !== undefined) && (
+          <Figure title="Lineage" wide {...common} draw={(theme) => lineageChart(data, { theme, goal })} />
+        )}
+      </div>
+      {bestCommand !== null && goals.length > 0 && (
+        <Card title="The best trial’s command">
+          <Copyable text={bestCommand} what="command" />
+        </Card>
+      )}
+      {leaders.length > 0 && (
+        <Card
+          title={`${goals.length > 1 ? 'On the Pareto front' : 'Best trials'}${repeats > 1 ? `, as means of ${repeats} repeats` : ''}`}
+          controls={<a href={address(['studies', id, 'trials'])}>All trials</a>}
+        >
+          <TrialTable study={study} rows={leaders} columns={columns} />
+        </Card>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,80 @@
+import type { JSX } from 'preact';
+import { heatMapChart } from '../../../charts/heat-map.ts';
+import { importanceChart } from '../../../charts/importance.ts';
+import { sliceChart } from '../../../charts/slice.ts';
+import { formatValue } from '../../../results/analysis/format.ts';
+import { useGoal, type ViewProps } from '../data/study.ts';
+import { Card, Empty, Facts } from '../parts/card.tsx';
+import { Choice } from '../parts/controls.tsx';
+import { Figure } from '../parts/figure.tsx';
+
+function Effects(props: ViewProps): JSX.Element {
+  const {
+    study: { id, data },
+    query,
+  } = props;
+  const { goal, names } = useGoal(props);
+  const { axes } = data.study;
+  const x = axes.find(({ name }) => name === query.get('x')) ?? axes[0];
+  const rest = axes.filter((axis) => axis !== x);
+  const y = rest.find(({ name }) => name === query.get('y')) ?? rest[0];
+  if (!x || !goal) {
+    return (
+      <div class="card">
+        <Empty>{x ? 'No trial has reported a metric yet.' : 'No parameter varies.'}</Empty>
+      </div>
+    );
+  }
+  const common = { study: id, data, settings: goal.metric };
+  const pair = (
+    <>
+      <Choice label="Across" setting="x" value={x.name} options={axes.map(({ name }) => name)} />
+      <Choice label="Up" setting="y" value={y?.name} options={rest.map(({ name }) => name)} />
+    </>
+  );
+  return (
+    <>
+      <div class="grid">
+        <Figure
+          title="Importance"
+          {...common}
+          controls={<Choice label="Metric" setting="metric" value={goal.metric} options={names} />}
+          draw={(theme) => importanceChart(data, { theme, goal })}
+        />
+        {y && (
+          <Figure
+            title="Heat map"
+            {...common}
+            settings={`${goal.metric} ${x.name} ${y.name}`}
+            controls={pair}
+            draw={(theme) => heatMapChart(data, { theme, goal }, x, y)}
+          />
+        )}
+      </div>
+      <div class="grid small">
+        {axes.map((axis) => (
+          <Figure
+            key={axis.name}
+            title={axis.name}
+            {...common}
+            draw={(theme) => sliceChart(data, { theme, goal }, axis)}
+          />
+        ))}
+      </div>
+    </>
+  );
+}
+
+export function Parameters(props: ViewProps): JSX.Element {
+  const fixed = Object.entries(props.study.data.study.fixed);
+  return (
+    <>
+      <Effects {...props} />
+      {fixed.length > 0 && (
+        <Card title="Fixed parameters">
+          <Facts entries={fixed.map(([name, value]) => [name, formatValue(value, 15)])} />
+        </Card>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,84 @@
+import type { JSX } from 'preact';
+import { formatValue } from '../../../results/analysis/format.ts';
+import { groupBy, plural } from '../../../values/collections.ts';
+import type { ListedStudy, Listing } from '../../messages.ts';
+import { request } from '../data/api.ts';
+import { usePolled } from '../data/poll.ts';
+import { address, useTitle } from '../data/route.ts';
+import { Pending, Table } from '../parts/card.tsx';
+import { Badge, computeText, count, endedText, ProgressBar, Time } from '../parts/marks.tsx';
+
+const EVERY_MS = 3000;
+
+const isOpen = ({ state }: ListedStudy): boolean => state === 'running' || state === 'paused';
+
+function Row({ study, hasNamesake }: { study: ListedStudy; hasNamesake: boolean }): JSX.Element {
+  const { id, counts, reason, warnings, score, usage } = study;
+  const activity = (['running', 'queued', 'failed'] as const).filter((state) => counts[state] > 0);
+  return (
+    <tr>
+      <td class="wraps">
+        <a class="name" href={address(['studies', id])} title={study.directory}>
+          {study.study}
+        </a>
+        <small>{hasNamesake ? study.directory : `${study.algorithm} on ${study.site}`}</small>
+      </td>
+      <td class="wraps">
+        <Badge state={study.state} />
+        {(reason ?? warnings > 0) && (
+          <small class="clipped" title={reason ?? undefined}>
+            {reason ?? plural(warnings, 'warning')}
+          </small>
+        )}
+      </td>
+      <td class="progress">
+        <ProgressBar {...study} />
+        <small>{[endedText(study), ...activity.map((state) => `${count(counts[state])} ${state}`)].join(' · ')}</small>
+      </td>
+      <td>
+        <b>{score.map(({ value }) => formatValue(value)).join(', ') || '–'}</b>
+        <small>{score.map(({ metric }) => metric).join(', ')}</small>
+      </td>
+      <td class="number">{usage ? computeText(usage) : '…'}</td>
+      <td>
+        <Time at={study.createdAt} />
+      </td>
+    </tr>
+  );
+}
+
+export function Studies(): JSX.Element {
+  const { value, problem } = usePolled<Listing>('studies', EVERY_MS, () => request('page/studies'));
+  useTitle('Studies');
+  if (!value || problem) return <Pending problem={problem} />;
+  const studies = value.studies.toSorted((a, b) => Number(isOpen(b)) - Number(isOpen(a)) || b.createdAt - a.createdAt);
+  const byName = groupBy(studies, ({ study }) => study);
+  return (
+    <>
+      <div class="heading">
+        <h1>Studies</h1>
+      </div>
+      {studies.length === 0 ? (
+        <div class="card notice">
+          <h2>No studies yet</h2>
+          <p>
+            Start one with <code>enqueue-study SPEC</code>, and it will appear here.
+          </p>
+        </div>
+      ) : (
+        <div class="card studies">
+          <Table label="Studies" headings={['Study', 'State', 'Trials', 'Best', '#Compute', 'Enqueued']}>
+            {studies.map((study) => (
+              <Row key={study.id} study={study} hasNamesake={byName.get(study.study)!.length > 1} />
+            ))}
+          </Table>
+        </div>
+      )}
+      {value.unreadable.map(({ directory, message }) => (
+        <p key={directory} class="caption">
+          {directory} is left out: {message}
+        </p>
+      ))}
+    </>
+  );
+}

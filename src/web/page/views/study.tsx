@@ -1,0 +1,85 @@
+import type { JSX } from 'preact';
+import type { EngineHealth } from '../../messages.ts';
+import { address, type Route, useTitle } from '../data/route.ts';
+import { type Study, useStudy, type ViewProps } from '../data/study.ts';
+import { StudyActions } from '../parts/actions.tsx';
+import { Pending } from '../parts/card.tsx';
+import { Badge, computeText, count, endedText, ProgressBar, Time } from '../parts/marks.tsx';
+import { Cluster } from './cluster.tsx';
+import { Overview } from './overview.tsx';
+import { Parameters } from './parameters.tsx';
+import { TrialPage } from './trial.tsx';
+import { Trials } from './trials.tsx';
+
+const TABS: { part: string; label: string; View: (props: ViewProps) => JSX.Element }[] = [
+  { part: '', label: 'Overview', View: Overview },
+  { part: 'trials', label: 'Trials', View: Trials },
+  { part: 'parameters', label: 'Parameters', View: Parameters },
+  { part: 'cluster', label: 'Cluster', View: Cluster },
+];
+
+export const NO_SUCH_PAGE = { message: 'There is no such page.', hint: null };
+
+function Heading({ study: { status, usage } }: { study: Study }): JSX.Element {
+  const { code } = status;
+  return (
+    <div class="heading">
+      <div>
+        <h1 title={status.directory}>{status.study}</h1> <Badge state={status.state} />
+        <p class="meta">
+          {status.algorithm} on {status.site} · since <Time at={status.created_at} /> · {computeText(usage)}
+          {code?.commit && ` · commit ${code.commit.slice(0, 8)}${code.dirty ? ' with changes' : ''}`}
+        </p>
+      </div>
+      <StudyActions status={status} />
+    </div>
+  );
+}
+
+export function StudyPage({
+  id,
+  route: { path, query },
+  engine,
+}: {
+  id: string;
+  route: Route;
+  engine: EngineHealth | undefined;
+}): JSX.Element {
+  const { value: study, problem } = useStudy(id);
+  const [, , part = '', trial] = path;
+  const tab = TABS.find((each) => each.part === part);
+  const isTrial = part === 'trials' && trial !== undefined;
+  useTitle(study && tab ? `${isTrial ? `Trial ${trial}` : tab.label} · ${study.status.study}` : 'Study');
+  if (!study || problem || !tab) return <Pending problem={tab ? problem : NO_SUCH_PAGE} />;
+  const props = { study, query, engine };
+  const metric = query.get('metric') ?? undefined;
+  return (
+    <>
+      <Heading study={study} />
+      <div class="tabs">
+        <nav aria-label="Views of the study">
+          {TABS.map((each) => (
+            <a
+              key={each.part}
+              href={address(['studies', id, each.part].filter(Boolean), { metric })}
+              aria-current={each === tab ? 'page' : undefined}
+            >
+              {each.label}
+            </a>
+          ))}
+        </nav>
+        <div class="progress">
+          <span>{endedText(study.status)} trials ended</span>
+          <ProgressBar {...study.status} />
+        </div>
+      </div>
+      {study.omitted > 0 && (
+        <p class="caption above">
+          Charts and tables leave out the {count(study.omitted)} earliest trials. <code>studyq export</code> has them
+          all.
+        </p>
+      )}
+      {isTrial ? <TrialPage key={trial} {...props} name={trial} /> : <tab.View {...props} />}
+    </>
+  );
+}

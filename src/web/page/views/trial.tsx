@@ -1,0 +1,101 @@
+import type { JSX } from 'preact';
+import { formatMemory, formatSpan, formatValue } from '../../../results/analysis/format.ts';
+import { trialLabel } from '../../../study/trial.ts';
+import type { TrialDetail } from '../../messages.ts';
+import { request } from '../data/api.ts';
+import { usePolled } from '../data/poll.ts';
+import { trialAddress } from '../data/route.ts';
+import type { ViewProps } from '../data/study.ts';
+import { TrialActions } from '../parts/actions.tsx';
+import { Card, Empty, Facts, Pending, Table } from '../parts/card.tsx';
+import { Copyable } from '../parts/controls.tsx';
+import { CurvesFigure } from '../parts/curves-figure.tsx';
+import { Badge, Time } from '../parts/marks.tsx';
+import { LogCard } from './log.tsx';
+
+const EVERY_MS = 2000;
+const HEADINGS = ['Attempt', 'Outcome', 'Submitted', '#Queued', '#Ran', '#Memory', 'Host', 'Job', 'Note'];
+
+function AttemptRow({ attempt, now }: { attempt: TrialDetail['attempts'][number]; now: number }): JSX.Element {
+  const { submitted_at, started_at, ended_at, used_memory_mb, memory_mb, time_limit_seconds } = attempt;
+  const span = (from: string | null, to: string | null): string =>
+    from === null ? '–' : formatSpan(Math.max(0, (to === null ? now : Date.parse(to)) - Date.parse(from)));
+  return (
+    <tr>
+      <td>{attempt.attempt}</td>
+      <td>
+        <Badge state={attempt.outcome ?? (started_at ? 'running' : 'queued')} />
+      </td>
+      <td>
+        <Time at={submitted_at} />
+      </td>
+      <td class="number">{span(submitted_at, started_at ?? ended_at)}</td>
+      <td class="number">
+        {span(started_at, ended_at)}
+        {time_limit_seconds !== null && <span class="muted"> of {formatSpan(1000 * time_limit_seconds)}</span>}
+      </td>
+      <td class="number">
+        {used_memory_mb === null ? '–' : formatMemory(used_memory_mb)}
+        {memory_mb !== null && <span class="muted"> of {formatMemory(memory_mb)}</span>}
+      </td>
+      <td>{attempt.host}</td>
+      <td title={attempt.job ?? undefined}>{attempt.job}</td>
+      <td class="wraps">{[attempt.cause, attempt.scheduler].filter(Boolean).join('; ')}</td>
+    </tr>
+  );
+}
+
+export function TrialPage({ study, query, name }: ViewProps & { name: string }): JSX.Element {
+  const path = `page/studies/${study.id}/trials/${encodeURIComponent(name)}`;
+  const { value: detail, problem } = usePolled<TrialDetail>(path, EVERY_MS, () => request(path));
+  if (!detail || problem) return <Pending problem={problem} />;
+  const { trial, state, params, attempts, from } = detail;
+  const metrics = Object.entries(detail.metrics).map(([metric, value]) => [metric, formatValue(value, 8)] as const);
+  const row = study.data.trials.find((each) => each.trial === trial);
+  return (
+    <>
+      <div class="heading">
+        <div>
+          <h2 class="title">{trialLabel(trial)}</h2> <Badge state={state} />
+          {trial === study.status.best?.trial && <span class="best-mark">best</span>}
+          {from !== null && (
+            <span class="muted">
+              {' '}
+              continues <a href={trialAddress(study.id, from)}>trial {from}</a>
+            </span>
+          )}
+        </div>
+        {trial >= 0 && <TrialActions study={study.id} trial={trial} state={state} />}
+      </div>
+      <div class="grid">
+        <div class="stack">
+          <Card title="Parameters">{params.length > 0 ? <Facts entries={params} /> : <Empty>It has none.</Empty>}</Card>
+          <Card title="Metrics">
+            {metrics.length > 0 ? (
+              <Facts entries={metrics} />
+            ) : (
+              <Empty>{attempts.at(-1)?.outcome ? 'It reported none.' : 'They are recorded when it ends.'}</Empty>
+            )}
+          </Card>
+          <Card title="Command and directory">
+            <Copyable text={detail.command} what="command" />
+            <Copyable text={detail.directory} what="directory" />
+          </Card>
+        </div>
+        {row && <CurvesFigure study={study} query={query} rows={[row]} />}
+      </div>
+      <Card title="Attempts">
+        {attempts.length === 0 ? (
+          <Empty>It has not been submitted.</Empty>
+        ) : (
+          <Table label="Table of attempts" headings={HEADINGS}>
+            {attempts.map((attempt) => (
+              <AttemptRow key={attempt.attempt} attempt={attempt} now={study.now} />
+            ))}
+          </Table>
+        )}
+      </Card>
+      <LogCard path={path} trial={detail} query={query} />
+    </>
+  );
+}

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { History } from '../../directory/history.ts';
+import { Ledger } from '../../directory/ledger.ts';
+import { type Say, StudyqError } from '../../errors.ts';
+import { retry } from '../../operations/retry.ts';
+import { cancelStudy, cancelTrials, pause, resume, stop } from '../../operations/steer.ts';
+import { unique } from '../../values/collections.ts';
+import type { Action, ActionResult } from '../messages.ts';
+import { statusOf } from './watched-study.ts';
+
+// Strict, since a misspelt or empty `trials` must not come to mean the whole study.
+const trials = z.array(z.int().min(0)).min(1).transform(unique).optional();
+const NOTHING = z.strictObject({});
+const CANCEL = z.strictObject({ trials });
+const RETRY = z.strictObject({ trials, cancelled: z.boolean().optional() });
+
+function readBody<T>(schema: z.ZodType<T>, text: string): T {
+  const hint = 'Send nothing, or for `cancel` and `retry` JSON such as {"trials": [3, 7]}.';
+  let value: unknown;
+  try {
+    value = JSON.parse(text.trim() || '{}');
+  } catch {
+    throw new StudyqError('usage', 'The body is not JSON.', hint);
+  }
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  const found = error.issues.slice(0, 3).map(({ path, message }) => `${['body', ...path].join('.')}: ${message}`);
+  throw new StudyqError('usage', found.join('; '), hint);
+}
+
+type Order = (directory: string, body: string, say: Say) => Promise<{ ledger: Ledger; trials?: number[] }>;
+
+const onWholeStudy =
+  (operation: typeof pause): Order =>
+  async (directory, body, say) => {
+    readBody(NOTHING, body);
+    const ledger = await Ledger.open(directory);
+    await operation(ledger, say);
+    return { ledger };
+  };
+
+const ORDERS: Record<Action, Order> = {
+  pause: onWholeStudy(pause),
+  resume: onWholeStudy(resume),
+  stop: onWholeStudy(stop),
+  async cancel(directory, body, say) {
+    const chosen = readBody(CANCEL, body).trials;
+    if (!chosen) return onWholeStudy(cancelStudy)(directory, '', say);
+    const ledger = await Ledger.open(directory);
+    return { ledger, trials: await cancelTrials(ledger, chosen, say) };
+  },
+  async retry(directory, body, say) {
+    const request = readBody(RETRY, body);
+    const history = await History.open(directory);
+    return { ledger: history.ledger, trials: await retry(history, request, say) };
+  },
+};
+
+export async function act(action: string, directory: string, body: string): Promise<ActionResult> {
+  if (!Object.hasOwn(ORDERS, action)) {
+    throw new StudyqError('not_found', 'There is no such action.', `There are ${Object.keys(ORDERS).join(', ')}.`);
+  }
+  const notes: string[] = [];
+  const { ledger, trials: affected } = await ORDERS[action as Action](directory, body, (note) => notes.push(note));
+  return { ...(await statusOf(ledger)), trials: affected, notes };
+}

@@ -1,0 +1,90 @@
+import { type Context, Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { Ledger } from '../../directory/ledger.ts';
+import { activeKeys } from '../../engine/home.ts';
+import { recentRestarts } from '../../engine/restarts.ts';
+import { engineStatus } from '../../engine/status.ts';
+import { StudyqError } from '../../errors.ts';
+import { STEP_NUMBERS } from '../../study/trial.ts';
+import { toJson } from '../../values/json.ts';
+import type { EngineHealth } from '../messages.ts';
+import { act } from './actions.ts';
+import { MOST_CURVES_ASKED } from './curves.ts';
+import { problem } from './problems.ts';
+import type { Shelf } from './shelf.ts';
+import { findTrial, logPart, trialDetail } from './trial.ts';
+import { statusOf } from './watched-study.ts';
+
+const LARGEST_BODY_BYTES = 2 ** 20;
+
+/** Parameters keep their digits, as with `--json`. */
+function exactly(context: Context, value: unknown): Response {
+  return context.body(toJson(value), 200, { 'Content-Type': 'application/json' });
+}
+
+function wholeNumber(name: string, text: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new StudyqError('usage', `${name} must be a whole number, and is "${text.slice(0, 40)}".`);
+}
+
+function trialNumber(text: string): number {
+  return text === 'before' || text === 'after' ? STEP_NUMBERS[text] : wholeNumber('The trial', text);
+}
+
+/** Scripts may rely on these. */
+export function stableRoutes(shelf: Shelf): Hono {
+  const limit = bodyLimit({
+    maxSize: LARGEST_BODY_BYTES,
+    onError: (context) => problem(context, 413, { code: 'usage', message: 'The body is larger than 1 MiB.' }),
+  });
+  return new Hono()
+    .get('/studies', async (context) => exactly(context, (await shelf.statuses()).statuses))
+    .get('/studies/:id', async (context) => {
+      const ledger = await Ledger.open(await shelf.directoryOf(context.req.param('id')));
+      return exactly(context, await statusOf(ledger));
+    })
+    .post('/studies/:id/:action', limit, async (context) => {
+      const { id, action } = context.req.param();
+      return exactly(context, await act(action, await shelf.directoryOf(id), await context.req.text()));
+    });
+}
+
+async function engineHealth(): Promise<EngineHealth> {
+  const [{ running, processes, log }, restarts, active] = await Promise.all([
+    engineStatus(),
+    recentRestarts(),
+    activeKeys(),
+  ]);
+  return { running, processes, log, restarts, isNeeded: active.length > 0 };
+}
+
+/** These serve the page of the same version, and change with it. */
+export function pageRoutes(shelf: Shelf): Hono {
+  return new Hono()
+    .get('/engine', async (context) => context.json(await engineHealth()))
+    .get('/studies', async (context) => context.json(await shelf.listing()))
+    .get('/studies/:id/changes', async (context) => {
+      const study = await shelf.watch(context.req.param('id'));
+      return context.json(await study.changes(context.req.query('since') ?? ''));
+    })
+    .get('/studies/:id/curves', async (context) => {
+      const study = await shelf.watch(context.req.param('id'));
+      const asked = (context.req.query('trials') ?? '').split(',').slice(0, MOST_CURVES_ASKED);
+      const stamps = new Map(
+        asked.map((part) => part.split('.')).map(([trial = '', stamp]) => [wholeNumber('A trial', trial), stamp]),
+      );
+      const curves = await study.curves.read([...stamps.keys()].flatMap((trial) => study.trial(trial) ?? []));
+      return context.json(curves.filter(({ trial, stamp }) => stamps.get(trial) !== stamp));
+    })
+    .get('/studies/:id/trials/:trial', async (context) => {
+      const study = await shelf.watch(context.req.param('id'));
+      return context.json(trialDetail(study.ledger, await findTrial(study, trialNumber(context.req.param('trial')))));
+    })
+    .get('/studies/:id/trials/:trial/log', async (context) => {
+      const { layout } = (await shelf.watch(context.req.param('id'))).ledger;
+      const number = (name: string): number => wholeNumber(name, context.req.query(name) ?? '0');
+      const trial = trialNumber(context.req.param('trial'));
+      const choice = { trial, attempt: number('attempt'), rank: number('rank') };
+      return context.json(await logPart(layout, choice, number('from')));
+    });
+}

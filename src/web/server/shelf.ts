@@ -1,0 +1,113 @@
+import pMap from 'p-map';
+import { readIdentity, studyKey } from '../../directory/identity.ts';
+import { Ledger } from '../../directory/ledger.ts';
+import { readPointer } from '../../engine/home.ts';
+import { messageOf, StudyqError } from '../../errors.ts';
+import { knownStudies } from '../../operations/find.ts';
+import { FILE_CONCURRENCY } from '../../system/files.ts';
+import type { ListedStudy, Listing, Status } from '../messages.ts';
+import { Tally } from './tally.ts';
+import { statusOf, WatchedStudy } from './watched-study.ts';
+
+/** A study's trials are held in memory only while a page looks at them. */
+const FORGET_AFTER_MS = 5 * 60_000;
+
+interface Entry {
+  ledger: Ledger;
+  tally?: Tally;
+  isCounting?: boolean;
+  seen?: { version: string; status: Status };
+}
+
+/** The studies that the dashboard shows. A request names one by its id, and never by a path. */
+export class Shelf {
+  private readonly entries = new Map<string, Entry>();
+  private readonly watched = new Map<string, { study: Promise<WatchedStudy>; timer: NodeJS.Timeout }>();
+  private counting: Promise<void> = Promise.resolve();
+
+  /** `named` was given on the command line, and may be a copy or a colleague's. */
+  constructor(private readonly named?: { key: string; directory: string }) {}
+
+  async directoryOf(id: string): Promise<string> {
+    const place = id === this.named?.key ? this.named : /^[\da-f]{16}$/.test(id) ? await readPointer(id) : undefined;
+    const identity = place && (await readIdentity(place.directory));
+    if (place && identity && studyKey(place.directory, identity) === id) return place.directory;
+    throw new StudyqError('not_found', 'There is no such study.', 'It may have been deleted or moved.');
+  }
+
+  async watch(id: string): Promise<WatchedStudy> {
+    const directory = await this.directoryOf(id);
+    const forget = (): void => {
+      clearTimeout(this.watched.get(id)?.timer);
+      this.watched.delete(id);
+    };
+    const { study, timer } = this.watched.get(id) ?? {
+      study: WatchedStudy.open(directory),
+      timer: setTimeout(forget, FORGET_AFTER_MS),
+    };
+    this.watched.set(id, { study, timer: timer.refresh() });
+    study.catch(forget);
+    await (await study).refresh();
+    return study;
+  }
+
+  async statuses(): Promise<{ statuses: Status[] } & Pick<Listing, 'unreadable'>> {
+    const known = await knownStudies();
+    const places = this.named && !known.some(({ key }) => key === this.named?.key) ? [...known, this.named] : known;
+    for (const key of this.entries.keys()) if (!places.some((place) => place.key === key)) this.entries.delete(key);
+    const unreadable: Listing['unreadable'] = [];
+    const look = ({ key, directory }: (typeof places)[number]): Promise<Status | []> =>
+      this.statusAt(key, directory).catch((error: unknown) => {
+        unreadable.push({ directory, message: messageOf(error) });
+        return [];
+      });
+    return { statuses: (await pMap(places, look, FILE_CONCURRENCY)).flat(), unreadable };
+  }
+
+  async listing(): Promise<Listing> {
+    const { statuses, unreadable } = await this.statuses();
+    const studies = statuses.map((status): ListedStudy => {
+      const { id, study, state, reason, counts, total, directory, site, algorithm, best } = status;
+      const entry = this.entries.get(id);
+      if (entry) this.countLater(entry);
+      return {
+        id,
+        study,
+        state,
+        reason,
+        counts,
+        total,
+        directory,
+        site,
+        algorithm,
+        score: best ? status.objective.map(({ metric }) => ({ metric, value: best.metrics[metric] ?? null })) : [],
+        warnings: status.warnings.length,
+        createdAt: Date.parse(status.created_at ?? ''),
+        usage: entry?.tally?.total(entry.ledger.state, Date.now()) ?? null,
+      };
+    });
+    return { studies, unreadable };
+  }
+
+  private async statusAt(key: string, directory: string): Promise<Status> {
+    const entry = this.entries.get(key) ?? { ledger: await Ledger.open(directory) };
+    this.entries.set(key, entry);
+    const { ledger } = entry;
+    await ledger.refresh();
+    const { version } = ledger;
+    if (entry.seen?.version !== version) entry.seen = { version, status: await statusOf(ledger) };
+    return entry.seen.status;
+  }
+
+  /** Compute takes the whole journal to add up, so the list does not wait for it. */
+  private countLater(entry: Entry): void {
+    if (entry.isCounting) return;
+    entry.isCounting = true;
+    const count = async (): Promise<void> => {
+      const tally = new Tally();
+      entry.ledger = await Ledger.open(entry.ledger.layout.root, (trial) => tally.settle(trial));
+      entry.tally = tally;
+    };
+    this.counting = this.counting.then(count).catch(() => {});
+  }
+}

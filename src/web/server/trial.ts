@@ -1,0 +1,61 @@
+import { StringDecoder } from 'node:string_decoder';
+import { readConfinedEnd } from '../../directory/confined.ts';
+import { History } from '../../directory/history.ts';
+import type { Layout } from '../../directory/layout.ts';
+import type { Ledger } from '../../directory/ledger.ts';
+import { StudyqError } from '../../errors.ts';
+import { trialBindings } from '../../job/trial-context.ts';
+import { refuseUnknownTrials } from '../../operations/find.ts';
+import type { LogChoice } from '../../operations/logs.ts';
+import { trialView } from '../../results/views.ts';
+import { askedResources, workOf } from '../../study/demand.ts';
+import { type Trial, trialLabel } from '../../study/trial.ts';
+import { commandLine } from '../../template/command.ts';
+import { literalText } from '../../values/params.ts';
+import type { LogPart, TrialDetail } from '../messages.ts';
+import type { WatchedStudy } from './watched-study.ts';
+
+const LOG_BYTES = 256 * 1024;
+
+export async function findTrial(study: WatchedStudy, number: number): Promise<Trial> {
+  const { state, layout } = study.ledger;
+  refuseUnknownTrials(state, [number]);
+  const trial = study.trial(number) ?? (number < 0 ? undefined : (await History.open(layout.root)).trial(number));
+  if (!trial) throw new StudyqError('not_found', `The study has not come to ${trialLabel(number)}.`);
+  return trial;
+}
+
+export function trialDetail({ layout, state: { plan } }: Ledger, trial: Trial): TrialDetail {
+  const { state, metrics, attempts, from, directory } = trialView(layout, trial);
+  const { tasksPerNode, launcher } = askedResources(plan, trial).resources;
+  return {
+    trial: trial.trial,
+    state,
+    params: Object.entries(trial.params).map(([name, literal]) => [name, literalText(literal)]),
+    metrics,
+    attempts: attempts.map((view) => ({
+      ...view,
+      used_memory_mb: trial.attempts[view.attempt - 1]?.usedMemoryMb ?? null,
+    })),
+    from,
+    command: commandLine(workOf(plan, trial.trial).command, trialBindings(plan, trial)),
+    directory,
+    hasRanks: tasksPerNode !== undefined || launcher !== undefined,
+  };
+}
+
+/** How many bytes at the end begin a character whose rest has yet to be written. */
+function unfinishedBytes(bytes: Buffer): number {
+  const lead = bytes.subarray(-3).findLastIndex((byte) => byte >= 0xc0);
+  const rest = lead < 0 ? Buffer.alloc(0) : bytes.subarray(-3).subarray(lead);
+  return new StringDecoder().write(rest) === '' ? rest.length : 0;
+}
+
+/** What follows byte `from`, or only the end if that is much. */
+export async function logPart(layout: Layout, choice: Required<LogChoice>, from: number): Promise<LogPart> {
+  const files = layout.attempt(choice.trial, choice.attempt);
+  const path = choice.rank === 0 ? files.log : files.rankLog(choice.rank);
+  const { bytes = Buffer.alloc(0), start = 0 } = (await readConfinedEnd(layout, path, LOG_BYTES, from)) ?? {};
+  const length = bytes.length - unfinishedBytes(bytes);
+  return { text: bytes.toString('utf8', 0, length), start, end: start + length };
+}
