@@ -89,8 +89,9 @@ await inScratch({}, async () => {
     );
     for (const view of VIEWS) {
       const runs = [];
-      for (let run = 0; run < RUNS; run++)
+      for (let run = 0; run < RUNS; run++) {
         runs.push([...(await visits(browser, large, view)), ...(await visits(browser, small, view))]);
+      }
       const [first, later, ofSmall] = [0, 1, 2].map((column) => median(runs.map((run) => run[column])));
       console.log(
         (view.slice(1) || 'overview').padEnd(11) +

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { readIdentity, studyKey } from '../../directory/identity.ts';
 import { Ledger } from '../../directory/ledger.ts';
@@ -11,6 +12,7 @@ import { statusOf, WatchedStudy } from './watched-study.ts';
 
 /** A study's trials are held in memory only while a page looks at them. */
 const FORGET_AFTER_MS = 5 * 60_000;
+const COUNT_PATIENCE_MS = 300;
 
 interface Entry {
   ledger: Ledger;
@@ -66,10 +68,12 @@ export class Shelf {
 
   async listing(): Promise<Listing> {
     const { statuses, unreadable } = await this.statuses();
+    for (const entry of this.entries.values()) this.countLater(entry);
+    await Promise.race([this.counting, sleep(COUNT_PATIENCE_MS)]);
     const studies = statuses.map((status): ListedStudy => {
       const { id, study, state, reason, counts, total, directory, site, algorithm, best } = status;
       const entry = this.entries.get(id);
-      if (entry) this.countLater(entry);
+
       return {
         id,
         study,
@@ -99,7 +103,7 @@ export class Shelf {
     return entry.seen.status;
   }
 
-  /** Compute takes the whole journal to add up, so the list does not wait for it. */
+  /** Compute takes the whole journal to add up, so the list waits only briefly for it. */
   private countLater(entry: Entry): void {
     if (entry.isCounting) return;
     entry.isCounting = true;

@@ -51,3 +51,13 @@ export function parseFilter(text: string, columns: Column[]): { test: Test; prob
     problems: terms.filter((term) => typeof term === 'string'),
   };
 }
+
+export function exampleFilter(columns: Column[], row: TrialRow | undefined): string {
+  const terms = columns.flatMap(({ kind, name, value }) => {
+    const found = kind === 'param' && row ? value(row) : undefined;
+    if (typeof found === 'number') return `${name}<${Number(found.toPrecision(1))}`;
+    return typeof found === 'string' && /^\w{1,12}$/.test(found) ? `${name}=${found}` : [];
+  });
+  const [range, choice] = ['<', '='].map((sign) => terms.find((term) => term.includes(sign)));
+  return `${range ?? 'trial<100'} ${choice ?? 'attempts>1'}`;
+}

@@ -51,6 +51,7 @@ export function useCurves(id: string, rows: TrialRow[]): TrialCurves[] | undefin
   const known = useRef(new Map<number, StampedCurves & { age: string }>()).current;
   const wanted = useRef(rows);
   wanted.current = rows;
+
   return usePolled<TrialCurves[]>(id, CURVES_EVERY_MS, async (last) => {
     const now = wanted.current;
     const due = now.filter((row) => !isSettled(row.state) || known.get(row.trial)?.age !== ageOf(row));
@@ -64,6 +65,13 @@ export function useCurves(id: string, rows: TrialRow[]): TrialCurves[] | undefin
       news.length === 0 && last?.length === now.length && last.every(({ trial }, i) => trial === now[i]?.trial);
     return isSame ? last : now.flatMap(({ trial }) => known.get(trial) ?? []);
   }).value;
+}
+
+/** What a trial that is still running has reported last. */
+export function latestReports(found: TrialCurves | undefined): Record<string, number> {
+  const curves = Object.entries(found?.curves ?? {});
+  const entries = curves.map(([name, { values }]) => [name, values.at(-1) ?? NaN] as const);
+  return Object.fromEntries(curves[0] ? [['step', curves[0][1].steps.at(-1)!], ...entries] : []);
 }
 
 /** What every view of a study is given. */

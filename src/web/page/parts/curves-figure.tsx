@@ -1,13 +1,16 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { curveMetrics, curvesChart } from '../../../charts/curves.ts';
-import type { TrialRow } from '../../../results/analysis/model.ts';
-import { useCurves, type ViewProps } from '../data/study.ts';
+import type { TrialCurves } from '../../../results/analysis/model.ts';
+import type { ViewProps } from '../data/study.ts';
 import { Choice } from './controls.tsx';
 import { Figure } from './figure.tsx';
 
-export function CurvesFigure({ study, query, rows }: Omit<ViewProps, 'engine'> & { rows: TrialRow[] }): JSX.Element {
-  const curves = useCurves(study.id, rows);
+export function CurvesFigure({
+  study,
+  query,
+  curves,
+}: Omit<ViewProps, 'engine'> & { curves: TrialCurves[] | undefined }): JSX.Element {
   const data = useMemo(() => ({ ...study.data, curves: curves ?? [] }), [study.data, curves]);
   const names = curveMetrics(data);
   const metric = names.find((name) => name === query.get('curve')) ?? names[0];

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import type { TrialRow } from '../../../results/analysis/model.ts';
 import type { Column } from '../data/columns.ts';
 import { trialAddress } from '../data/route.ts';
-import type { Study } from '../data/study.ts';
+import { latestReports, type Study, useCurves } from '../data/study.ts';
 import { Badge } from './marks.tsx';
 
 interface Props {
@@ -23,7 +23,14 @@ function Cell({ study, row, column }: Pick<Props, 'study'> & { row: TrialRow; co
   );
 }
 
-export function TrialTable({ study, rows, columns, sorting }: Props): JSX.Element {
+export function TrialTable({ study, rows: given, columns, sorting }: Props): JSX.Element {
+  const isRunning = ({ state }: TrialRow): boolean => state === 'running';
+  const curves = useCurves(study.id, given.filter(isRunning));
+  const rows = given.map((row) =>
+    isRunning(row) ? { ...row, metrics: latestReports(curves?.find(({ trial }) => trial === row.trial)) } : row,
+  );
+  const isSoFar = (row: TrialRow, { kind }: Column): boolean =>
+    isRunning(row) && (kind === 'objective' || kind === 'metric');
   const classes = columns.map(({ kind, value }) => {
     const isNumeric = kind !== 'trial' && rows.some((row) => typeof value(row) === 'number');
     return `of-${kind}${isNumeric ? ' number' : ''}`;
@@ -50,7 +57,11 @@ export function TrialTable({ study, rows, columns, sorting }: Props): JSX.Elemen
           {rows.map((row) => (
             <tr key={row.trial}>
               {columns.map((column, index) => (
-                <td key={column.name} class={classes[index]} title={String(column.value(row) ?? '')}>
+                <td
+                  key={column.name}
+                  class={`${classes[index]}${isSoFar(row, column) ? ' so-far' : ''}`}
+                  title={isSoFar(row, column) ? 'As last reported' : String(column.value(row) ?? '')}
+                >
                   <Cell study={study} row={row} column={column} />
                 </td>
               ))}

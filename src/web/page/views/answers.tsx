@@ -7,7 +7,7 @@ import { type Concern, concernsOf } from '../data/attention.ts';
 import { address, trialAddress } from '../data/route.ts';
 import type { Study, ViewProps } from '../data/study.ts';
 import { Card, Facts } from '../parts/card.tsx';
-import { count } from '../parts/marks.tsx';
+import { count, Time } from '../parts/marks.tsx';
 
 const MOST_PARAMS = 8;
 const MOST_CONCERNS = 4;
@@ -54,6 +54,7 @@ function Best({ study: { id, status, data } }: { study: Study }): JSX.Element {
 function Trend({ study: { data, status } }: { study: Study }): JSX.Element {
   const [goal] = data.study.goals;
   const trend = useMemo(() => goal && trendOf(data, goal), [data]);
+  const found = goal && status.best?.attempts.at(-1)?.ended_at;
   const isImproving = trend?.verdict === 'improving';
   return (
     <>
@@ -61,6 +62,11 @@ function Trend({ study: { data, status } }: { study: Study }): JSX.Element {
         {isImproving && status.ended_at !== null ? 'It was, at the end' : (trend?.headline ?? 'Nothing to improve')}
       </p>
       <p class="muted">{trend?.detail ?? 'Trials succeed by their exit code alone.'}</p>
+      {found && (
+        <p class="muted">
+          The best came on <Time at={found} />.
+        </p>
+      )}
     </>
   );
 }

@@ -3,10 +3,11 @@ import { useMemo } from 'preact/hooks';
 import { requestsChart } from '../../../charts/requests.ts';
 import { timelineChart } from '../../../charts/timeline.ts';
 import { failureGroups } from '../../../results/analysis/failures.ts';
-import { formatShare, formatSpan } from '../../../results/analysis/format.ts';
+import { formatShare, formatSpan, shortened } from '../../../results/analysis/format.ts';
 import type { Usage } from '../../../results/analysis/usage.ts';
 import { sum } from '../../../values/collections.ts';
 import { sentence } from '../data/attention.ts';
+import { plainText } from '../data/log-text.ts';
 import { trialAddress } from '../data/route.ts';
 import type { Study, ViewProps } from '../data/study.ts';
 import { Card, Empty, Table } from '../parts/card.tsx';
@@ -73,7 +74,9 @@ function Waits({ study: { status } }: { study: Study }): JSX.Element {
   );
 }
 
-function Failures({ study: { id, data } }: { study: Study }): JSX.Element {
+function Failures({ study: { id, data, status } }: { study: Study }): JSX.Element {
+  const lastWords = (trials: number[]): string | undefined =>
+    status.failures.findLast(({ trial }) => trials.includes(trial))?.log_tail.at(-1);
   const groups = useMemo(() => failureGroups(data.trials), [data]);
   return (
     <Card title="Failures by cause">
@@ -89,6 +92,11 @@ function Failures({ study: { id, data } }: { study: Study }): JSX.Element {
                   {cause}
                   {hosts.length === 1 && attempts > 1 && `, always on ${hosts[0]}`}
                 </small>
+                {outcome === 'failed' && (
+                  <small>
+                    <code>{shortened(plainText(lastWords(trials) ?? ''), 160)}</code>
+                  </small>
+                )}
               </td>
               <td class="number">{count(attempts)}</td>
               <td class="number">

@@ -9,7 +9,7 @@ import { paretoFront, rankedPoints } from '../../../results/analysis/points.ts';
 import { unique } from '../../../values/collections.ts';
 import { columnsOf } from '../data/columns.ts';
 import { address } from '../data/route.ts';
-import { useGoal, type ViewProps } from '../data/study.ts';
+import { useCurves, useGoal, type ViewProps } from '../data/study.ts';
 import { Card } from '../parts/card.tsx';
 import { Choice, Copyable } from '../parts/controls.tsx';
 import { CurvesFigure } from '../parts/curves-figure.tsx';
@@ -76,6 +76,7 @@ export function Overview(props: ViewProps): JSX.Element {
       columns: columnsOf(data).filter(({ kind }) => kind !== 'fact' && kind !== 'state'),
     };
   }, [data]);
+  const curves = useCurves(id, curved);
   const common = { study: id, data, settings: `${goal?.metric} ${against}` };
   const controls = (
     <>
@@ -101,7 +102,7 @@ export function Overview(props: ViewProps): JSX.Element {
             draw={(theme) => repeatsChart(data, { theme, goal })}
           />
         )}
-        <CurvesFigure study={study} query={query} rows={curved} />
+        <CurvesFigure study={study} query={query} curves={curves} />
         {data.trials.some(({ from }) => from !== undefined) && (
           <Figure title="Lineage" wide {...common} draw={(theme) => lineageChart(data, { theme, goal })} />
         )}

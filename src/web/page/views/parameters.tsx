@@ -1,22 +1,35 @@
 import type { JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
 import { heatMapChart } from '../../../charts/heat-map.ts';
 import { importanceChart } from '../../../charts/importance.ts';
 import { sliceChart } from '../../../charts/slice.ts';
 import { formatValue } from '../../../results/analysis/format.ts';
+import { importanceOf } from '../../../results/analysis/importance.ts';
 import { useGoal, type ViewProps } from '../data/study.ts';
 import { Card, Empty, Facts } from '../parts/card.tsx';
 import { Choice } from '../parts/controls.tsx';
 import { Figure } from '../parts/figure.tsx';
 
+/** The forest is slow to fit, and changes little until the results have grown by this factor. */
+const REFIT_AFTER = 1.02;
+
 function Effects(props: ViewProps): JSX.Element {
   const {
-    study: { id, data },
+    study: { id, data, status },
     query,
   } = props;
   const { goal, names } = useGoal(props);
   const { axes } = data.study;
-  const x = axes.find(({ name }) => name === query.get('x')) ?? axes[0];
-  const rest = axes.filter((axis) => axis !== x);
+  const { succeeded, stopped } = status.counts;
+  const growth = Math.floor(Math.log(succeeded + stopped) / Math.log(REFIT_AFTER));
+  const importance = useMemo(() => goal && importanceOf(data, goal), [goal?.metric, growth, status.ended_at]);
+  // The order is settled once, so that charts do not change places while somebody reads them.
+  const order = useMemo(() => importance?.shares.map(({ name }) => name) ?? [], [goal?.metric, !importance]);
+  const ranked = axes.toSorted(
+    (a, b) => Number(a.added) - Number(b.added) || order.indexOf(a.name) - order.indexOf(b.name),
+  );
+  const x = axes.find(({ name }) => name === query.get('x')) ?? ranked[0];
+  const rest = ranked.filter((axis) => axis !== x);
   const y = rest.find(({ name }) => name === query.get('y')) ?? rest[0];
   if (!x || !goal) {
     return (
@@ -39,7 +52,7 @@ function Effects(props: ViewProps): JSX.Element {
           title="Importance"
           {...common}
           controls={<Choice label="Metric" setting="metric" value={goal.metric} options={names} />}
-          draw={(theme) => importanceChart(data, { theme, goal })}
+          draw={(theme) => importanceChart(data, { theme, goal }, importance)}
         />
         {y && (
           <Figure
@@ -52,7 +65,7 @@ function Effects(props: ViewProps): JSX.Element {
         )}
       </div>
       <div class="grid small">
-        {axes.map((axis) => (
+        {ranked.map((axis) => (
           <Figure
             key={axis.name}
             title={axis.name}

@@ -5,7 +5,7 @@ import type { TrialDetail } from '../../messages.ts';
 import { request } from '../data/api.ts';
 import { usePolled } from '../data/poll.ts';
 import { trialAddress } from '../data/route.ts';
-import type { ViewProps } from '../data/study.ts';
+import { latestReports, useCurves, type ViewProps } from '../data/study.ts';
 import { TrialActions } from '../parts/actions.tsx';
 import { Card, Empty, Facts, Pending, Table } from '../parts/card.tsx';
 import { Copyable } from '../parts/controls.tsx';
@@ -48,16 +48,20 @@ function AttemptRow({ attempt, now }: { attempt: TrialDetail['attempts'][number]
 export function TrialPage({ study, query, name }: ViewProps & { name: string }): JSX.Element {
   const path = `page/studies/${study.id}/trials/${encodeURIComponent(name)}`;
   const { value: detail, problem } = usePolled<TrialDetail>(path, EVERY_MS, () => request(path));
+  const rows = study.data.trials.filter((row) => row.trial === Number(name));
+  const curves = useCurves(study.id, rows);
   if (!detail || problem) return <Pending problem={problem} />;
   const { trial, state, params, attempts, from } = detail;
-  const metrics = Object.entries(detail.metrics).map(([metric, value]) => [metric, formatValue(value, 8)] as const);
-  const row = study.data.trials.find((each) => each.trial === trial);
+  const reported = state === 'running' ? latestReports(curves?.[0]) : detail.metrics;
+  const metrics = Object.entries(reported).map(([metric, value]) => [metric, formatValue(value, 8)] as const);
+
   return (
     <>
       <div class="heading">
         <div>
           <h2 class="title">{trialLabel(trial)}</h2> <Badge state={state} />
           {trial === study.status.best?.trial && <span class="best-mark">best</span>}
+          {state === 'failed' && <span class="muted"> {attempts.at(-1)?.cause}</span>}
           {from !== null && (
             <span class="muted">
               {' '}
@@ -67,14 +71,14 @@ export function TrialPage({ study, query, name }: ViewProps & { name: string }):
         </div>
         {trial >= 0 && <TrialActions study={study.id} trial={trial} state={state} />}
       </div>
-      <div class="grid">
+      <div class="grid sidebar">
         <div class="stack">
           <Card title="Parameters">{params.length > 0 ? <Facts entries={params} /> : <Empty>It has none.</Empty>}</Card>
-          <Card title="Metrics">
+          <Card title={state === 'running' ? 'Metrics so far' : 'Metrics'}>
             {metrics.length > 0 ? (
               <Facts entries={metrics} />
             ) : (
-              <Empty>{attempts.at(-1)?.outcome ? 'It reported none.' : 'They are recorded when it ends.'}</Empty>
+              <Empty>{attempts.at(-1)?.outcome ? 'It reported none.' : 'None yet.'}</Empty>
             )}
           </Card>
           <Card title="Command and directory">
@@ -82,7 +86,7 @@ export function TrialPage({ study, query, name }: ViewProps & { name: string }):
             <Copyable text={detail.directory} what="directory" />
           </Card>
         </div>
-        {row && <CurvesFigure study={study} query={query} rows={[row]} />}
+        <LogCard path={path} trial={detail} query={query} />
       </div>
       <Card title="Attempts">
         {attempts.length === 0 ? (
@@ -95,7 +99,9 @@ export function TrialPage({ study, query, name }: ViewProps & { name: string }):
           </Table>
         )}
       </Card>
-      <LogCard path={path} trial={detail} query={query} />
+      {Object.keys(curves?.[0]?.curves ?? {}).length > 0 && (
+        <CurvesFigure study={study} query={query} curves={curves} />
+      )}
     </>
   );
 }

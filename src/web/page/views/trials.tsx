@@ -5,7 +5,7 @@ import { LIGHT } from '../../../charts/theme.ts';
 import { TRIAL_STATES } from '../../../study/trial.ts';
 import { groupBy, plural } from '../../../values/collections.ts';
 import { columnsOf, sorted } from '../data/columns.ts';
-import { parseFilter } from '../data/filter.ts';
+import { exampleFilter, parseFilter } from '../data/filter.ts';
 import { adjust, type Settings } from '../data/route.ts';
 import { useGoal, type ViewProps } from '../data/study.ts';
 import { Empty } from '../parts/card.tsx';
@@ -60,7 +60,7 @@ export function Trials(props: ViewProps): JSX.Element {
   const pages = Math.ceil(rows.length / PAGE_ROWS);
   const page = Math.max(1, Math.min(pages, Math.floor(Number(query.get('page'))) || 1));
   const isFiltered = Boolean(text || state || brush);
-  const example = data.study.axes.find((axis) => axis.kind === 'number')?.name ?? 'trial';
+
   return (
     <>
       {data.study.axes.length > 0 && goal && <ParallelFigure study={study} goal={goal} names={names} brush={brush} />}
@@ -70,7 +70,7 @@ export function Trials(props: ViewProps): JSX.Element {
             type="search"
             aria-label="Filter the trials"
             aria-invalid={problems.length > 0}
-            placeholder={`Filter, such as ${example}<10 attempts>1`}
+            placeholder={`Filter, such as ${exampleFilter(columns, inOrder[0])}`}
             spellcheck={false}
             value={text}
             onInput={(event) => refine({ filter: event.currentTarget.value })}
