@@ -8,32 +8,21 @@ const PATIENCE_MS = 2000;
 
 let sandbox: { script: Script; context: { work?: () => void } } | undefined;
 
-function withDeadline(work: () => void, timeout: number): void {
+/** Throws if the work takes longer. */
+export function withDeadline(work: () => void, timeout: number): void {
   sandbox ??= { script: new Script('work()'), context: createContext({}) };
   sandbox.context.work = work;
   sandbox.script.runInContext(sandbox.context, { timeout });
 }
 
-/** Takes Python's spelling of named groups and of a leading `(?i)` too. Throws on a bad pattern. */
+const PYTHON_SPELLINGS: Record<string, string> = { '(?P<': '(?<', '\\A': '^', '\\Z': '$', '{,': '{0,' };
+
+/** Takes Python's spellings too, and a leading `(?i)`. Throws on a bad pattern. */
 export function compilePattern(pattern: string): RegExp {
   const ignoreCase = pattern.startsWith('(?i)');
-  return new RegExp(pattern.slice(ignoreCase ? 4 : 0).replaceAll('(?P<', '(?<'), ignoreCase ? 'gi' : 'g');
-}
-
-/** Whether a pattern takes absurdly long on short lines of the kind that logs hold. */
-export function isRunaway(pattern: string): boolean {
-  const regex = compilePattern(pattern);
-  const literal = pattern.replaceAll(/\\[a-zA-Z]|\[[^\]]*\]|[\\^$.*+?()|{}]/g, '');
-  const prefixes = ['', /^\^?([\w :=/-]*)/.exec(pattern)?.[1] ?? ''];
-  const fillers = new Set(['1', 'a', ' ', '1.', 'a ', ...literal.split('')]);
-  try {
-    for (const prefix of prefixes) {
-      for (const filler of fillers) withDeadline(() => `${prefix}${filler.repeat(48)}\0!`.search(regex), 500);
-    }
-    return false;
-  } catch {
-    return true;
-  }
+  const body = pattern.slice(ignoreCase ? 4 : 0);
+  const source = body.replaceAll(/\\.|\(\?P<|\{,(?=\d+\})/g, (piece) => PYTHON_SPELLINGS[piece] ?? piece);
+  return new RegExp(source, ignoreCase ? 'gi' : 'g');
 }
 
 /** A pattern that ends in \S+ also takes the comma after a number. */

@@ -1,6 +1,6 @@
 import type { Metric, Metrics } from '../study/objective.ts';
 
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const LONGEST_TEXT = 1000;
 const DEEPEST = 8;
 
@@ -14,29 +14,38 @@ export function toMetric(value: number | string): Metric {
   return value.slice(0, LONGEST_TEXT);
 }
 
+function listText(list: unknown[]): string {
+  try {
+    return JSON.stringify(list).slice(0, LONGEST_TEXT);
+  } catch {
+    // It is nested deeper than the stack.
+    return '[...]';
+  }
+}
+
 function flatten(into: Metrics, prefix: string, object: object, depth: number): Metrics {
   for (const [key, value] of Object.entries(object) as [string, unknown][]) {
     const name = prefix + key;
     if (name === '__proto__') continue;
     if (typeof value === 'number' || typeof value === 'string') into[name] = toMetric(value);
     else if (typeof value === 'boolean' || value === null) into[name] = value;
-    else if (Array.isArray(value)) into[name] = JSON.stringify(value).slice(0, LONGEST_TEXT);
+    else if (Array.isArray(value)) into[name] = listText(value);
     else if (typeof value === 'object' && depth < DEEPEST) flatten(into, `${name}.`, value, depth + 1);
   }
   return into;
 }
 
 /** Python writes NaN and Infinity, C writes nan and inf, and bc writes .5; strict JSON has none of them. */
-function quoteLooseNumbers(line: string): string {
-  return line.replaceAll(
-    /"(?:[^"\\]|\\.)*"|([+-]?(?:nan|inf(?:inity)?)\b|[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)/gi,
-    (whole, number?: string) => (number === undefined ? whole : `"${number}"`),
-  );
-}
-
+const LOOSE_NUMBER = /([+-]?(?:nan|inf(?:inity)?)\b|[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)/;
 /** A loop that prints a comma after every member leaves one too many. */
-function dropTrailingCommas(line: string): string {
-  return line.replaceAll(/("(?:[^"\\]|\\.)*")|,\s*(?=[}\]]|$)/g, '$1');
+const TRAILING_COMMA = /,\s*(?=[}\]#/]|$)/;
+const COMMENT = /(?:#|\/\/).*/;
+// A string that is never closed matches too, or else each quote in it would be tried as a start.
+const STRING = /("(?:[^"\\]|\\.)*"?)/;
+const PIECES = new RegExp([STRING, LOOSE_NUMBER, TRAILING_COMMA, COMMENT].map(({ source }) => source).join('|'), 'gi');
+
+function toStrictJson(line: string): string {
+  return line.replaceAll(PIECES, (_, string?: string, number?: string) => string ?? (number ? `"${number}"` : ''));
 }
 
 function parseJson(text: string): unknown {
@@ -49,7 +58,7 @@ function parseJson(text: string): unknown {
 
 /** One report, with nested names joined by dots; undefined if the line is no JSON object. */
 export function parseReport(line: string): Metrics | undefined {
-  const parsed = parseJson(line) ?? parseJson(quoteLooseNumbers(dropTrailingCommas(line.trim())));
+  const parsed = parseJson(line) ?? (/^\s*(#|\/\/)/.test(line) ? {} : parseJson(toStrictJson(line.trim())));
   const isObject = typeof parsed === 'object' && parsed !== null && !Array.isArray(parsed);
   return isObject ? flatten({}, '', parsed, 0) : undefined;
 }

@@ -1,10 +1,9 @@
 import { StudyqError } from '../errors.ts';
+import { DEEPEST } from '../spec/document/tree.ts';
 import type { Value } from '../values/json.ts';
 import { Numeral } from '../values/numeral.ts';
 import type { Literal } from '../values/params.ts';
 import type { ParamValue } from './types.ts';
-
-const DEEPEST = 64;
 
 /** A JavaScript value as if it had been read from a spec file. */
 export function toValue(given: unknown, path: string[] = []): Value {

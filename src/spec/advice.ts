@@ -7,7 +7,8 @@ import { exists } from '../system/files.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
 import { unique } from '../values/collections.ts';
 import { isTable, type Value } from '../values/json.ts';
-import { parseText } from './document/read.ts';
+import { isNumber, type Literal } from '../values/params.ts';
+import { CONFIG_PARSERS, parseText } from './document/read.ts';
 import type { LoadedSpec } from './load.ts';
 import { closestName } from './spelling.ts';
 
@@ -27,19 +28,30 @@ function aboutCommand(plan: Plan): string[] {
     },
   );
   const isOneLine = Array.isArray(command) && command.length === 1 && /^\w+ /.test(text);
+  const [typeset] =
+    /(?<=^|[\s=])(?:[\u201c\u2018]|[\u2013\u2014](?=[-\w]))\S*|\S*\u00a0\S*/.exec(text.slice(0, 10_000)) ?? [];
   return [
     ...lookAlikes,
+    ...(typeset
+      ? [
+          `command: ${typeset} has a word processor's quote, dash or space, which a shell takes for a letter; retype it.`,
+        ]
+      : []),
     ...(isOneLine ? ['command: a list holds one argument to an element; for a whole line, write a string.'] : []),
   ];
+}
+
+function aboutChoice(key: string, literals: Literal[]): string[] {
+  const [, list] = /^"([\d.e+-]+(?:(?:, ?| )[\d.e+-]+)+)"$/.exec(literals.join('|')) ?? [];
+  if (list) return [`${key} is the one text "${list}"; to try each, write [${list.replaceAll(/(?<!,) /g, ', ')}].`];
+  const isPython = literals.includes('"None"') && literals.some(isNumber);
+  return isPython ? [`${key} holds the text "None"; for Python's None write null.`] : [];
 }
 
 function aboutParams({ space }: Plan): string[] {
   return space.flatMap((dimension) => {
     const key = `params.${dimension.names.join()}`;
-    if (dimension.kind === 'choice') {
-      const [, list] = /^"([\d.e+-]+(?:,[\d.e+-]+)+)"$/.exec(dimension.rows.join('|')) ?? [];
-      return list ? `${key} is the one text "${list}"; to try each, write [${list}].` : [];
-    }
+    if (dimension.kind === 'choice') return aboutChoice(key, dimension.rows.flat());
     const { integer, low, high, step } = dimension;
     const looksWhole = !integer && [low, high, step].every((text) => /^-?\d+$/.test(text ?? ''));
     return looksWhole ? `${key} gives floats such as ${low}.0; for whole numbers add \`type: int\`.` : [];
@@ -61,7 +73,7 @@ function misspelledKey(name: string, config: Value | undefined): string | undefi
 function aboutConfig(plan: Plan): string[] {
   if (!plan.config) return [];
   const { format, text } = plan.config;
-  const { data } = parseText('config', format, text);
+  const { data } = parseText('config', format, text, CONFIG_PARSERS);
   const strays = namesOf(plan).flatMap((name) => {
     const closest = misspelledKey(name, data);
     return closest ? `params.${name} is a new key in the base config; did you mean its \`${closest}\`?` : [];

@@ -11,8 +11,9 @@ import { isTable } from '../values/json.ts';
 import { checkRequests } from './check-requests.ts';
 import { readClient } from './client.ts';
 import { mergeConfig } from './config-file.ts';
-import { readDocument } from './document/read.ts';
+import { CONFIG_PARSERS, readDocument } from './document/read.ts';
 import { expandStart, LEADING_VARIABLE, mergeEnvironments, resolveEnvironment, resolvePath } from './environment.ts';
+import { checkPatterns } from './metric-patterns.ts';
 import { type Imported, importedDirectory, type OpenedSpec, openSpec } from './open.ts';
 import type { Problems } from './problems.ts';
 import type { Sections } from './schema.ts';
@@ -35,7 +36,7 @@ export interface LoadedSpec {
 async function readConfig({ config }: Sections, base: string, problems: Problems): Promise<Plan['config']> {
   if (config?.base === undefined) return undefined;
   try {
-    const { format, text, data, file } = await readDocument(resolvePath(base, config.base));
+    const { format, text, data, file } = await readDocument(resolvePath(base, config.base), CONFIG_PARSERS);
     if (data !== null && !isTable(data)) throw new Error(`${file} must hold a table of keys and values.`);
     mergeConfig({ format, text }, {});
     return { format, text };
@@ -87,6 +88,7 @@ export async function checkSpec(opened: OpenedSpec, variables: Variables): Promi
   const { sections, declared, space, objective, search, budget, given } = readSearch(data, files, problems);
   requireCommand(data, problems);
   checkTemplates(sections, declared, problems);
+  await checkPatterns(sections.metrics ?? {}, problems);
   await checkWorkdir(sections, base, problems);
   const unset = LEADING_VARIABLE.exec(expandStart(sections.directory ?? ''))?.[0];
   if (unset) problems.add(['directory'], `${unset} is not set in this shell; export it, or write the path out`);

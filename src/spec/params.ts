@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import type { Choice, Condition, Dimension, Range } from '../search/space.ts';
-import { isTable, type Table, toJson, toPlain, type Value } from '../values/json.ts';
+import { isTable, type Table, toJson, type Value } from '../values/json.ts';
 import { Numeral } from '../values/numeral.ts';
 import type { Literal } from '../values/params.ts';
 import type { Path } from './document/tree.ts';
 import { mapOf, table, whole } from './fields.ts';
+import { literalProblem } from './literal.ts';
 import { type Problems, showValue } from './problems.ts';
 import { closestName } from './spelling.ts';
 
@@ -83,8 +84,8 @@ class Entry {
   }
 
   private literal(value: Value): Literal {
-    toPlain(value, (numeral) => Number.isNaN(numeral.value) && this.fail('NaN cannot be passed in JSON; write "nan"'));
-    if (typeof value === 'string' && value.includes('\0')) this.fail('a value cannot hold a NUL character');
+    const problem = literalProblem(value);
+    if (problem) this.fail(problem);
     return toJson(value);
   }
 

@@ -1,6 +1,4 @@
 import * as z from 'zod';
-import { messageOf } from '../errors.ts';
-import { compilePattern, isRunaway } from '../job/patterns.ts';
 import { type AlgorithmName, ALGORITHMS } from '../search/algorithms.ts';
 import { checkResource, type ResourceRequest, SCALAR_RESOURCES, type ScalarResource } from '../study/resources.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
@@ -62,19 +60,6 @@ export const environmentSchema = table({
   ),
 });
 
-const pattern = text.superRefine((value, context) => {
-  try {
-    compilePattern(value);
-    const message = 'it can take for ever on a long line; avoid a repeat inside a repeat, such as (a+)+';
-    if (isRunaway(value)) context.addIssue({ code: 'custom', message });
-  } catch (error) {
-    context.addIssue({
-      code: 'custom',
-      message: `it is no regular expression: ${messageOf(error).split(': ').at(-1)}`,
-    });
-  }
-});
-
 const step = byShape((value) => {
   const full = table({ command, resources: resourcesSchema }).refine((given) => given.command, 'it needs a `command`');
   return isTable(value as Value) ? full : command.transform((given) => ({ command: given, resources: undefined }));
@@ -116,7 +101,7 @@ export const SECTIONS = {
   client,
   workdir: text,
   objective: table({ minimize: listOf(text), maximize: listOf(text), use: z.enum(['last', 'best']) }),
-  metrics: mapOf(z.string().min(1), pattern),
+  metrics: mapOf(z.string().min(1), text),
   search: table({
     algorithm: z.enum(Object.keys(ALGORITHMS) as AlgorithmName[]),
     trials: whole(1, MOST_TRIALS),

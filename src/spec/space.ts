@@ -2,11 +2,12 @@ import { toAxis } from '../search/axis.ts';
 import type { Dimension, Space } from '../search/space.ts';
 import { BUILT_IN_NAMES, NAME } from '../template/placeholders.ts';
 import { type Literal, literalKey } from '../values/params.ts';
+import { DEEPEST } from './document/tree.ts';
 import type { Declared } from './params.ts';
 import type { Problems } from './problems.ts';
 import { suggestName } from './spelling.ts';
 
-const MOST_PARAMETERS = 1000;
+export const MOST_PARAMETERS = 1000;
 const WHOLE_NAME = new RegExp(`^${NAME}$`, 'u');
 const LOOSE_NAME = /^[\w.:-]+$/;
 
@@ -15,6 +16,7 @@ export function nameProblem(name: string, earlier: string[], loose: boolean): st
   if (!isSpelled || name.split('.').some((part) => part === '' || part === '__proto__')) {
     return `"${name}" cannot be a name; start with a letter, and use letters, digits, _ and -, with dots to nest`;
   }
+  if (name.split('.').length > DEEPEST) return `dots nest, and the limit is ${DEEPEST} levels`;
   if (!loose && name !== 'seed' && BUILT_IN_NAMES.includes(name)) {
     return `{${name}} is a built-in placeholder; choose another name`;
   }
@@ -60,11 +62,9 @@ function parentsFirst(declared: Declared[], problems: Problems): Space {
 
 /** Checks the parameters against each other. */
 export function assembleSpace(declared: Declared[], problems: Problems, loose = false): Space {
-  if (declared.length > MOST_PARAMETERS) {
-    problems.add(
-      ['params'],
-      `there are ${declared.length}, and the limit is ${MOST_PARAMETERS}; move fixed ones to \`config\``,
-    );
+  const count = declared.flatMap(({ names }) => names).length;
+  if (count > MOST_PARAMETERS) {
+    problems.add(['params'], `there are ${count}, and the limit is ${MOST_PARAMETERS}; move fixed ones to \`config\``);
     return [];
   }
   const seen: string[] = [];

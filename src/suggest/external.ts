@@ -5,6 +5,7 @@ import { listedPoints } from '../search/known-points.ts';
 import type { PointRecord, Suggested, SuggestRequest } from '../search/searcher.ts';
 import type { Dimension } from '../search/space.ts';
 import { parseText } from '../spec/document/read.ts';
+import { literalProblem } from '../spec/literal.ts';
 import { repeatsOf } from '../study/plan.ts';
 import type { Variables } from '../system/programs.ts';
 import { run, wordsOf } from '../system/run.ts';
@@ -128,6 +129,8 @@ export class External {
       if (!isTable(point)) throw refuse('a point is an object of names and values');
       const unknown = Object.keys(point).find((name) => !names.includes(name));
       if (unknown !== undefined) throw refuse(`${unknown} is not a parameter`);
+      const unfit = Object.values(point).map(literalProblem).find(Boolean);
+      if (unfit) throw refuse(unfit);
       const given = Object.entries(point).map(([name, value]) => [name, toJson(value)] as const);
       const { params, problem, outside } = complete(Object.fromEntries(given));
       if (problem ?? outside[0]) throw refuse(problem ?? `${outside[0]} lies outside the space`);

@@ -31,7 +31,7 @@ describe('a CSV file of points', () => {
   });
 
   test.each([
-    ['lr\n0,5\n', 'p.csv:2: found 2 cells under 1 name'],
+    ['lr\n0.1,5\n', 'p.csv:2: found 2 cells under 1 name'],
     ['a,b\n1,2\n3\n', 'p.csv:3: found 1 cell under 2 names'],
     ['a,a\n1,2\n', 'p.csv:1: the column a is there twice'],
     ['a,b\n"1,000",2\n', 'p.csv:2: a is "1,000", which can be read in two ways'],

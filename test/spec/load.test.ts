@@ -35,20 +35,6 @@ describe('formats', () => {
       budget: 6,
     });
   });
-
-  test.each([
-    ['spec.json', '{"command": "a",\n "command": "b"}', 'spec.json:2: the key `command` is given twice'],
-    ['spec.json', '{\n“command”: "a"}', 'curly quotes'],
-    ['spec.json', '{"command": "a",\n"params": {"x": True}}', 'spec.json:2: True is Python'],
-    ['spec.yaml', 'command: a\nparams:\n\tx: 1', 'spec.yaml:3: YAML cannot be indented with tabs'],
-    ['spec.yaml', 'command: a\nparams: &p {x: *p}', 'nested more than'],
-    ['spec.yaml', 'command: a\nparams: {__proto__: 1}', '`__proto__` cannot be a key'],
-    ['spec.toml', 'command = "a"\ncommand = "b"', 'spec.toml:2: not valid TOML'],
-    ['spec.json', '['.repeat(100_000), 'nested too deeply'],
-    ['spec.txt', '{}', 'must end in .json'],
-  ])('%s is refused with its line and cause (%#)', async (file, text, message) => {
-    expect(await refusalOf(text, { file })).toContain(message);
-  });
 });
 
 describe('parameters', () => {
@@ -165,8 +151,6 @@ trials: 3
       'did you mean `candidates`?',
     ],
     [{ search: 5 }, 'search: found 5, but it must be a table'],
-    [{ metrics: { y: '(' } }, 'no regular expression'],
-    [{ metrics: { y: 'loss (\\d+)+x' } }, 'can take for ever'],
     [{ resources: { memory: 16 } }, 'it has no unit; write 16M or 16G'],
     [{ resources: { memory: '{m}' }, params: { m: ['1G', 'lots'] } }, 'it comes to "lots"'],
     [{ resources: { time: '2m', warn_before: '5m' } }, 'needs a `time` that is longer'],
@@ -188,6 +172,8 @@ trials: 3
 test.each([
   [{ command: 'run {lr:.3f} ${lr}', params: { lr: 1 } }, ['{lr:.3f} is no placeholder', '${lr} is no placeholder']],
   [{ command: ['python3 train.py'] }, ['write a string']],
+  [{ command: 'run —lr 1' }, ["—lr has a word processor's"]],
+  [{ params: { a: '-1 -2', b: [1, 'None'] } }, ['write [-1, -2]', "for Python's None write null"]],
   [{ params: { lr: '0.1,0.2', n: { low: 16, high: 64, step: 16 } } }, ['write [0.1,0.2]', 'add `type: int`']],
   [
     { command: 'cat {config_file}', config: 'base.yaml', params: { 'modle.x': 1, 'model.extra': 1 } },

@@ -53,6 +53,18 @@ test('quoted words come back from bash unchanged, and hold no line break', () =>
   fc.assert(fc.property(fc.array(hostile, { minLength: 1 }), roundTrip), { seed: 1, numRuns: 60 });
 });
 
+test('a line of arguments is split as bash splits it', () => {
+  const madeOf = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 5 });
+  const piece = fc.oneof(
+    fc.constantFrom('a', '-', '=', 'é', ' ', '\t', '\\ ', '\\"', "\\'", '\\\\', '\\$', '\\a'),
+    madeOf('a', ' ', '"', '\\', '$').map((text) => `'${text}'`),
+    madeOf('a', ' ', "'", '\\"', '\\\\', '\\$', '\\a').map((text) => `"${text}"`),
+  );
+  const lines = fc.sample(fc.array(piece), { seed: 1, numRuns: 300 }).map((pieces) => pieces.join(''));
+  const script = lines.map((line) => `printf '%s\\0' start ${line}`).join('\n');
+  expect(lines.flatMap((line) => ['start', ...splitWords(line)])).toEqual(printed(['bash', '--norc', '-c', script]));
+});
+
 test('braces that are no placeholders are left alone', () => {
   const words = ['{{x}}', '${x}', "awk '{print $1}'", '{}', '{"a": {x}}', '{y:-none}', '{trial}'];
   expect(commandArguments(words, bindings({ x: 1 }))).toEqual([

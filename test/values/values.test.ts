@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { Numeral } from '../../src/values/numeral.ts';
 import { literalText, nestedParamsJson } from '../../src/values/params.ts';
-import { formatDuration, parseDurationMs, parseSizeMb } from '../../src/values/units.ts';
+import { formatDuration, formatSize, parseDurationMs, parseSizeMb } from '../../src/values/units.ts';
 
 describe('numbers', () => {
   test.each([
@@ -72,6 +72,31 @@ describe('durations and sizes', () => {
     ['4000', { problem: 'it has no unit; write 4000M or 4000G' }],
   ])('the size %s', (text, parsed) => {
     expect(parseSizeMb(text)).toEqual(parsed);
+  });
+
+  test('every spelling of a duration gives its length, and a stray character spoils it', () => {
+    const two = (number) => String(number).padStart(2, '0');
+    const means = (d, h, m, s, gap, stray, place) => {
+      const terms = [`${d}${gap}days`, `${h}${gap}H`, `${m}${gap}min`, `${s}${gap}s`].join(gap);
+      const spellings = [terms, `${d}-${two(h)}:${two(m)}:${two(s)}`, `${d * 24 + h}:${two(m)}:${two(s)}`];
+      for (const text of spellings) {
+        expect(parseDurationMs(text)).toEqual({ value: (((d * 24 + h) * 60 + m) * 60 + s) * 1000 });
+        expect(parseDurationMs(text.slice(0, place) + stray + text.slice(place))).toHaveProperty('problem');
+      }
+    };
+    const parts = [fc.nat(400), fc.nat(23), fc.nat(59), fc.integer({ min: 1, max: 59 }), fc.constantFrom('', ' ')];
+    fc.assert(fc.property(...parts, fc.constantFrom('x', '+', '_', '/'), fc.nat(20), means), { seed: 1, numRuns: 200 });
+  });
+
+  test('a size is the fewest whole mebibytes that hold it, and can be typed back', () => {
+    const holds = (tenths, power, suffix) => {
+      const { value } = parseSizeMb(`${tenths / 10}${'KMGT'[power]}${suffix}`);
+      const unit = 10n * 1024n;
+      expect(BigInt(value)).toBe((BigInt(tenths) * 1024n ** BigInt(power) + unit - 1n) / unit);
+      expect(parseSizeMb(formatSize(value))).toEqual({ value });
+    };
+    const parts = [fc.integer({ min: 1, max: 99_999 }), fc.nat(3), fc.constantFrom('', 'B', 'iB', 'b')];
+    fc.assert(fc.property(...parts, holds), { seed: 1, numRuns: 200 });
   });
 
   test('a duration that we show can be typed back', () => {

@@ -50,7 +50,7 @@ function scalar({ source = '', type, tag, range }: Scalar): Value {
 
 /** The three formats as cluster_utils reads them. */
 export const PYTHON_PARSERS: Parsers = {
-  json: (text) => parseJson(text, { nonFinite: true }),
-  yaml: (text) => parseYaml(text, { scalar, repeatedKeys: true, placeholders: false }),
+  json: parseJson,
+  yaml: (text) => parseYaml(text, { scalar, repeatedKeys: true, isOurs: false }),
   toml: parseToml,
 };

@@ -6,26 +6,29 @@ import { Offsets, type Path, repeatedKey, SyntaxProblem, type Tree } from './tre
 function describe(text: string, { error, offset, length }: ParseError): string {
   const found = text.slice(offset, offset + Math.min(length, 30));
   if (found.startsWith("'")) return 'JSON strings need double quotes';
+  if (/^[a-zA-Z_]\w*\s*:/.test(text.slice(offset, offset + 100))) return 'JSON keys need double quotes';
   if (/^(True|False|None)\b/.test(found)) return `${found} is Python; JSON has true, false and null`;
   if (printParseErrorCode(error) === 'InvalidEscapeCharacter') return 'in JSON a backslash is written twice';
   const words = printParseErrorCode(error).replaceAll(/(?<=.)(?=[A-Z])/g, ' ');
   return `not valid JSON: ${words.toLowerCase()}${found ? ` at \`${found}\`` : ''}`;
 }
 
-/** Python's names for numbers become digits of the same length, which keeps every offset. */
-function withDigits(text: string): string {
-  const pieces = /"(?:[^"\\\n]|\\.)*"|\/\/.*|\/\*[^]*?\*\/|(?<![\w.])(NaN|Infinity)(?![\w.])/g;
-  return text.replaceAll(pieces, (piece, name?: string) => (name ? '1'.repeat(name.length) : piece));
+/** Python's names for numbers become digits, and its comments spaces, of the same length, which keeps every offset. */
+function withoutPython(text: string): string {
+  const pieces = /"(?:[^"\\\n]|\\.)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$)|(#.*)|(?<![\w.])(NaN|Infinity)(?![\w.])/g;
+  return text.replaceAll(pieces, (piece, comment?: string, name?: string) =>
+    comment || name ? (name ? '1' : ' ').repeat(piece.length) : piece,
+  );
 }
 
 function numeralOf(source: string): Numeral {
   return Numeral.parse(source) ?? Numeral.float(Number(source));
 }
 
-/** JSON, with the comments and trailing commas that people put in it. */
-export function parseJson(text: string, { nonFinite = false } = {}): Tree {
+/** JSON, with the comments and trailing commas that people put in it, and the NaN and Infinity that Python does. */
+export function parseJson(text: string): Tree {
   const errors: ParseError[] = [];
-  const root = parseTree(nonFinite ? withDigits(text) : text, errors, {
+  const root = parseTree(withoutPython(text), errors, {
     allowTrailingComma: true,
     allowEmptyContent: true,
   });

@@ -3,12 +3,22 @@ import type { Table, Value } from '../../values/json.ts';
 import { Numeral } from '../../values/numeral.ts';
 import { Offsets, type Path, SyntaxProblem, type Tree } from './tree.ts';
 
+/** The parser says little more than "Unexpected character". */
+function adviceAt(text: string, { message, index }: ParseError): string {
+  const line = /.*/.exec(text.slice(text.lastIndexOf('\n', index - 1) + 1))?.[0] ?? '';
+  if (message.includes('escape')) return '; use single quotes around a value with a backslash';
+  if (/\b(True|False|None)\b/.test(line)) return '; TOML has true and false, in lower case, and no None';
+  if (/[=,[]\s*-?\.\d/.test(line)) return '; write a 0 before the point';
+  if (/^\s*[\w.]+:/.test(line)) return '; TOML has = after a key';
+  return message.startsWith('Unexpected') && /=\s*[a-zA-Z/]/.test(line) ? '; text needs quotes around it' : '';
+}
+
 function parseProgram(text: string): AST.TOMLProgram {
   try {
     return parseTOML(text, { tomlVersion: 'latest' });
   } catch (error) {
     if (!(error instanceof ParseError)) throw error;
-    throw new SyntaxProblem(error.index, `not valid TOML: ${error.message}`);
+    throw new SyntaxProblem(error.index, `not valid TOML: ${error.message}${adviceAt(text, error)}`);
   }
 }
 

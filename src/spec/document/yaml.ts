@@ -1,10 +1,28 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, parseDocument, type Scalar, type YAMLMap } from 'yaml';
+import {
+  type Alias,
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  type Node,
+  parseDocument,
+  type Scalar,
+  visit,
+  type YAMLMap,
+} from 'yaml';
 import { isTable, type Table, type Value } from '../../values/json.ts';
-import { Numeral } from '../../values/numeral.ts';
-import { Offsets, type Path, repeatedKey, SyntaxProblem, type Tree } from './tree.ts';
-
-/** Aliases can make a small file stand for a huge one. */
-const MOST_VALUES = 300_000;
+import {
+  MOST_BYTES,
+  MOST_VALUES,
+  Offsets,
+  type Path,
+  repeatedKey,
+  SyntaxProblem,
+  TOO_DEEP,
+  type Tree,
+} from './tree.ts';
 
 function parseYamlDocument(text: string): Document {
   // Repeated keys are found while converting, in linear time.
@@ -14,6 +32,7 @@ function parseYamlDocument(text: string): Document {
   if (error.code === 'TAB_AS_INDENT') {
     throw new SyntaxProblem(error.pos[0], 'YAML cannot be indented with tabs; use spaces');
   }
+  if (error.code === 'RESOURCE_EXHAUSTION') throw new SyntaxProblem(error.pos[0], TOO_DEEP);
   if (error.code === 'MULTIPLE_DOCS') throw new SyntaxProblem(error.pos[0], 'a second document starts here; keep one');
   if (error.code === 'BAD_DQ_ESCAPE') {
     throw new SyntaxProblem(error.pos[0], `${error.message}; use single quotes around it`);
@@ -24,28 +43,38 @@ function parseYamlDocument(text: string): Document {
   throw new SyntaxProblem(error.pos[0], `not valid YAML: ${error.message}${advice}`);
 }
 
-function scalarValue({ value, source = '' }: Scalar): Value {
-  if (typeof value === 'bigint') return Numeral.parse(source) ?? Numeral.integer(value);
-  if (typeof value === 'number') return Numeral.parse(source) ?? Numeral.float(value);
-  return typeof value === 'string' || typeof value === 'boolean' || value === null ? value : source;
-}
-
 /** Where readers of YAML differ. */
 export interface YamlDialect {
   scalar(node: Scalar): Value;
+  /** Throws at a key or a value that is probably a slip. */
+  check?(node: Scalar): void;
   /** Whether the last of a repeated key wins, rather than its being an error. */
   repeatedKeys: boolean;
-  /** Whether an unquoted {name} is text. */
-  placeholders: boolean;
+  /** Whether no other program reads it. An unquoted {name} is then text, and what we would drop is refused. */
+  isOurs: boolean;
 }
-
-const OURS: YamlDialect = { scalar: scalarValue, repeatedKeys: false, placeholders: true };
 
 const startOf = (node: unknown): number => (isNode(node) ? (node.range?.[0] ?? 0) : 0);
 
+/** The library would search the whole document for each alias. */
+function targetsIn(document: Document): Map<Alias, Node | undefined> {
+  const anchors = new Map<string, Node>();
+  const targets = new Map<Alias, Node | undefined>();
+  visit(document, {
+    Alias: (_, alias) => void targets.set(alias, anchors.get(alias.source)),
+    Value: (_, node) => {
+      if (node.anchor) anchors.set(node.anchor, node);
+    },
+  });
+  return targets;
+}
+
 class Converter {
   readonly offsets = new Offsets();
-  private values = 0;
+  private targets: Map<Alias, Node | undefined> | undefined;
+  /** What aliases may still stand for, since they can make a huge file of a small one. */
+  private readonly room = { values: MOST_VALUES, characters: MOST_BYTES };
+  private outermostAlias: Alias | undefined;
 
   constructor(
     private readonly document: Document,
@@ -54,43 +83,89 @@ class Converter {
   ) {}
 
   convert(node: unknown, path: Path): Value {
-    this.offsets.note(path, startOf(node));
-    if (++this.values > MOST_VALUES) throw new SyntaxProblem(startOf(node), `it holds more than ${MOST_VALUES} values`);
-    if (isAlias(node)) {
-      const target = node.resolve(this.document);
-      if (!target) {
-        throw new SyntaxProblem(startOf(node), `no anchor is called ${node.source}; quote a value that starts with *`);
-      }
-      return this.convert(target, path);
-    }
+    if (isAlias(node)) return this.expand(node, path);
+    this.take(node, path);
     if (isSeq(node)) return node.items.map((item, index) => this.convert(item, [...path, index]));
     if (isScalar(node)) return this.dialect.scalar(node);
     return isMap(node) ? this.convertMap(node, path) : null;
   }
 
+  private sourceOf({ range }: Node): string {
+    return this.text.slice(range?.[0], range?.[1]);
+  }
+
+  private take(node: unknown, path: Path): void {
+    this.offsets.note(path, startOf(node));
+    if (!this.outermostAlias) {
+      if (isScalar(node)) this.dialect.check?.(node);
+      if (isNode(node) && this.dialect.isOurs) this.checkNothingIsLost(node);
+      return;
+    }
+    this.room.characters -= isScalar(node) ? (node.source?.length ?? 0) : 0;
+    if (--this.room.values < 0 || this.room.characters < 0) {
+      const limit = `${MOST_VALUES.toLocaleString('en-US')} values or ${MOST_BYTES / 2 ** 20} MB`;
+      throw new SyntaxProblem(startOf(this.outermostAlias), `its aliases stand for more than the limit of ${limit}`);
+    }
+  }
+
+  private checkNothingIsLost(node: Node): void {
+    if (node.tag && !/^tag:yaml.org,2002:(str|int|float|bool|null|seq|map)$/.test(node.tag)) {
+      const tag = node.tag.replace('tag:yaml.org,2002:', '!!');
+      throw new SyntaxProblem(
+        startOf(node),
+        `the tag ${tag} is unknown; remove it, or quote a value that starts with !`,
+      );
+    }
+    if (isScalar(node) && node.source?.includes('\\ ') && node.type !== 'BLOCK_LITERAL') {
+      const source = this.sourceOf(node);
+      if (node.type === 'QUOTE_DOUBLE' || source.split('\\\n').length <= node.source.split('\\\n').length) return;
+      const message = 'YAML joins these lines, so the \\ would stay in the text; remove it, or start the value with |';
+      throw new SyntaxProblem(startOf(node) + source.indexOf('\\\n'), message);
+    }
+  }
+
+  private expand(alias: Alias, path: Path): Value {
+    this.offsets.note(path, startOf(alias));
+    const target = (this.targets ??= targetsIn(this.document)).get(alias);
+    if (!target) {
+      throw new SyntaxProblem(startOf(alias), `no anchor is called ${alias.source}; quote a value that starts with *`);
+    }
+    const outer = this.outermostAlias;
+    this.outermostAlias ??= alias;
+    const value = this.convert(target, path);
+    this.outermostAlias = outer;
+    return value;
+  }
+
   private convertMap(node: YAMLMap, path: Path): Value {
+    const isBraces = node.flow && this.dialect.isOurs;
     // To YAML an unquoted {lr} is a mapping with an empty value; to its author it is a placeholder.
-    const source = node.flow && this.dialect.placeholders ? this.text.slice(node.range?.[0], node.range?.[1]) : '';
-    if (/^\{[^\s{},"']+\}$/.test(source) && node.items[0]?.value === null) return source;
+    const source = isBraces ? this.sourceOf(node) : '';
+    if (/^\{[^\s{},:"']+(:-[^\s{},"']*)?\}$/.test(source) && node.items[0]?.value === null) return source;
     const table: Table = {};
     const inherited: Value[] = [];
     for (const { key: keyNode, value } of node.items) {
-      if (!isScalar(keyNode)) {
-        throw new SyntaxProblem(startOf(keyNode), 'a key must be plain text; put quotes around it');
-      }
+      const refuse = (message: string): SyntaxProblem => new SyntaxProblem(startOf(keyNode), message);
+      if (!isScalar(keyNode)) throw refuse('a key must be plain text; put quotes around it');
       const key = keyNode.source ?? '';
       if (Object.hasOwn(table, key) && !this.dialect.repeatedKeys) throw repeatedKey(key, startOf(keyNode));
-      this.offsets.note([...path, key], startOf(keyNode));
+      if (isBraces && value === null && key.includes(':')) throw refuse(`put a space after the colon in ${key}`);
+      this.take(keyNode, [...path, key]);
       const converted = this.convert(value, [...path, key]);
-      if (key === '<<' && keyNode.type === 'PLAIN') inherited.push(...[converted].flat());
-      else table[key] = converted;
+      if (key !== '<<' || keyNode.type !== 'PLAIN') table[key] = converted;
+      else if ([converted].flat().every(isTable)) inherited.push(converted);
+      else throw refuse('<< takes a table or a list of them, such as *defaults');
     }
-    return Object.assign({}, ...inherited.filter(isTable).reverse(), table) as Table;
+    return inherited
+      .flat()
+      .reverse()
+      .concat(table)
+      .reduce<Table>((all, one) => Object.assign(all, one), {});
   }
 }
 
-/** YAML 1.2, in which `no` is text and `1e-3` is a number, plus `<<` merges. */
-export function parseYaml(text: string, dialect = OURS): Tree {
+/** YAML with `<<` merges. */
+export function parseYaml(text: string, dialect: YamlDialect): Tree {
   const document = parseYamlDocument(text);
   const converter = new Converter(document, text, dialect);
   return { data: converter.convert(document.contents, []), offsets: converter.offsets };

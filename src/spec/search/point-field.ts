@@ -2,9 +2,16 @@ import * as z from 'zod';
 import { toJson, type Value } from '../../values/json.ts';
 import type { Params } from '../../values/params.ts';
 import { byShape, listOf, mapOf, text } from '../fields.ts';
+import { literalProblem } from '../literal.ts';
+
+const literal = z.custom<Value>().transform((value, context) => {
+  const message = literalProblem(value);
+  if (message) context.addIssue({ code: 'custom', message });
+  return toJson(value);
+});
 
 /** Values by parameter name, not yet checked against the space. */
-export const point: z.ZodType<Params> = mapOf(z.string(), z.custom<Value>().transform(toJson));
+export const point: z.ZodType<Params> = mapOf(z.string(), literal);
 
 /** Points, or the name of a CSV file of them. */
 export const points = byShape<Params[] | string>((value) => (typeof value === 'string' ? text : listOf(point)));

@@ -1,0 +1,33 @@
+import { messageOf } from '../errors.ts';
+import { compilePattern } from '../job/patterns.ts';
+import type { Problems } from './problems.ts';
+
+const LONGEST = 1000;
+const MOST = 500;
+
+function faultOf(pattern: string): string | undefined {
+  if (pattern.length > LONGEST) return `it is longer than the limit of ${LONGEST} characters`;
+  if (pattern.includes('\b')) return String.raw`between double quotes \b is a backspace; write \\b`;
+  if (/\[:[a-z]+:\]/.test(pattern)) return String.raw`classes such as [:digit:] are unknown here; write \d, \s or \w`;
+  try {
+    compilePattern(pattern);
+    return undefined;
+  } catch (error) {
+    return `it is no regular expression: ${messageOf(error).split(': ').at(-1)}`;
+  }
+}
+
+export async function checkPatterns(patterns: Record<string, string>, problems: Problems): Promise<void> {
+  const entries = Object.entries(patterns);
+  if (entries.length > MOST) return problems.add(['metrics'], `there are ${entries.length}, and the limit is ${MOST}`);
+  for (const [name, pattern] of entries) {
+    const fault = faultOf(pattern);
+    if (fault) problems.add(['metrics', name], fault);
+  }
+  if (entries.length === 0 || problems.at('metrics')) return;
+  const { isRunaway } = await import('./runaway.ts');
+  // Each one takes a while to tell, so only the first is named.
+  const [name] = entries.find(([, pattern]) => isRunaway(compilePattern(pattern))) ?? [];
+  if (name === undefined) return;
+  problems.add(['metrics', name], 'it can take for ever on a long line; avoid a repeat inside a repeat, such as (a+)+');
+}

@@ -1,0 +1,39 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { matchPatterns } from '../../src/job/patterns.ts';
+import { parseReport } from '../../src/job/report-line.ts';
+
+test('a report means the same with comments, trailing commas and loose numbers, and its text is never touched', () => {
+  const text = fc
+    .string({ unit: fc.constantFrom('x', 'nan', ',}', '#', '//', '"', '\\', '.5', ' ') })
+    .map((s) => `x${s}`);
+  const member = fc.oneof(
+    fc.double({ noNaN: true, noDefaultInfinity: true }).map((number) => [String(number + 0), number + 0]),
+    fc.constantFrom(['NaN', 'NaN'], ['-nan', 'NaN'], ['-inf', '-Infinity'], ['.5', 0.5], ['+2.', 2], ['null', null]),
+    text.map((value) => [JSON.stringify(value), value]),
+  );
+  const small = member.filter(([source]) => !/^\d{16,}$/.test(source));
+  const ending = fc.constantFrom('}', ', }', '},', '} # "why', '}, // why');
+  const readsBack = (members, end) => {
+    const entries = Object.entries(members);
+    const line = `{${entries.map(([name, [source]]) => `${JSON.stringify(name)}: ${source}`).join(', ')}${end}`;
+    expect(parseReport(line)).toEqual(Object.fromEntries(entries.map(([name, [, value]]) => [name, value])));
+  };
+  fc.assert(fc.property(fc.dictionary(text, small), ending, readsBack), { seed: 1, numRuns: 200 });
+});
+
+test('a comment is an empty report, and a decimal comma is no guess', () => {
+  expect(['# a note', '  // another', '{"loss": 0,5}'].map(parseReport)).toEqual([{}, {}, undefined]);
+});
+
+test('a line of a megabyte neither overflows the stack nor takes its length squared', () => {
+  const half = 500_000;
+  expect(parseReport(`{"a": ${'['.repeat(half)}${']'.repeat(half)}, "loss": 1}`)).toMatchObject({ loss: 1 });
+  expect(parseReport(`{"a": "${'\\"'.repeat(half)}`)).toBeUndefined();
+  expect(parseReport(`{"a": "${'1'.repeat(2 * half)}x"}`)).toEqual({ a: '1'.repeat(1000) });
+});
+
+test("patterns may be spelled as in Python's re", () => {
+  const patterns = { y: String.raw`\Aloss (\d{,3})\Z`, z: String.raw`\\Z(\d)` };
+  expect(matchPatterns(patterns, ['loss 12', 'loss 1234', 'a loss 5', '\\Z7'])).toEqual([{ y: 12 }, { z: 7 }]);
+});
