@@ -17,6 +17,8 @@ const BY = 'poller';
 export interface Question extends Pick<Attempt, 'attempt' | 'token'> {
   trial: number;
   poll?: PollAnswer;
+  /** The job that the poll saw is an allocation, and not the trial's own. */
+  isInSlot?: boolean;
 }
 
 export type Finding = Question & Gathered;

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Job } from 'bullmq';
 import pMap from 'p-map';
 import type { Ledger } from '../src/directory/ledger.ts';
+import { tidyBatches } from '../src/job/batches.ts';
 import { type Bell, listBells } from '../src/job/inbox.ts';
 import type { JobData } from '../src/queue/queues.ts';
 import type { Site } from '../src/study/site.ts';
@@ -24,6 +25,13 @@ function isAnswered({ live }: StudyState, bell: Bell): boolean {
   const trial = live.get(bell.trial);
   const attempt = trial && openAttempt(trial);
   return attempt?.attempt !== bell.attempt || (bell.kind === 'start' && attempt.phase === 'running');
+}
+
+/** Early stops are many, and their jobs end themselves; the next poll cancels any that has not. So do slots. */
+function needsScheduler(trial: Trial): boolean {
+  const { halt, state } = trial;
+  if (halt === undefined || halt === 'stop' || openAttempt(trial)?.pool !== undefined) return false;
+  return halt === 'cancel' || state !== 'running';
 }
 
 /** What the poller remembers of a study between ticks. */
@@ -56,6 +64,7 @@ export class Poller implements RoleWorker {
     const bells = await listBells(ledger.layout);
     // Read after the listing, the state knows of every attempt that could have rung.
     await ledger.refresh();
+    await tidyBatches(ledger);
     const { state } = ledger;
     const following = this.follow(ledger);
     const haltsAreNew = following.haltsCollected !== state.halts;
@@ -109,8 +118,6 @@ export class Poller implements RoleWorker {
     let isUrgent = false;
     for (const { ledger: sharer } of sharers) {
       const following = this.follow(sharer);
-      // Early stops are many, and their jobs end themselves; the next poll cancels any that has not.
-      const needsScheduler = ({ halt }: Trial): boolean => halt !== undefined && halt !== 'stop';
       isUrgent ||= following.haltsPolled !== sharer.state.halts && [...sharer.state.live.values()].some(needsScheduler);
       following.haltsPolled = sharer.state.halts;
     }

@@ -2,17 +2,17 @@ import { E_TIMEOUT, Mutex, withTimeout } from 'async-mutex';
 import { pauseForDisk } from '../src/directory/disk-space.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import { linkTrials } from '../src/directory/trial-links.ts';
-import { isDiskFull, messageOf, required } from '../src/errors.ts';
+import { isDiskFull, messageOf } from '../src/errors.ts';
 import { prepareFiles } from '../src/job/prepare.ts';
 import { newToken, requestOf } from '../src/job/request.ts';
-import { buildScript, type Submission } from '../src/job/script.ts';
+import { type Submission, submissionOf } from '../src/job/submission.ts';
 import { callArguments } from '../src/schedulers/connection.ts';
 import type { Connection } from '../src/schedulers/port.ts';
 import { schedulerOf } from '../src/schedulers/registry.ts';
 import { admit } from '../src/study/admission.ts';
 import type { StudyEvent } from '../src/study/events.ts';
 import { SiteUsage } from '../src/study/site-usage.ts';
-import { type StudyState, trialsInFlight } from '../src/study/state.ts';
+import { jobsInFlight, type StudyState } from '../src/study/state.ts';
 import { afterAnswer, type SubmitAnswer } from '../src/study/submission.ts';
 import { avoidedHosts } from '../src/study/track-record.ts';
 import { identify } from '../src/system/processes.ts';
@@ -23,6 +23,7 @@ const BY = 'submitter';
 const SITE_LOCK_MS = 3000;
 const TURN_PATIENCE_MS = 2000;
 const GPU_LOOK_MS = 3000;
+const MADE_READY: SubmitAnswer = { kind: 'accepted', jobs: [] };
 
 /** Leaves room for studies that have less of the site, so that a long study cannot starve a later one. */
 function usageAfterOthers(
@@ -32,9 +33,9 @@ function usageAfterOthers(
 ): { usage: SiteUsage; owed: Ledger[] } {
   const { key } = state.plan.site;
   const usage = new SiteUsage(key, [state, ...others.map((other) => other.state)], busyGpus);
-  const ours = trialsInFlight(state).length;
+  const ours = jobsInFlight(state).length;
   const owed = others.filter(({ state: other }) => {
-    const lead = ours - trialsInFlight(other).length;
+    const lead = ours - jobsInFlight(other).length;
     return other.plan.site.key === key && lead > 0 && admit(other, usage, Date.now(), Math.ceil(lead / 2));
   });
   return { usage, owed };
@@ -104,13 +105,15 @@ export class Submitter implements RoleWorker {
     const answer =
       objection ??
       (await this.prepare(ledger, submission)) ??
-      (await scheduler.submit({ ...connection, call }, request));
+      (submission.batch ? MADE_READY : await scheduler.submit({ ...connection, call }, request));
     const commandLine = quoteAll(callArguments(plan.site, made));
     const submitted = { token, size: attempts.length, answer, commandLine, jitter: Math.random() };
     await ledger.commit(BY, (state) => afterAnswer(state, { ...submitted, now: Date.now() }));
     const fields = { study: plan.name, token, trials: attempts.length };
-    if (answer.kind === 'accepted') this.context.log.info({ ...fields, job: answer.jobs[0] }, 'submitted');
-    else this.context.log.warn({ ...fields, answer: answer.kind, message: answer.message }, 'not accepted');
+    const { log } = this.context;
+    if (answer.kind !== 'accepted')
+      log.warn({ ...fields, answer: answer.kind, message: answer.message }, 'not accepted');
+    else if (!submission.batch) log.info({ ...fields, job: answer.jobs[0] }, 'submitted');
     await this.context.queues.wake('optimize', { study: ledger.key });
   }
 
@@ -118,9 +121,9 @@ export class Submitter implements RoleWorker {
   private async prepare(ledger: Ledger, submission: Submission): Promise<SubmitAnswer | undefined> {
     try {
       const scheduler = schedulerOf(submission.plan.site);
-      const objection = scheduler.objection?.(requestOf(submission));
+      const objection = submission.batch ? undefined : scheduler.objection?.(requestOf(submission));
       if (objection) return { kind: 'permanent', message: objection };
-      await prepareFiles(ledger.layout, submission, buildScript(submission, scheduler.nodePart));
+      await prepareFiles(ledger.layout, submission, scheduler.nodePart);
       // Links are a convenience, and some filesystems have none.
       await linkTrials(ledger.layout, submission.plan, submission.attempts).catch(() => {});
       return undefined;
@@ -148,14 +151,10 @@ export class Submitter implements RoleWorker {
         submission = undefined;
         if (!admission) return [];
         if ('impossible' in admission) return [{ type: 'paused', reason: admission.impossible, by: 'study' }];
-        const { resources, offers } = admission.batch;
-        const attempts = offers.map((offer) => {
-          const { params, from, repeat } = required(state.live.get(offer.trial), 'a trial');
-          return { ...offer, params, from, repeat };
-        });
-        submission = { plan: state.plan, uid: ledger.identity.uid, token, resources, attempts };
+        const { resources, offers, pool } = admission.batch;
+        submission = submissionOf(state, admission.batch, { uid: ledger.identity.uid, token });
         const scope = schedulerOf(site).scopeOf?.(resources);
-        return [{ type: 'offered', token, site: site.key, scope, sender: identify(), offers }];
+        return [{ type: 'offered', token, site: site.key, scope, sender: identify(), offers, pool }];
       });
     });
     if (submission) this.gpuLooks.delete(ledger.key);

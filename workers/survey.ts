@@ -8,6 +8,7 @@ import { type Attempt, attemptInFlight, kills, type Trial } from '../src/study/t
 import { isAlive } from '../src/system/processes.ts';
 import { groupBy } from '../src/values/collections.ts';
 import { type Context, reach } from './context.ts';
+import { questionsAboutReady } from './ready.ts';
 import { conclude, type Finding, investigate, noteDiscards, type Question } from './examine.ts';
 
 /** The time that a live submitter may spend writing a batch's files before it calls. */
@@ -37,7 +38,7 @@ function askedOf(state: StudyState, site: Site): Asked[] {
   const over = new Map(Object.entries(state.calls).map(([token, call]) => [token, isOver(call, site)]));
   return [...state.live.values()].flatMap((trial) => {
     const attempt = attemptInFlight(trial);
-    if (attempt?.site !== site.key) return [];
+    if (attempt?.site !== site.key || (attempt.phase === 'ready' && !trial.halt)) return [];
     return { trial: trial.trial, attempt: { ...attempt }, halt: trial.halt, callOver: over.get(attempt.token) ?? true };
   });
 }
@@ -57,9 +58,11 @@ function isAsExpected({ attempt, halt }: Asked, sighting: Sighting | undefined):
   return sighting.note === note && (sighting.stuck ?? false) === stuck && missingSince === undefined;
 }
 
-function shouldCancel(state: StudyState, { trial, evidence }: Finding): boolean {
+function shouldCancel(state: StudyState, { trial, evidence, isInSlot }: Finding): boolean {
   const sighting = evidence.poll?.sighting;
   if (!sighting || sighting.state === 'ended') return sighting?.discard ?? false;
+  // The job of a trial in a slot is its allocation, where others run.
+  if (isInSlot) return false;
   return (
     evidence.claim?.by === 'engine' ||
     kills(state.live.get(trial)?.halt) ||
@@ -85,7 +88,7 @@ function questionsFrom(survey: Survey): (asked: Asked[]) => Question[] {
       const sighting = pickSighting(seen.get(`${token}/${index}`), one.attempt);
       if (isAsExpected(one, sighting) || (!sighting && !one.callOver)) return [];
       const poll = { sighting, complete: !survey.historyTrouble, callOver: one.callOver };
-      return { trial: one.trial, attempt, token, poll };
+      return { trial: one.trial, attempt, token, poll, isInSlot: one.attempt.pool !== undefined };
     });
 }
 
@@ -116,7 +119,8 @@ export async function surveyOnce(context: Context, siteKey: string): Promise<'el
   for (const { ledger, site } of studies) connection ??= await reach(context, ledger, site).catch(() => undefined);
   if (!connection) return studies.length > 0 ? 'elsewhere' : undefined;
   const scheduler = schedulerOf(connection.site);
-  const watched: Watched[] = studies.flatMap(({ asked }) => asked.map(({ attempt }) => attempt));
+  const hasJob = ({ pool, phase }: Attempt): boolean => pool === undefined || phase === 'running';
+  const watched: Watched[] = studies.flatMap(({ asked }) => asked.map(({ attempt }) => attempt).filter(hasJob));
   const askedAt = Date.now();
   const survey = await scheduler.survey(connection, watched);
   if (!survey.ok) context.log.warn({ site: connection.site.name, message: survey.message }, 'a poll failed');
@@ -126,7 +130,8 @@ export async function surveyOnce(context: Context, siteKey: string): Promise<'el
   for (const study of studies) {
     const { ledger, asked } = study;
     try {
-      const findings = await investigate(context, ledger, questionsAbout(asked));
+      const questions = [...questionsAbout(asked), ...(await questionsAboutReady(ledger, siteKey))];
+      const findings = await investigate(context, ledger, questions);
       await noteDiscards(ledger, findings);
       for (const finding of findings) if (shouldCancel(ledger.state, finding)) doomed.add(finding);
       study.findings = findings;

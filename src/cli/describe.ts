@@ -103,6 +103,11 @@ function waysOn({ study, counts, reason }: StatusView): string[] {
   ];
 }
 
+function showAllocation({ state, job, host, slots, trials }: StatusView['allocations'][number]): string {
+  const use = host ? `on ${host}, ${trials.length} of ${plural(slots, 'slot')} busy` : `for ${plural(slots, 'slot')}`;
+  return `${job ? `job ${job}, ` : ''}${state} ${use}`;
+}
+
 export function statusLines(view: StatusView): string[] {
   const { study, best, code } = view;
   const row = (label: string, text: string): string =>
@@ -114,6 +119,7 @@ export function statusLines(view: StatusView): string[] {
     row('state', view.reason ? `${view.state}: ${view.reason}` : view.state),
     row('trials', `${showCount(view.total)}: ${showCounts(view)}`),
     ...steps,
+    ...view.allocations.map((allocation) => row('allocation', showAllocation(allocation))),
     ...view.waits.map(({ reason, trials }) => row('held up', `${plural(trials, 'trial')}: ${reason}`)),
     ...(best
       ? [row('best', `trial ${best.trial}: ${showScore(view.objective, best)}\n${showParams(best.params)}`.trimEnd())]
@@ -121,6 +127,7 @@ export function statusLines(view: StatusView): string[] {
     ...(code?.commit ? [row('code', `${code.commit.slice(0, 12)}${code.dirty ? ' with changes' : ''}, ${where}`)] : []),
     row('directory', showPath(view.directory)),
     ...view.warnings.map((warning) => row('warning', warning)),
+    ...view.advice.map((advice) => row('advice', advice)),
     ...distinctFailures(view),
     ...(view.state === 'paused' ? ['', ...waysOn(view)] : []),
   ];

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { DocumentFormat } from '../study/plan.ts';
-import { type Attempt, stepOf } from '../study/trial.ts';
+import { allocationOf, type Attempt, stepOf } from '../study/trial.ts';
 
 const TRIALS_PER_FOLDER = 1000;
 
@@ -22,6 +22,7 @@ export class Layout {
   readonly journal: string;
   readonly checkpoint: string;
   readonly inbox: string;
+  readonly ready: string;
   readonly reserve: string;
   readonly results: string;
   readonly warmStart: string;
@@ -32,6 +33,7 @@ export class Layout {
     this.journal = join(root, 'journal');
     this.checkpoint = join(root, 'journal', 'checkpoint.json');
     this.inbox = join(root, 'inbox');
+    this.ready = join(root, 'ready');
     this.reserve = join(root, 'journal', 'reserve');
     this.results = join(root, 'results.csv');
     this.warmStart = join(root, 'warm-start.json');
@@ -39,16 +41,19 @@ export class Layout {
 
   trial(trial: number): string {
     const step = stepOf(trial);
-    return step ? join(this.root, 'steps', step) : join(this.root, 'trials', bucket(trial), String(trial));
+    if (step) return `${this.root}/steps/${step}`;
+    const allocation = allocationOf(trial);
+    const number = allocation ?? trial;
+    return `${this.root}/${allocation === undefined ? 'trials' : 'allocations'}/${bucket(number)}/${number}`;
   }
 
   /** The trial's own directory. Our files lie beside it, where a program that clears its output cannot harm them. */
   work(trial: number): string {
-    return join(this.trial(trial), 'work');
+    return `${this.trial(trial)}/work`;
   }
 
   params(trial: number): string {
-    return join(this.trial(trial), 'params.json');
+    return `${this.trial(trial)}/params.json`;
   }
 
   config(trial: number, format: DocumentFormat): string {
@@ -56,7 +61,7 @@ export class Layout {
   }
 
   attempt(trial: number, attempt: number): AttemptFiles {
-    const prefix = join(this.trial(trial), `attempt-${attempt}`);
+    const prefix = `${this.trial(trial)}/attempt-${attempt}`;
     return {
       claim: `${prefix}.claim`,
       log: `${prefix}.log`,
@@ -69,6 +74,8 @@ export class Layout {
 
   /** A submission's script is this plus `.sh`, and the scheduler's log of an element this plus `.N.log`. */
   submission({ token, lead }: Pick<Attempt, 'token' | 'lead'>): string {
-    return join(this.root, 'jobs', bucket(lead), token);
+    return allocationOf(lead) === undefined
+      ? join(this.root, 'jobs', bucket(lead), token)
+      : join(this.trial(lead), token);
   }
 }

@@ -38,6 +38,7 @@ export function parseClaim(text: string): Claim {
       signal: field('signal') || undefined,
       metricsBytes: Number(field('metrics')),
       logBytes: Number(field('log')),
+      usedMemoryMb: Math.ceil(Number(field('memory')) / 1024) || undefined,
     };
     break;
   }

@@ -68,7 +68,9 @@ export async function gatherEvidence(
     assess(given).events.find((event) => event.type === 'ended')?.verdict;
   const claim = evidence.claim?.by === 'job' ? evidence.claim : undefined;
   const mayBeRunning = evidence.claim?.by === 'unknown' || (claim && !claim.exit);
-  if (mayBeRunning && (kills(trial.halt) || endOf())) await askToStop(files);
+  // To an allocation the same file means that its slots take no more trials.
+  const mustStop = kills(trial.halt) || (trial.allocation && trial.halt);
+  if (mayBeRunning && (mustStop || endOf())) await askToStop(files);
   if (claim && (claim.exit || endOf())) {
     const span = { first: (trial.forgiven ?? 0) + 1, last: attempt.attempt, ended: true, exit: claim.exit };
     evidence.reports = await readReports({ layout, plan, trial: trial.trial }, span);
@@ -85,6 +87,8 @@ export async function tidyAfter(
   attempt: Attempt,
 ): Promise<void> {
   await removeFile(layout.attempt(trial.trial, attempt.attempt).heartbeat);
+  // A slot's log is that of its allocation.
+  if (attempt.pool !== undefined) return;
   const log = schedulerLogPath(layout, { site, attempt });
   if (attempt.outcome === 'succeeded' && (await ifPresent(stat(log)))?.size === 0) await removeFile(log);
 }

@@ -46,6 +46,8 @@ const OF_CLIENT: Record<Client['name'], Files> = {
   },
 };
 
+const digests = new Map<Client['name'] | undefined, string>();
+
 function filesOf(plan: Plan): Files {
   return { ...OURS, ...(plan.client && OF_CLIENT[plan.client.name]) };
 }
@@ -55,8 +57,13 @@ function filesOf(plan: Plan): Files {
  * upgrade changes no file under a running trial.
  */
 export function libraryFolder(plan: Plan): string {
-  const digest = createHash('sha256').update(JSON.stringify(filesOf(plan)));
-  return join('python', digest.digest('hex').slice(0, 12));
+  const digest =
+    digests.get(plan.client?.name) ??
+    createHash('sha256')
+      .update(JSON.stringify(filesOf(plan)))
+      .digest('hex');
+  digests.set(plan.client?.name, digest);
+  return join('python', digest.slice(0, 12));
 }
 
 export async function provideLibrary(root: string, plan: Plan): Promise<void> {

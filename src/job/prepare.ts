@@ -6,10 +6,13 @@ import { prepareSherpaTrial } from '../clients/sherpa.ts';
 import type { Layout } from '../directory/layout.ts';
 import { hasCode } from '../errors.ts';
 import { mergeConfig } from '../spec/config-file.ts';
+import type { Plan } from '../study/plan.ts';
 import { FILE_CONCURRENCY, replaceFile } from '../system/files.ts';
 import { nestedParamsJson } from '../values/params.ts';
+import { publishBatch } from './batches.ts';
 import { provideLibrary } from './library.ts';
-import { leadOf, type Submission } from './script.ts';
+import { buildScript } from './script.ts';
+import { leadOf, type Submission } from './submission.ts';
 import { clientOf } from './trial-context.ts';
 
 /** A job of another submission may be reading the file, so one that exists is never written in place. */
@@ -22,26 +25,25 @@ async function write(path: string, text: string, folderIsNew: boolean): Promise<
   await replaceFile(path, text);
 }
 
-/** Writes all that a submission's jobs will read. */
-export async function prepareFiles(layout: Layout, submission: Submission, script: string): Promise<void> {
-  const { plan } = submission;
+async function prepareTrial(layout: Layout, plan: Plan, attempt: Submission['attempts'][number]): Promise<void> {
+  const { trial, params } = attempt;
   const { config } = plan;
+  const client = clientOf(plan, trial)?.name;
+  const folderIsNew = (await mkdir(layout.trial(trial), { recursive: true })) !== undefined;
+  if (client === 'cluster_utils') await prepareWorkingDirectory(layout, trial);
+  else await mkdir(layout.work(trial), { recursive: true });
+  if (client === 'sherpa') await prepareSherpaTrial(layout, plan, attempt);
+  await write(layout.params(trial), nestedParamsJson(params), folderIsNew);
+  if (config) await write(layout.config(trial, config.format), mergeConfig(config, params), folderIsNew);
+}
+
+/** Writes all that a submission's jobs or slots will read. `schedulerPart` is the scheduler's part of a job script. */
+export async function prepareFiles(layout: Layout, submission: Submission, schedulerPart: string): Promise<void> {
+  const { plan, token, attempts, allocation, batch } = submission;
   await provideLibrary(layout.root, plan);
-  await pMap(
-    submission.attempts,
-    async (attempt) => {
-      const { trial, params } = attempt;
-      const client = clientOf(plan, trial)?.name;
-      const folderIsNew = (await mkdir(layout.trial(trial), { recursive: true })) !== undefined;
-      if (client === 'cluster_utils') await prepareWorkingDirectory(layout, trial);
-      else await mkdir(layout.work(trial), { recursive: true });
-      if (client === 'sherpa') await prepareSherpaTrial(layout, plan, attempt);
-      await write(layout.params(trial), nestedParamsJson(params), folderIsNew);
-      if (config) await write(layout.config(trial, config.format), mergeConfig(config, params), folderIsNew);
-    },
-    FILE_CONCURRENCY,
-  );
-  const path = `${layout.submission({ token: submission.token, lead: leadOf(submission) })}.sh`;
+  if (!allocation) await pMap(attempts, (attempt) => prepareTrial(layout, plan, attempt), FILE_CONCURRENCY);
+  if (batch) return publishBatch(layout, submission);
+  const path = `${layout.submission({ token, lead: leadOf(submission) })}.sh`;
   await mkdir(dirname(path), { recursive: true });
-  await writeFile(path, script, { mode: 0o755, flag: 'wx' });
+  await writeFile(path, buildScript(submission, schedulerPart), { mode: 0o755, flag: 'wx' });
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Layout } from '../directory/layout.ts';
 import type { SubmitRequest } from '../schedulers/port.ts';
 import { nodePath } from '../study/site.ts';
-import { leadOf, type Submission } from './script.ts';
+import { leadOf, type Submission } from './submission.ts';
 
 /** A job name that every scheduler accepts, which people can recognise and no other job has. */
 export function newToken(studyName: string): string {

@@ -3,15 +3,15 @@ import { Layout } from '../directory/layout.ts';
 import { bindingsOf } from '../study/demand.ts';
 import type { Client, Plan } from '../study/plan.ts';
 import { nodePath } from '../study/site.ts';
-import { stepOf, type Trial } from '../study/trial.ts';
+import type { Trial } from '../study/trial.ts';
 import { isInside } from '../system/files.ts';
 import { type Bindings, fillTemplate } from '../template/placeholders.ts';
 
 type TrialPoint = Pick<Trial, 'trial' | 'params' | 'repeat'>;
 
-/** The `before` and `after` steps are ordinary commands, whatever the trials are. */
+/** Steps and allocations are ordinary commands, whatever the trials are. */
 export function clientOf({ client }: Plan, trial: number): Client | undefined {
-  return stepOf(trial) ? undefined : client;
+  return trial < 0 ? undefined : client;
 }
 
 /** Every placeholder of a trial, with paths as its node sees them. */

@@ -1,6 +1,7 @@
 import type { Say } from '../errors.ts';
 import { newToken, requestOf } from '../job/request.ts';
-import { buildScript, type Submission } from '../job/script.ts';
+import { buildScript } from '../job/script.ts';
+import type { Submission } from '../job/submission.ts';
 import { trialBindings } from '../job/trial-context.ts';
 import { callArguments } from '../schedulers/connection.ts';
 import { schedulerOf } from '../schedulers/registry.ts';
@@ -10,8 +11,10 @@ import { applyRecord } from '../study/apply.ts';
 import { askedResources } from '../study/demand.ts';
 import { suggestedEvent } from '../study/events.ts';
 import { parallelLimit, type Plan, repeatsOf } from '../study/plan.ts';
+import { allocationResources, packingOf, poolFor } from '../study/pool.ts';
 import { cpusPerNode } from '../study/resources.ts';
-import type { Trial } from '../study/trial.ts';
+import { initialState } from '../study/state.ts';
+import { FIRST_ALLOCATION, type Trial } from '../study/trial.ts';
 import { NO_PROGRESS, Suggester } from '../suggest/suggester.ts';
 import { gatherWarmStart } from '../suggest/warm-start.ts';
 import { commandLine } from '../template/command.ts';
@@ -57,6 +60,13 @@ function firstSubmission(plan: Plan, trials: Previewed[]): Submission {
   const { site, search, fit = Infinity } = plan;
   const asked = trials.map((trial) => ({ ...trial, ...askedResources(plan, trial) }));
   const resources = asked[0]?.resources ?? { extra: [], omit: [] };
+  const names = { plan, uid: 'dry-run', token: newToken(plan.name) };
+  const pool = poolFor(initialState(plan, 0), resources);
+  if (pool) {
+    const slots = Math.min(packingOf(plan).slots, parallelLimit(plan), plan.budget);
+    const attempts = [{ trial: FIRST_ALLOCATION, params: {}, attempt: 1, grant: { cpus: slots } }];
+    return { ...names, resources: allocationResources(pool, slots), attempts, allocation: { pool: 0, slots } };
+  }
   const size = Math.min(site.maxArray, site.maxJobs, parallelLimit(plan), site.slots ?? search.parallel ?? fit);
   const alike = asked.filter((other) => JSON.stringify(other.resources) === JSON.stringify(resources)).slice(0, size);
   const attempts = alike.map(({ trial, params, repeat }) => ({
@@ -66,7 +76,7 @@ function firstSubmission(plan: Plan, trials: Previewed[]): Submission {
     attempt: 1,
     grant: { cpus: cpusPerNode(resources) },
   }));
-  return { plan, uid: 'dry-run', token: newToken(plan.name), resources, attempts };
+  return { ...names, resources, attempts };
 }
 
 /** Shows what enqueueing would do. It starts and writes nothing, and needs no scheduler. */

@@ -5,6 +5,7 @@ import { markActive } from '../engine/home.ts';
 import { leaveToJob } from '../engine/install/job-mode.ts';
 import { supervisorIsAlive } from '../engine/record.ts';
 import { messageOf, type Say } from '../errors.ts';
+import { tidyBatches } from '../job/batches.ts';
 import type { Store } from '../store/store.ts';
 import { needsEngine } from '../study/state.ts';
 
@@ -13,6 +14,8 @@ import { needsEngine } from '../study/state.ts';
  * the study directory by now, so trouble with the engine only delays it.
  */
 export async function handOver(ledger: Ledger, say: Say, within?: { store: Store | undefined }): Promise<void> {
+  // Slots must not go on with attempts that were taken back, even while no engine runs.
+  await tidyBatches(ledger).catch(() => {});
   if (!needsEngine(ledger.state)) return;
   await markActive(ledger);
   const tell = async (store: Store | undefined): Promise<void> => {

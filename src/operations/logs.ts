@@ -25,7 +25,7 @@ function trialOf(history: History, trial: number): Trial | undefined {
 export function likeliestTrial(history: History): number {
   const { state } = history.ledger;
   const steps = Object.values(STEP_NUMBERS).flatMap((step) => trialOf(history, step) ?? []);
-  const running = [...state.live.values()].find((trial) => trial.state === 'running');
+  const running = [...state.live.values()].find((trial) => trial.state === 'running' && !trial.allocation);
   return (
     (steps.find((step) => step.state === 'failed') ?? state.recentFailures.at(-1) ?? running ?? state.best)?.trial ?? 0
   );

@@ -5,7 +5,7 @@ import { canonicalJson, refusedChanges } from '../spec/growth.ts';
 import type { StudyEvent } from '../study/events.ts';
 import type { Plan } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
-import { type StudyState, trialsInFlight } from '../study/state.ts';
+import { jobsInFlight, type StudyState } from '../study/state.ts';
 import { openAttempt } from '../study/trial.ts';
 import { timeStamp } from '../system/clock.ts';
 import { exists } from '../system/files.ts';
@@ -29,7 +29,7 @@ export function revise(state: StudyState, next: Plan): Revision {
       hint,
     );
   }
-  if (old.directory !== next.directory && trialsInFlight(state).length > 0) {
+  if (old.directory !== next.directory && jobsInFlight(state).length > 0) {
     throw new StudyqError(
       'refused',
       `This study was moved from ${old.directory} while it had jobs, which write there.`,
@@ -58,7 +58,7 @@ export function revise(state: StudyState, next: Plan): Revision {
   const asksOtherwise =
     canonicalJson([old.resources, old.site, old.before, old.after]) !==
     canonicalJson([plan.resources, plan.site, plan.before, plan.after]);
-  const stuck = trialsInFlight(state)
+  const stuck = jobsInFlight(state)
     .filter((trial) => openAttempt(trial)?.watch?.stuck)
     .map(({ trial }) => trial);
   const withdrawn: StudyEvent[] =

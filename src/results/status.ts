@@ -8,6 +8,7 @@ import { countTrials, type StudyState, type StudyStatus, trialsInFlight } from '
 import { avoidedHosts } from '../study/track-record.ts';
 import { attemptInFlight, STEP_NUMBERS, type StepName, type Trial, type TrialState } from '../study/trial.ts';
 import { groupBy, sum } from '../values/collections.ts';
+import { type AllocationView, allocationViews, packingAdvice } from './packing.ts';
 import { isoTime, trialView, type TrialView } from './views.ts';
 
 const LOG_LINES = 8;
@@ -38,9 +39,12 @@ export interface StatusView {
   code: { commit: string | null; dirty: boolean; frozen: boolean } | null;
   steps: Partial<Record<StepName, TrialView>>;
   waits: WaitView[];
+  allocations: AllocationView[];
   /** The latest failed trials and steps. */
   failures: FailureView[];
   warnings: string[];
+  /** What would make the study quicker. */
+  advice: string[];
   created_at: string | null;
   ended_at: string | null;
 }
@@ -56,10 +60,18 @@ function loanAwaited(state: StudyState): WaitView[] {
 }
 
 function waitsOf({ live }: StudyState): WaitView[] {
-  const watches = [...live.values()].flatMap((trial) => attemptInFlight(trial)?.watch ?? []);
-  const explained = watches.filter(({ note, missingSince }) => note !== undefined && missingSince === undefined);
-  const groups = [...groupBy(explained, ({ note = '' }) => note)];
-  return groups.map(([reason, group]) => ({ reason, trials: group.length, stuck: group.some(({ stuck }) => stuck) }));
+  const all = [...live.values()];
+  const ready = all.filter((trial) => attemptInFlight(trial)?.phase === 'ready').length;
+  const explained = all.flatMap((trial) => {
+    const { note, missingSince, stuck = false } = attemptInFlight(trial)?.watch ?? {};
+    return note !== undefined && missingSince === undefined ? { note, stuck, slots: trial.allocation?.slots } : [];
+  });
+  return [...groupBy(explained, ({ note }) => note)].map(([reason, group]) => ({
+    reason,
+    // An allocation holds up the trials that it would be running.
+    trials: group.filter(({ slots }) => !slots).length + Math.min(ready, sum(group.map(({ slots = 0 }) => slots))),
+    stuck: group.some(({ stuck }) => stuck),
+  }));
 }
 
 function warningsOf({ state, isAtHome }: Ledger, waits: WaitView[]): string[] {
@@ -139,8 +151,10 @@ export async function statusView(ledger: Ledger): Promise<StatusView> {
       : null,
     steps: Object.fromEntries(steps.map(([name, step]) => [name, trialView(layout, step)])),
     waits,
+    allocations: allocationViews(state, layout),
     failures: await Promise.all(failed.map((trial) => failureView(ledger, trial))),
     warnings: warningsOf(ledger, waits),
+    advice: packingAdvice(state),
     created_at: isoTime(state.createdAt),
     ended_at: isoTime(state.closedAt),
   };

@@ -18,6 +18,7 @@ export interface AttemptView {
   /** The scheduler's words: why the job waits, or how it ended. */
   scheduler: string | null;
   memory_mb: number | null;
+  used_memory_mb: number | null;
   time_limit_seconds: number | null;
   submitted_at: string | null;
   started_at: string | null;
@@ -65,6 +66,7 @@ function attemptView(layout: Layout, trial: number, attempt: Attempt): AttemptVi
     cause: attempt.cause ?? null,
     scheduler: attempt.schedulerSaid ?? attempt.watch?.note ?? null,
     memory_mb: memoryMb ?? null,
+    used_memory_mb: attempt.usedMemoryMb ?? null,
     time_limit_seconds: timeMs === undefined ? null : timeMs / 1000,
     submitted_at: isoTime(attempt.submittedAt),
     started_at: isoTime(attempt.startedAt),
@@ -73,7 +75,7 @@ function attemptView(layout: Layout, trial: number, attempt: Attempt): AttemptVi
 }
 
 export function trialView(layout: Layout, trial: Judged): TrialView {
-  const sent = trial.attempts.filter(({ phase }) => phase !== 'unsent');
+  const sent = trial.attempts.filter(({ phase }) => phase !== 'unsent' && phase !== 'ready');
   return {
     trial: trial.trial,
     state: trial.state,

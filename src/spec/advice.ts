@@ -10,6 +10,7 @@ import { isTable, type Value } from '../values/json.ts';
 import { isNumber, type Literal } from '../values/params.ts';
 import { CONFIG_PARSERS, parseText } from './document/read.ts';
 import type { LoadedSpec } from './load.ts';
+import { adviceOnPack } from './pack.ts';
 import { closestName } from './spelling.ts';
 
 const namesOf = ({ space }: Plan): string[] => space.flatMap(({ names }) => names);
@@ -116,6 +117,7 @@ export async function adviceOn({ plan, requests, imported }: LoadedSpec): Promis
     ...aboutRepeats(plan),
     ...aboutPopulation(plan),
     ...aboutConfig(plan),
+    ...(site.machine ? [] : adviceOnPack(plan.pack, requests)),
     ...(await aboutEnvironment(plan)),
     ...caveats,
   ]);

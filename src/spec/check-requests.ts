@@ -10,6 +10,7 @@ import { STEP_NUMBERS } from '../study/trial.ts';
 import type { Params } from '../values/params.ts';
 import { formatDuration, formatSize } from '../values/units.ts';
 import type { Path } from './document/tree.ts';
+import { checkSlot } from './pack.ts';
 import type { Problems } from './problems.ts';
 
 const SAMPLES = 200;
@@ -52,6 +53,7 @@ export function checkRequests(plan: Plan, problems: Problems): Resources[] {
       );
       if (objection) problems.add(path, objection);
       if (trial === 0) checkCaps(plan, resources, problems);
+      if (trial === 0 && plan.pack && !plan.site.machine) checkSlot(plan.pack, resources, problems);
       return resources;
     }),
   );

@@ -15,6 +15,7 @@ import { CONFIG_PARSERS, readDocument } from './document/read.ts';
 import { expandStart, LEADING_VARIABLE, mergeEnvironments, resolveEnvironment, resolvePath } from './environment.ts';
 import { checkPatterns } from './metric-patterns.ts';
 import { type Imported, importedDirectory, type OpenedSpec, openSpec } from './open.ts';
+import { packOf } from './pack.ts';
 import type { Problems } from './problems.ts';
 import type { Sections } from './schema.ts';
 import { pointChecker } from './search/check-point.ts';
@@ -125,6 +126,7 @@ export async function checkSpec(opened: OpenedSpec, variables: Variables): Promi
     budget,
     site,
     resources: sections.resources ?? {},
+    pack: packOf(sections),
     environment: mergeEnvironments(environment, resolveEnvironment(sections.environment ?? {}, base)),
     retry: {
       failures: retry?.failures ?? 0,

@@ -117,6 +117,7 @@ export const SECTIONS = {
   early_stopping: earlyStopping,
   site: text,
   resources: resourcesSchema,
+  pack: table({ allocations: whole(1, 1000), slots: whole(1, 1024), time: duration }),
   environment: environmentSchema,
   code,
   retry: table({ failures: whole(0, 1000), infrastructure: whole(0, 1000), max_memory: size, max_time: duration }),

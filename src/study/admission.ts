@@ -1,29 +1,42 @@
+import { placesTaken } from './allocations.ts';
 import { demandOf } from './demand.ts';
 import type { Offer } from './events.ts';
 import { parallelLimit } from './plan.ts';
+import { type Pool, poolFor, readyLimit } from './pool.ts';
 import { isAboutToHalt } from './progress.ts';
 import type { Resources } from './resources.ts';
 import { neverFits, type SiteUsage } from './site-usage.ts';
-import { type StudyState, trialsInFlight } from './state.ts';
+import { jobsInFlight, type StudyState } from './state.ts';
 import { attemptInFlight, nextAttemptNumber, type Trial, trialLabel } from './trial.ts';
 
 /** With this many jobs still queued, nothing is gained by topping them up one by one. */
 const WELL_STOCKED = 100;
+/** Slots can start on a batch only when all of its files are written. */
+const LONGEST_READY_BATCH = 250;
 
-/** Attempts that go to the scheduler in one call. */
+/** Attempts that go to the scheduler in one call or, if there is a pool, are made ready for its slots together. */
 export interface Batch {
   resources: Resources;
   offers: Offer[];
+  pool?: Pool;
 }
 
 export type Admission = { batch: Batch } | { impossible: string } | undefined;
 
+/** How many attempts may go now, by where they go. */
+interface Room {
+  jobs: number;
+  ready: number;
+}
+
+/** Allocations come first, since trials wait for them. */
 function dueTrials(state: StudyState, now: number): Trial[] {
   const mayRun = (trial: Trial): boolean => trial.trial < 0 || state.stage === 'search';
-  if (state.startedAt === undefined) return [];
-  return [...state.live.values()].filter(
+  if (state.status !== 'running' || state.startedAt === undefined || isAboutToHalt(state, now)) return [];
+  const due = [...state.live.values()].filter(
     (trial) => mayRun(trial) && !trial.halt && !attemptInFlight(trial) && (trial.notBefore ?? 0) <= now,
   );
+  return [...due.filter(({ allocation }) => allocation), ...due.filter(({ allocation }) => !allocation)];
 }
 
 function throttledRoom({ throttle }: StudyState, inFlight: number, now: number): number {
@@ -32,49 +45,85 @@ function throttledRoom({ throttle }: StudyState, inFlight: number, now: number):
   return now >= throttle.until ? Math.max(throttle.batchLimit, underCeiling) : underCeiling;
 }
 
-/** How many of the study's waiting trials its own limits and the site's count of jobs allow now. */
-function submittable(state: StudyState, usage: SiteUsage, now: number): { due: Trial[]; room: number } {
+/** How many jobs the study's own limits and the site's count of jobs allow now. */
+function roomForJobs(state: StudyState, due: number, usage: SiteUsage, now: number): number {
   const calls = Object.values(state.calls);
   // While a scheduler is refusing or not answering, calls go one at a time.
-  const heldBack = calls.some((call) => call.over) || (state.throttle && calls.length > 0);
-  if (state.status !== 'running' || heldBack || isAboutToHalt(state, now)) return { due: [], room: 0 };
-  const due = dueTrials(state, now);
-  const inFlight = trialsInFlight(state);
-  const limits = [parallelLimit(state.plan) - inFlight.length, usage.room(state.plan)];
-  const room = Math.min(due.length, ...limits, throttledRoom(state, inFlight.length, now));
+  if (calls.some((call) => call.over) || (state.throttle && calls.length > 0)) return 0;
+  const inFlight = jobsInFlight(state);
+  const limits = [parallelLimit(state.plan) - placesTaken(state), usage.room(state.plan)];
+  const room = Math.min(due, ...limits, throttledRoom(state, inFlight.length, now));
   const queued = inFlight.filter((trial) => trial.state === 'queued').length;
-  const isTrickle = queued >= WELL_STOCKED && Math.min(...limits) < Math.min(due.length, queued / 4);
-  return { due, room: isTrickle ? 0 : Math.max(0, room) };
+  const isTrickle = queued >= WELL_STOCKED && Math.min(...limits) < Math.min(due, queued / 4);
+  return isTrickle ? 0 : Math.max(0, room);
+}
+
+function roomForReady(state: StudyState, due: number, now: number): number {
+  const { throttle, live } = state;
+  if (throttle?.kind === 'passing' && now < throttle.until) return 0;
+  const limit = readyLimit(state);
+  let room = limit;
+  for (const trial of live.values()) {
+    const attempt = attemptInFlight(trial);
+    if (attempt?.pool !== undefined && attempt.phase !== 'running') room--;
+  }
+  return room >= Math.min(due, LONGEST_READY_BATCH, limit / 2) ? Math.min(room, LONGEST_READY_BATCH) : 0;
 }
 
 export function arraySize(state: StudyState): number {
   return Math.min(state.plan.site.maxArray, state.arrayLimit ?? Infinity);
 }
 
-/** The next batch: due trials with equal resources, as many as the limits allow. What it takes is added to `usage`. */
-export function admit(state: StudyState, usage: SiteUsage, now: number, most = Infinity): Admission {
-  const { due, room } = submittable(state, usage, now);
-  const size = Math.min(room, arraySize(state), most);
-  const { machine } = state.plan.site;
-  let batch: (Batch & { key: string }) | undefined;
+function roomOf(state: StudyState, due: number, usage: SiteUsage, now: number): Room {
+  const mayPack = state.plan.pack ?? state.plan.site.machine;
+  return { jobs: roomForJobs(state, due, usage, now), ready: mayPack ? roomForReady(state, due, now) : 0 };
+}
+
+function fillBatch(state: StudyState, due: Trial[], usage: SiteUsage, room: Room): Admission {
+  const { plan } = state;
+  let batch: (Batch & { key: string; size: number }) | undefined;
   for (const trial of due) {
-    if ((batch?.offers.length ?? 0) >= size) break;
+    if (batch && batch.offers.length >= batch.size) break;
+    if (room.jobs === 0 && trial.trial < 0) continue;
     const { resources, problem } = demandOf(state, trial);
-    const impossible = problem ?? (machine && neverFits(machine, resources));
+    const pool = trial.trial < 0 ? undefined : poolFor(state, resources);
+    const size = pool ? room.ready : Math.min(room.jobs, trial.allocation ? 1 : arraySize(state));
+    if (size === 0) break;
+    const impossible = problem ?? (plan.site.machine && neverFits(plan.site.machine, resources));
     if (impossible) return batch ? { batch } : { impossible: `${trialLabel(trial.trial)} cannot run: ${impossible}` };
-    const key = JSON.stringify([resources, Math.min(0, trial.trial)]);
+    const key = JSON.stringify([resources, Math.min(0, trial.trial), needsNewAllocation(trial)]);
     if (batch && batch.key !== key) continue;
-    const grant = usage.grant(state.plan, resources);
+    const grant = pool ? usage.grantSlot(plan, resources) : usage.grant(plan, resources, !trial.allocation);
     // Smaller trials do not overtake, or a large one might wait for ever.
-    if (!grant) break;
-    batch ??= { key, resources, offers: [] };
-    batch.offers.push({ trial: trial.trial, attempt: nextAttemptNumber(trial), grant });
+    if (!grant && trial.allocation) room.jobs = 0;
+    else if (!grant) break;
+    else {
+      batch ??= { key, size, resources, pool, offers: [] };
+      batch.offers.push({ trial: trial.trial, attempt: nextAttemptNumber(trial), grant });
+    }
   }
   return batch && { batch };
 }
 
-/** Roughly how many calls to the scheduler could be made now. */
+/** A trial that an allocation's end has cut short gets all of the next one's time. */
+export function needsNewAllocation({ attempts }: Trial): boolean {
+  return attempts.some(({ outcome, excused }) => outcome === 'preempted' && excused);
+}
+
+/** The next batch: due trials with equal resources, as many as the limits allow. What it takes is added to `usage`. */
+export function admit(state: StudyState, usage: SiteUsage, now: number, most = Infinity): Admission {
+  const due = dueTrials(state, now);
+  if (due.length === 0) return undefined;
+  const { jobs, ready } = roomOf(state, due.length, usage, now);
+  return fillBatch(state, due, usage, { jobs: Math.min(jobs, most), ready: Math.min(ready, most) });
+}
+
+/** Roughly how many batches could be made now. */
 export function callsWanted(state: StudyState, usage: SiteUsage, now: number): number {
-  const { room } = submittable(state, usage, now);
-  return room > 0 && admit(state, usage, now, 1) ? Math.ceil(room / arraySize(state)) : 0;
+  const due = dueTrials(state, now);
+  if (due.length === 0) return 0;
+  const { jobs, ready } = roomOf(state, due.length, usage, now);
+  const first = fillBatch(state, due, usage, { jobs: Math.min(1, jobs), ready: Math.min(1, ready) });
+  if (!first) return 0;
+  return 'batch' in first && first.batch.pool ? 1 : Math.ceil(jobs / arraySize(state));
 }

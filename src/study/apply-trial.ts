@@ -1,12 +1,24 @@
 import { required } from '../errors.ts';
 import { groupBy } from '../values/collections.ts';
+import { rememberAllocation } from './allocations.ts';
+import { noteSlotTaken } from './apply-pack.ts';
 import type { EventOf } from './events.ts';
 import { compareTrials } from './objective.ts';
 import { repeatsOf } from './plan.ts';
+import { placeOfPool } from './pool.ts';
 import { judgePoint, pointOf, trialsOfPoint } from './repeats.ts';
 import type { StudyState } from './state.ts';
 import { rememberEnd } from './track-record.ts';
-import { type Attempt, isSettled, kills, openAttempt, stepOf, type Trial, type TrialState } from './trial.ts';
+import {
+  type Attempt,
+  isSettled,
+  isSlotsClaim,
+  kills,
+  openAttempt,
+  stepOf,
+  type Trial,
+  type TrialState,
+} from './trial.ts';
 
 const FAILURES_KEPT = 5;
 
@@ -36,10 +48,8 @@ function settle(state: StudyState, trial: Trial, final: TrialState, onSettled?: 
   delete trial.stopCause;
   state.live.delete(trial.trial);
   const step = stepOf(trial.trial);
-  if (step) {
-    state.steps[step] = trial;
-    return;
-  }
+  if (step) state.steps[step] = trial;
+  if (trial.trial < 0) return;
   state.settled[final]++;
   if (final === 'failed') {
     state.recentFailures = [...state.recentFailures.slice(1 - FAILURES_KEPT), trial];
@@ -99,6 +109,8 @@ export function applyOpened(state: StudyState, { trials, best, peers }: EventOf<
 export function applyOffered(state: StudyState, event: EventOf<'offered'>, at: number): void {
   const { token, site, scope, sender, offers } = event;
   const lead = offers[0]?.trial ?? 0;
+  const pool = event.pool && placeOfPool(state, event.pool);
+  if (event.pool && pool === state.pools.length) state.pools.push(event.pool);
   state.calls[token] = { sender, at, over: false };
   offers.forEach(({ trial: number, attempt, grant }, index) => {
     const trial = required(state.live.get(number), `live trial ${number}`);
@@ -106,6 +118,7 @@ export function applyOffered(state: StudyState, event: EventOf<'offered'>, at: n
       attempt,
       phase: 'sending',
       site,
+      pool,
       scope,
       token,
       index,
@@ -124,9 +137,13 @@ export function applyAccepted(state: StudyState, { token, jobs, scope }: EventOf
     attempt.scope = scope ?? attempt.scope;
     // A quick job may have started before the answer was stored.
     if (attempt.phase === 'running') continue;
+    delete attempt.watch;
+    if (attempt.pool !== undefined) {
+      if (attempt.phase === 'sending') attempt.phase = 'ready';
+      continue;
+    }
     attempt.phase = trial.state = 'queued';
     attempt.job = jobs[attempt.index];
-    delete attempt.watch;
   }
 }
 
@@ -155,6 +172,8 @@ export function applyStarted(state: StudyState, event: EventOf<'started'>): void
   Object.assign(attempt, { token, index, lead, job, host, startedAt });
   attempt.phase = trial.state = 'running';
   if (trial.halt === 'withdraw') delete trial.halt;
+  if (isSlotsClaim(trial, lead)) noteSlotTaken(state, attempt);
+  else delete attempt.pool;
 }
 
 export function applyEnded(state: StudyState, event: EventOf<'ended'>, onSettled?: OnSettled): void {
@@ -162,6 +181,7 @@ export function applyEnded(state: StudyState, event: EventOf<'ended'>, onSettled
   Object.assign(attempt, event.verdict, { phase: 'ended', host: attempt.host ?? event.verdict.host });
   delete attempt.watch;
   Object.assign(trial, event.sequel, { metrics: event.metrics });
+  if (trial.allocation) rememberAllocation(state, trial);
   delete trial.halt;
   rememberEnd(state, trial, attempt);
   if (isSettled(trial.state)) settle(state, trial, trial.state, onSettled);

@@ -1,4 +1,5 @@
 import { StudyqError } from '../errors.ts';
+import { applyAllocated, takeBackReady } from './apply-pack.ts';
 import * as trials from './apply-trial.ts';
 import type { EventOf, StudyEvent } from './events.ts';
 import { initialState, type StudyState } from './state.ts';
@@ -18,12 +19,14 @@ function applyPlanned(state: StudyState, { plan }: EventOf<'planned'>): void {
   state.plan = plan;
   state.sites[plan.site.key] = plan.site;
   state.throttle = state.arrayLimit = undefined;
+  takeBackReady(state);
 }
 
 function applyResumed(state: StudyState, at: number): void {
   if (state.needsPerson && state.openingFailures !== 0) state.openingFailures = null;
   if (state.diskFull) state.diskFull.until ??= at;
   Object.assign(state, { status: 'running', reason: null, needsPerson: false, throttle: undefined, quickRelapses: 0 });
+  state.barren = { count: 0 };
 }
 
 function applyReopened(state: StudyState, { pastEarlyEnd, cutShort }: EventOf<'reopened'>, at: number): void {
@@ -33,7 +36,7 @@ function applyReopened(state: StudyState, { pastEarlyEnd, cutShort }: EventOf<'r
   state.openingFailures &&= 0;
   // An attempt that was being drained may already be fenced, so one that has not started is withdrawn instead.
   for (const trial of cutShort ? [] : state.live.values()) {
-    if (trial.halt === 'drain') trial.halt = trial.state === 'running' ? undefined : 'withdraw';
+    if (trial.halt === 'drain' && !trial.allocation) trial.halt = trial.state === 'running' ? undefined : 'withdraw';
   }
   // A step that did not succeed gets another chance, and `after` must judge the new trials too.
   for (const step of Object.values(state.steps)) {
@@ -67,6 +70,8 @@ function applyEvent(state: StudyState, event: StudyEvent, at: number, onSettled?
       return trials.applyOpened(state, event);
     case 'offered':
       return trials.applyOffered(state, event, at);
+    case 'allocated':
+      return applyAllocated(state, event);
     case 'accepted':
       return trials.applyAccepted(state, event);
     case 'unanswered': {
@@ -99,6 +104,7 @@ function applyEvent(state: StudyState, event: StudyEvent, at: number, onSettled?
     case 'paused':
       Object.assign(state, { status: 'paused', reason: event.reason, needsPerson: event.by !== 'person' });
       if (event.by === 'disk') state.diskFull = { since: at };
+      takeBackReady(state);
       if (state.needsPerson) raiseAlert(state);
       return;
     case 'resumed':

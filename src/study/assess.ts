@@ -3,7 +3,7 @@ import type { StudyEvent } from './events.ts';
 import type { Plan } from './plan.ts';
 import { decideSequel } from './retry.ts';
 import type { Site } from './site.ts';
-import { type Attempt, kills, type Trial, type Watch } from './trial.ts';
+import { type Attempt, isSlotsClaim, kills, type Trial, type Watch } from './trial.ts';
 import { judge, speaksForItself } from './verdict.ts';
 import type { Evidence, ExitRecord, PollAnswer, Sighting } from './witnesses.ts';
 
@@ -88,6 +88,8 @@ function assessExited(given: Case, exit: ExitRecord, selfEnded: boolean): Assess
   }
   const memoryMatters = (attempt.grant.memoryMb ?? plan.retry.maxMemoryMb) !== undefined;
   if (speaksForItself(exit, memoryMatters) || selfEnded || kills(trial.halt) || site.machine) return end(given);
+  // An allocation goes on, and its slot has waited to see whether a signal was meant for all of it.
+  if (attempt.pool !== undefined) return end(given);
   const { poll } = evidence;
   if (!poll) return NOTHING;
   const { sighting } = poll;
@@ -132,7 +134,11 @@ function assessKnown(given: Case): Assessment {
   }
   if (claim?.by === 'job' && claim.ended === 'requeued') return end(given);
   if (trial.halt && !claim) return { events: [], fence: true };
-  if (attempt.phase === 'unsent') return claim?.by === 'engine' ? end(given) : NOTHING;
+  if (attempt.phase === 'unsent' || attempt.pool !== undefined) {
+    // It has no job of its own that would have to be cancelled.
+    if (claim?.by === 'engine') return end(given);
+    if (attempt.phase === 'unsent' || (attempt.phase === 'ready' && !claim)) return NOTHING;
+  }
   if (!poll) return NOTHING;
   const { sighting } = poll;
   if (!sighting || sighting.state === 'ended') return assessGone(given, poll);
@@ -151,7 +157,8 @@ export function assess(given: Case): Assessment {
   // We follow the job that the claim names, and a poll about its twin says nothing about it.
   const poll = token === attempt.token ? evidence.poll : undefined;
   const watch = token === attempt.token && attempt.watch?.ending ? attempt.watch : undefined;
-  const running: Attempt = { ...attempt, phase: 'running', token, index, job, host, startedAt, watch };
+  const pool = isSlotsClaim(trial, lead) ? (attempt.pool ?? 0) : undefined;
+  const running: Attempt = { ...attempt, phase: 'running', pool, token, index, job, host, startedAt, watch };
   const current = { ...trial, halt: trial.halt === 'withdraw' ? undefined : trial.halt };
   const { events } = assessKnown({ ...given, trial: current, attempt: running, evidence: { ...evidence, poll } });
   return { events: [started, ...events] };

@@ -4,6 +4,7 @@ import type { Bindings } from '../template/placeholders.ts';
 import type { Literal } from '../values/params.ts';
 import type { Objective } from './objective.ts';
 import type { Plan, Step } from './plan.ts';
+import { allocationResources } from './pool.ts';
 import { resolveResources, type Resources } from './resources.ts';
 import type { StudyState } from './state.ts';
 import { learnedFloor } from './track-record.ts';
@@ -17,9 +18,9 @@ export function workOf(plan: Plan, trial: number): Step {
   return step ? required(plan[step], `the ${step} step`) : plan;
 }
 
-/** A step succeeds by its exit code alone. */
+/** A step or an allocation succeeds by its exit code alone. */
 export function objectiveOf(plan: Plan, trial: number): Objective {
-  return stepOf(trial) ? { goals: [], use: 'last' } : plan.objective;
+  return trial < 0 ? { goals: [], use: 'last' } : plan.objective;
 }
 
 /** A parameter named `seed` wins over the study's own. */
@@ -39,6 +40,8 @@ export function askedResources(plan: Plan, trial: TrialPoint): ReturnType<typeof
 
 /** What the next attempt of a trial asks for: the spec's request, or more where that has proved too little. */
 export function demandOf(state: StudyState, trial: Trial): { resources: Resources; problem?: string } {
+  const { allocation } = trial;
+  if (allocation) return { resources: allocationResources(state.pools[allocation.pool]!, allocation.slots) };
   const { resources, problems } = askedResources(state.plan, trial);
   for (const [resource, key] of [
     ['memoryMb', 'memory'],

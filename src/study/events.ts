@@ -2,9 +2,10 @@ import type { Origin, Suggested } from '../search/searcher.ts';
 import type { Params } from '../values/params.ts';
 import type { Metrics } from './objective.ts';
 import type { Plan } from './plan.ts';
+import type { Pool } from './pool.ts';
 import type { Judged } from './repeats.ts';
 import type { ProcessId, Stage, StudyStatus, Throttle } from './state.ts';
-import type { Attempt, Grant, Outcome, Trial, Watch } from './trial.ts';
+import type { Allocation, Attempt, Grant, Outcome, Trial, Watch } from './trial.ts';
 
 /** How an attempt ended. */
 export type Verdict = Pick<
@@ -35,7 +36,10 @@ export type StudyEvent =
   | { type: 'suggested'; points: Params[]; origins?: Origin[]; cursor?: number; spent?: boolean; byHand?: boolean }
   /** Settled trials wait again, or a step begins. `best` is the best that stays settled, `peers` their other repeats. */
   | { type: 'opened'; trials: Trial[]; best?: Judged | null; peers?: Trial[] }
-  | { type: 'offered'; token: string; site: string; scope?: string; sender: ProcessId; offers: Offer[] }
+  /** With a `pool` they go to its slots, and no scheduler is called. */
+  | { type: 'offered'; token: string; site: string; scope?: string; sender: ProcessId; offers: Offer[]; pool?: Pool }
+  /** `allocation.pool` counts the pools in the order in which they were first offered to. */
+  | ({ type: 'allocated' } & Pick<Allocation, 'allocation' | 'notBefore'>)
   | { type: 'accepted'; token: string; jobs: string[]; scope?: string }
   | { type: 'unanswered'; token: string }
   /** The scheduler does not have these attempts after all. */

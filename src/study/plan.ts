@@ -4,6 +4,7 @@ import type { Command } from '../template/command.ts';
 import type { FlagStyle } from '../template/placeholders.ts';
 import type { Params } from '../values/params.ts';
 import type { Objective } from './objective.ts';
+import type { Packing } from './pool.ts';
 import type { ResourceRequest } from './resources.ts';
 import type { Environment, Site } from './site.ts';
 
@@ -95,6 +96,7 @@ export interface Plan {
   /** How many trials fit the site's machine at once, where it has one. */
   fit?: number;
   resources: ResourceRequest;
+  pack?: Packing;
   environment: Environment;
   retry: Retry;
   config?: { format: DocumentFormat; text: string };
@@ -127,8 +129,9 @@ export function addedNames({ search }: Pick<Plan, 'search'>): string[] {
   return Object.keys(startingParams(search));
 }
 
-/** How many trials may be with the scheduler at once. */
-export function parallelLimit({ search, site, fit }: Plan): number {
+/** How many trials may be with the scheduler, or in slots, at once. */
+export function parallelLimit({ search, site, fit, pack }: Plan): number {
   if (search.parallel !== undefined) return search.parallel;
+  if (pack && !site.machine) return pack.allocations * pack.slots;
   return traitsOf(search).learns ? (site.slots ?? fit ?? ADAPTIVE_PARALLEL) : site.maxJobs;
 }

@@ -2,6 +2,7 @@ import { traitsOf } from '../search/algorithms.ts';
 import { toAxes } from '../search/axis.ts';
 import { countPoints } from '../search/grid.ts';
 import { plural } from '../values/collections.ts';
+import { allocationEvents, allocationsOf, barrenReason } from './allocations.ts';
 import type { StudyEvent } from './events.ts';
 import { lossOf } from './objective.ts';
 import { parallelLimit, type Plan, repeatsOf } from './plan.ts';
@@ -13,12 +14,18 @@ import { attemptInFlight, STEP_NUMBERS, type StepName } from './trial.ts';
 const LOOKAHEAD = 1000;
 const QUICK_RELAPSES_TO_PAUSE = 10;
 
+function unsettled(state: StudyState): number {
+  return state.live.size - (state.allocated > 0 ? allocationsOf(state).length : 0);
+}
+
 /** Why the study should pause itself now, if it should. */
 function selfPause(state: StudyState): string | undefined {
   if (state.status !== 'running' || state.stopping !== undefined || state.stage !== 'search') return undefined;
   const failing = (state.openingFailures ?? 0) >= OPENING_FAILURES_TO_PAUSE;
-  if (!failing && state.quickRelapses < QUICK_RELAPSES_TO_PAUSE) return undefined;
-  if (state.live.size === 0 && unissued(state) === 0) return undefined;
+  const barren = barrenReason(state);
+  if (!failing && !barren && state.quickRelapses < QUICK_RELAPSES_TO_PAUSE) return undefined;
+  if (unsettled(state) === 0 && unissued(state) === 0) return undefined;
+  if (barren) return barren;
   if (!failing) return `the cluster lost ${state.quickRelapses} retries in a row within a minute of their start`;
   const cause = state.recentFailures.at(-1)?.attempts.at(-1)?.cause ?? 'no cause is known';
   return `its first ${OPENING_FAILURES_TO_PAUSE} trials all failed (${cause})`;
@@ -81,13 +88,12 @@ function stepEvents(state: StudyState, step: StepName): StudyEvent[] {
   ];
 }
 
-/** What follows from the state by itself: steps that begin, ends that come early, and reasons to pause. */
-export function dueEvents(state: StudyState, now: number): StudyEvent[] {
+function courseEvents(state: StudyState, now: number): StudyEvent[] {
   const { stage } = state;
   if (state.status !== 'running' || state.startedAt === undefined) return [];
   if (stage === 'before' || stage === 'after') return stepEvents(state, stage);
   if (stage !== 'search' || state.stopping !== undefined) return [];
-  const ended = state.live.size > 0 || unissued(state) > 0 ? earlyEnd(state, now) : undefined;
+  const ended = unsettled(state) > 0 || unissued(state) > 0 ? earlyEnd(state, now) : undefined;
   if (ended) return stopEvents(state, ended);
   const reason = selfPause(state);
   if (!reason) return state.plan.site.machine ? [] : hostsToAvoid(state, now);
@@ -97,13 +103,19 @@ export function dueEvents(state: StudyState, now: number): StudyEvent[] {
   ];
 }
 
+/** What follows from the state by itself: steps that begin, ends that come early, reasons to pause, and allocations. */
+export function dueEvents(state: StudyState, now: number): StudyEvent[] {
+  const events = courseEvents(state, now);
+  return events.length > 0 ? events : allocationEvents(state, now);
+}
+
 /** How many points the search should suggest now. */
 export function suggestionsWanted(state: StudyState): number {
   if (state.status !== 'running' || state.stage !== 'search' || selfPause(state)) return 0;
   if (state.startedAt === undefined) return 0;
   const { plan, live } = state;
   const isStocked = (): boolean => [...live.values()].filter((trial) => !attemptInFlight(trial)).length >= LOOKAHEAD;
-  const room = traitsOf(plan.search).learns ? parallelLimit(plan) - live.size : isStocked() ? 0 : LOOKAHEAD;
+  const room = traitsOf(plan.search).learns ? parallelLimit(plan) - unsettled(state) : isStocked() ? 0 : LOOKAHEAD;
   return Math.ceil(Math.max(0, Math.min(unissued(state), room)) / repeatsOf(plan));
 }
 

@@ -95,6 +95,8 @@ export function decideSequel(
   plan: Plan,
   now: number,
 ): { verdict: Verdict; sequel: Sequel } {
+  // Another is asked for if trials still wait.
+  if (trial.allocation) return { verdict, sequel: { state: verdict.outcome === 'succeeded' ? 'succeeded' : 'failed' } };
   const { sequel, remark } = decide(trial, { ...attempt, ...verdict }, plan, now);
   const halted = sequel.state === 'waiting' && (kills(trial.halt) || trial.halt === 'drain');
   const cause = [verdict.cause, remark].filter(Boolean).join('; ') || undefined;

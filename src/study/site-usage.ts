@@ -27,6 +27,11 @@ export function howManyFit(machine: Machine, resources: Resources): number {
   return Math.max(1, Math.floor(Math.min(machine.cpus / cpusPerNode(resources), machine.memoryMb / memoryMb, byGpus)));
 }
 
+function grantOf(resources: Resources): Grant {
+  const { gpus: gpuCount, nodes, memoryMb, timeMs } = resources;
+  return { cpus: cpusPerNode(resources), gpuCount, nodes, memoryMb, timeMs };
+}
+
 /** What all studies hold of one site, from which more can be granted. */
 export class SiteUsage {
   private jobs = 0;
@@ -41,7 +46,9 @@ export class SiteUsage {
     for (const study of studies) {
       for (const trial of study.live.values()) {
         const attempt = attemptInFlight(trial);
-        if (attempt?.site === siteKey) this.hold(attempt.grant);
+        if (attempt?.site !== siteKey) continue;
+        if (attempt.pool === undefined) this.hold(attempt.grant);
+        else if (attempt.grant.token !== undefined) this.tokens.push(attempt.grant.token);
       }
     }
   }
@@ -51,11 +58,10 @@ export class SiteUsage {
     return Math.min(site.maxJobs, site.slots ?? Infinity) - this.jobs;
   }
 
-  /** Sets aside what one attempt needs, or returns undefined while that is not free. */
-  grant(plan: Plan, resources: Resources): Grant | undefined {
+  /** Sets aside what one job needs, or returns undefined while that is not free. */
+  grant(plan: Plan, resources: Resources, needsToken = true): Grant | undefined {
     const { machine, tokens, slots } = plan.site;
-    const { gpus: gpuCount, nodes, memoryMb, timeMs } = resources;
-    const grant: Grant = { cpus: cpusPerNode(resources), gpuCount, nodes, memoryMb, timeMs };
+    const grant = grantOf(resources);
     if (this.room(plan) <= 0) return undefined;
     if (machine && slots === undefined && plan.search.parallel === undefined && !this.fits(machine, grant)) {
       return undefined;
@@ -65,12 +71,21 @@ export class SiteUsage {
       if (free.length < resources.gpus) return undefined;
       grant.gpus = free.slice(0, resources.gpus).map((gpu) => gpu.id);
     }
-    if (tokens) {
+    if (tokens && needsToken) {
       grant.token = this.freeToken(tokens);
       if (grant.token === undefined) return undefined;
     }
     this.hold(grant);
     return grant;
+  }
+
+  /** An attempt in a slot has all else from its allocation. */
+  grantSlot({ site: { tokens } }: Plan, resources: Resources): Grant | undefined {
+    if (!tokens) return grantOf(resources);
+    const token = this.freeToken(tokens);
+    if (token === undefined) return undefined;
+    this.tokens.push(token);
+    return { ...grantOf(resources), token };
   }
 
   /** Whether a GPU or the token of a grant is no longer free. */

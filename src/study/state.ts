@@ -1,5 +1,6 @@
 import type { GridProgress } from '../search/grid.ts';
 import type { Plan } from './plan.ts';
+import type { Pool } from './pool.ts';
 import type { Judged } from './repeats.ts';
 import type { Site } from './site.ts';
 import { attemptInFlight, type StepName, type Trial, TRIAL_STATES, type TrialState } from './trial.ts';
@@ -87,6 +88,13 @@ export interface StudyState {
   recentFailures: Trial[];
   /** Seconds that successful trials ran, for estimating the time left. */
   runSeconds: number;
+  /** Seconds that they waited in a scheduler's queue. */
+  waitSeconds: number;
+  pools: Pool[];
+  /** Allocations numbered so far. */
+  allocated: number;
+  /** Allocations in a row that ran nothing, and why the last one ended. */
+  barren: { count: number; cause?: string };
   calls: Record<string, Call>;
   throttle: Throttle | undefined;
   arrayLimit: number | undefined;
@@ -132,6 +140,10 @@ export function initialState(plan: Plan, at: number): StudyState {
     best: undefined,
     recentFailures: [],
     runSeconds: 0,
+    waitSeconds: 0,
+    pools: [],
+    allocated: 0,
+    barren: { count: 0 },
     calls: {},
     throttle: undefined,
     arrayLimit: undefined,
@@ -159,8 +171,17 @@ export function countTrials(state: StudyState): Record<TrialState, number> {
   return counts;
 }
 
+/** The trials and steps that have started or may start without the engine. */
 export function trialsInFlight(state: StudyState): Trial[] {
-  return [...state.live.values()].filter((trial) => attemptInFlight(trial));
+  return [...state.live.values()].filter((trial) => !trial.allocation && attemptInFlight(trial));
+}
+
+/** Whatever has a job of its own: allocations, but not the trials in them. */
+export function jobsInFlight(state: StudyState): Trial[] {
+  return [...state.live.values()].filter((trial) => {
+    const attempt = attemptInFlight(trial);
+    return attempt && attempt.pool === undefined;
+  });
 }
 
 /** Whether an engine has anything to do for the study, now or when a job ends. */
@@ -168,5 +189,5 @@ export function needsEngine(state: StudyState): boolean {
   if (state.alerts.length > 0) return true;
   if (state.stage === 'closed') return false;
   if (state.status !== 'paused') return true;
-  return [...state.live.values()].some((trial) => trial.halt ?? attemptInFlight(trial));
+  return [...state.live.values()].some((trial) => trial.halt ?? trial.allocation ?? attemptInFlight(trial));
 }

@@ -1,6 +1,7 @@
 import { arraySize } from './admission.ts';
+import { allocationsOf } from './allocations.ts';
 import type { StudyEvent } from './events.ts';
-import { type StudyState, type Throttle, trialsInFlight } from './state.ts';
+import { type StudyState, type Throttle, jobsInFlight } from './state.ts';
 import { avoidedHosts } from './track-record.ts';
 import { openAttempt } from './trial.ts';
 
@@ -52,7 +53,7 @@ function backPressure(state: StudyState, message: string, submitted: Submitted):
   const throttle: Throttle = { kind: 'limit', message, until: now, strikes: 1, batchLimit: Math.ceil(size / 2) };
   if (size > 1) return [{ type: 'throttled', throttle: { ...throttle, alone: state.throttle?.alone } }];
   if (state.throttle?.alone) return refusal(state, message, submitted);
-  const ceiling = Math.max(0, trialsInFlight(state).length - 1);
+  const ceiling = Math.max(0, jobsInFlight(state).length - 1);
   return [{ type: 'throttled', throttle: { ...throttle, ceiling, until: now + 2 * state.plan.site.pollIntervalMs } }];
 }
 
@@ -68,7 +69,10 @@ function relaxed(state: StudyState, { size, now }: Submitted): StudyEvent[] {
 export function afterAnswer(state: StudyState, submitted: Submitted): StudyEvent[] {
   const { token, size, answer } = submitted;
   if (answer.kind === 'accepted') {
-    return [{ type: 'accepted', token, jobs: answer.jobs, scope: answer.scope }, ...relaxed(state, submitted)];
+    // Attempts that were only made ready say nothing of a scheduler that has refused an allocation.
+    const isNoSign = answer.jobs.length === 0 && allocationsOf(state).some(({ state: phase }) => phase === 'waiting');
+    const { jobs, scope } = answer;
+    return [{ type: 'accepted', token, jobs, scope }, ...(isNoSign ? [] : relaxed(state, submitted))];
   }
   const { kind, message } = answer;
   if (kind === 'unknown') return [{ type: 'unanswered', token }, backoff(state, kind, message, submitted)];

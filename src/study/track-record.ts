@@ -16,7 +16,8 @@ function failedQuickly({ outcome, startedAt, endedAt = 0, excused }: Attempt): b
 }
 
 function rememberHost(state: StudyState, trial: Trial, attempt: Attempt): void {
-  if (attempt.host === undefined) return;
+  // An allocation ends well even where all of its trials fail.
+  if (attempt.host === undefined || (trial.allocation && attempt.outcome === 'succeeded')) return;
   const host = (state.hosts[attempt.host] ??= { quickFailures: [], proven: false });
   if (attempt.outcome === 'succeeded' || attempt.outcome === 'checkpointed') {
     Object.assign(host, { quickFailures: [], proven: true });
@@ -36,8 +37,9 @@ export function rememberEnd(state: StudyState, trial: Trial, attempt: Attempt): 
   state.quickRelapses = 0;
   if ((state.openingFailures ?? 0) < OPENING_FAILURES_TO_PAUSE) state.openingFailures = null;
   if (attempt.outcome === 'stopped') return;
-  for (const { startedAt, endedAt = 0 } of trial.attempts) {
+  for (const { submittedAt, startedAt, endedAt = 0, pool } of trial.attempts) {
     state.runSeconds += (endedAt - (startedAt ?? endedAt)) / 1000;
+    if (pool === undefined) state.waitSeconds += Math.max(0, (startedAt ?? 0) - submittedAt) / 1000;
   }
   for (const resource of ['memoryMb', 'timeMs'] as const) {
     const needed = trial.boost?.[resource];
@@ -62,6 +64,7 @@ export function hostsToAvoid(state: StudyState, now: number): StudyEvent[] {
   const suspects = hosts.filter(([, host]) => host.quickFailures.length >= QUICK_FAILURES_TO_AVOID);
   if (suspects.length === 0) return [];
   const lasting = [...state.live.values()]
+    .filter(({ allocation }) => !allocation)
     .map((trial) => trial.attempts.at(-1))
     .filter((attempt) => attempt?.phase === 'running' && now - (attempt.startedAt ?? now) > QUICK_MS)
     .map((attempt) => attempt?.host);

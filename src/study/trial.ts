@@ -14,8 +14,15 @@ export const STEP_NUMBERS = { before: -1, after: -2 } as const;
 export type StepName = keyof typeof STEP_NUMBERS;
 
 export function stepOf(trial: number): StepName | undefined {
-  if (trial >= 0) return undefined;
-  return trial === STEP_NUMBERS.before ? 'before' : 'after';
+  return trial === STEP_NUMBERS.before ? 'before' : trial === STEP_NUMBERS.after ? 'after' : undefined;
+}
+
+/** So do allocations, from this number down: each is submitted, claimed, followed and cancelled like any other job. */
+export const FIRST_ALLOCATION = -10;
+
+/** An allocation's own number, from 0. */
+export function allocationOf(trial: number): number | undefined {
+  return trial <= FIRST_ALLOCATION ? FIRST_ALLOCATION - trial : undefined;
 }
 
 /** What an attempt was given, and keeps from others while it lives. */
@@ -45,10 +52,15 @@ export interface Watch {
 
 export interface Attempt {
   attempt: number;
-  /** `sending`: the intent is stored and the scheduler's answer is not. `unsent`: it was refused, and waits again. */
-  phase: 'unsent' | 'sending' | 'queued' | 'running' | 'ended';
+  /**
+   * `sending`: the intent is stored and the scheduler's answer is not. `unsent`: it was refused or taken back, and waits
+   * again. `ready`: it waits in the study directory for a slot.
+   */
+  phase: 'unsent' | 'sending' | 'ready' | 'queued' | 'running' | 'ended';
   site: string;
-  /** The unique name of the submission that carries it, and its place there. */
+  /** Set for an attempt that runs in a slot of an allocation, not as a job of its own. */
+  pool?: number;
+  /** The unique name of the submission that carries it, and its place there: of its batch, then of its allocation. */
   token: string;
   index: number;
   /** The first trial of that submission, which says where its files are. */
@@ -98,6 +110,19 @@ export interface Trial {
   halt?: 'cancel' | 'stop' | 'drain' | 'withdraw';
   /** Why it is being stopped. */
   stopCause?: string;
+  /** `isUsed` is set once it is known to have started a trial. */
+  allocation?: { pool: number; slots: number; isUsed?: boolean };
+}
+
+export type Allocation = Trial & Required<Pick<Trial, 'allocation'>>;
+
+export function isAllocation(trial: Trial): trial is Allocation {
+  return trial.allocation !== undefined;
+}
+
+/** The claim decides how an attempt runs, since it may answer an earlier offer of the other kind. */
+export function isSlotsClaim({ allocation }: Trial, lead: number): boolean {
+  return !allocation && allocationOf(lead) !== undefined;
 }
 
 export function kills(halt: Trial['halt']): boolean {
@@ -125,5 +150,6 @@ export function nextAttemptNumber(trial: Trial): number {
 }
 
 export function trialLabel(trial: number): string {
-  return trial < 0 ? `the ${stepOf(trial)} step` : `trial ${trial}`;
+  const step = stepOf(trial);
+  return step ? `the ${step} step` : trial < 0 ? `allocation ${allocationOf(trial)}` : `trial ${trial}`;
 }

@@ -60,6 +60,18 @@ function fromEnding(ending: Ending, { grant }: Attempt): Finding {
   return { outcome: ending, cause: causes[ending] };
 }
 
+/** Whatever ends an allocation is not the fault of any one trial in it. */
+function fromAllocationsEnding(ending: Ending): Finding {
+  const causes: Record<Ending, string> = {
+    out_of_memory: 'its allocation ran out of memory',
+    timed_out: 'its allocation ran out of time',
+    preempted: 'its allocation was preempted',
+    node_failed: 'its node failed',
+    cancelled: 'its allocation was cancelled from outside studyq',
+  };
+  return { outcome: ending === 'node_failed' ? ending : 'preempted', cause: causes[ending] };
+}
+
 /**
  * Whether the exit record alone says what happened. A signal may have come from the scheduler, for a reason. And where
  * memory is limited, a program whose child was killed for it may exit with any code.
@@ -72,7 +84,11 @@ export function speaksForItself({ code, signal }: ExitRecord, memoryMatters: boo
 function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Objective): Finding {
   const claim = evidence.claim?.by === 'job' ? evidence.claim : undefined;
   const exit = claim?.exit;
-  const ending = evidence.schedulerLog?.ending ?? attempt.watch?.ending ?? evidence.poll?.sighting?.ending;
+  const isInSlot = attempt.pool !== undefined;
+  // An allocation's end says nothing about a trial that had ended by itself.
+  const hasOwnEnd = isInSlot && exit !== undefined && exit.signal === undefined;
+  const said = evidence.schedulerLog?.ending ?? attempt.watch?.ending ?? evidence.poll?.sighting?.ending;
+  const ending = hasOwnEnd ? undefined : said;
   // A program that was told to end may exit 0 with its work half done.
   const interrupted = claim?.ended !== undefined || exit?.signal !== undefined;
   if (exit?.code === 0 && !interrupted && !claim?.setupFailed) return judgeReports(objective, evidence.reports);
@@ -86,17 +102,19 @@ function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Obj
   if (claim?.setupFailed && !interrupted) {
     return { outcome: 'failed', cause: `setting up failed at: ${claim.setupFailed}` };
   }
-  if (ending === 'cancelled') return fromEnding(ending, attempt);
+  if (ending === 'cancelled' && !isInSlot) return fromEnding(ending, attempt);
   if (exit?.code === CHECKPOINT_EXIT_CODE) return { outcome: 'checkpointed' };
   if (claim?.ended === 'time') return fromEnding('timed_out', attempt);
-  if (ending) return fromEnding(ending, attempt);
+  if (claim?.ended === 'memory') return fromEnding('out_of_memory', attempt);
+  if (claim?.ended === 'expired') return { ...fromAllocationsEnding('timed_out'), excused: true };
+  if (ending) return isInSlot ? fromAllocationsEnding(ending) : fromEnding(ending, attempt);
   if (claim?.ended === 'requeued') return { outcome: 'preempted', cause: 'the scheduler restarted its job' };
   // The poller that gave up on it died before storing that, or found it alive again.
   if (claim?.ended) return { outcome: 'lost', cause: 'it was told to end after it had been silent for too long' };
   if (exit?.signal) return { outcome: 'preempted', cause: `its job was ended by SIG${exit.signal}` };
-  if (exit) return { outcome: 'failed', cause: describeExit(exit.code) };
-  if (claim) return { outcome: 'lost', cause: 'its job died without a word' };
   const logged = evidence.schedulerLog?.tail;
+  if (exit) return { outcome: 'failed', cause: (trial.allocation && logged) || describeExit(exit.code) };
+  if (claim) return { outcome: 'lost', cause: 'its job died without a word' };
   return { outcome: 'lost', cause: `its job ended without starting the command${logged ? `: ${logged}` : ''}` };
 }
 
@@ -117,5 +135,6 @@ export function judge(trial: Trial, attempt: Attempt, evidence: Evidence, object
     host: sighting?.host,
     schedulerSaid: said || undefined,
     step: evidence.reports?.step,
+    usedMemoryMb: exit?.usedMemoryMb,
   };
 }

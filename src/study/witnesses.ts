@@ -10,6 +10,7 @@ export interface ExitRecord {
   /** How long the reports and the log were, so that a reader can tell whether it sees all of them. */
   metricsBytes: number;
   logBytes: number;
+  usedMemoryMb?: number;
 }
 
 /** Who has the right to run an attempt, and what that job has written since. */
@@ -25,8 +26,11 @@ export type Claim =
       job: string;
       host: string;
       at: number;
-      /** Why the script itself ended the command. `requeued` is written by a second run of the same job. */
-      ended?: 'stop' | 'time' | 'superseded' | 'requeued';
+      /**
+       * Why the script itself ended the command. `requeued` is written by a second run of the same job, `expired` is
+       * the end of its allocation's time, and `memory` was the kernel's doing.
+       */
+      ended?: 'stop' | 'time' | 'superseded' | 'requeued' | 'expired' | 'memory';
       /** The line of the environment's set-up that failed. */
       setupFailed?: string;
       exit?: ExitRecord;

@@ -5,6 +5,7 @@ import { identify, isAlive } from '../../src/system/processes.ts';
 import { eventually } from '../support/eventually.ts';
 import { gate, outcomes, ownLab, range, report, SIGN, useLab } from '../support/lab.ts';
 import type { TestSite } from '../support/sites/site.ts';
+import { packingContract } from './packing.ts';
 
 const AWKWARD = [
   `it's "quoted"`,
@@ -20,6 +21,7 @@ const AWKWARD = [
 export function siteContract(site: TestSite) {
   describe.runIf(site.enabled)(`the ${site.name} site`, () => {
     const lab = useLab(site);
+    if (site.cancelCall) packingContract(site, lab);
 
     test.concurrent('runs a grid once, and gives each result to its own trial', async () => {
       const command = `${SIGN}; echo "hello from {x}"; ${report('"loss": {x}')}; exit {code}`;

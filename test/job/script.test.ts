@@ -8,7 +8,6 @@ import { Ledger } from '../../src/directory/ledger.ts';
 import { askToStop, fence, readClaim } from '../../src/job/claim.ts';
 import { prepareFiles } from '../../src/job/prepare.ts';
 import { requestOf } from '../../src/job/request.ts';
-import { buildScript } from '../../src/job/script.ts';
 import { slurm } from '../../src/schedulers/slurm/index.ts';
 import { identify, isAlive } from '../../src/system/processes.ts';
 import { eventually } from '../support/eventually.ts';
@@ -28,7 +27,7 @@ async function job(command, { uid, ...resources } = {}) {
     resources: { extra: [], omit: [], ...resources },
     attempts,
   };
-  await prepareFiles(layout, submission, buildScript(submission, slurm.nodePart));
+  await prepareFiles(layout, submission, slurm.nodePart);
   const read = (name) => (existsSync(join(plan.base, name)) ? readFileSync(join(plan.base, name), 'utf8') : '');
   const start = (id = 1) =>
     spawn('bash', [requestOf(submission).script], {

@@ -6,12 +6,12 @@ import { world } from './world.ts';
 /** What a run of the job script learns from the text that the real submitter wrote. */
 function readScript(script: string, index: number) {
   const setting = (name: string): string => new RegExp(`^sq_${name}='?([^'\\n]*)`, 'm').exec(script)?.[1] ?? '';
-  const row = script.slice(script.indexOf(`\n  ${index})\n`));
-  const [, trial, attempt, folder, x] =
-    /sq_trial=(\S+) sq_attempt=(\d+) sq_folder=\$sq_study(\S+)[^]*?sq_command=\(\S+ '?([^')]*)/.exec(row) ?? [];
+  const row = script.slice(script.indexOf('\nexit\n#')).split('\n')[3 + index] ?? '';
+  const [, folder, attempt, trial, x] =
+    /^(\S+)\/attempt-(\d+) sq_trial=(\S+)(?:.*sq_command=\(\S+ '?([^')]*))?/.exec(row) ?? [];
   const study = setting('study');
   const shared = { study, token: setting('token'), lead: setting('lead'), beatMs: Number(setting('heartbeat_ms')) };
-  return { ...shared, trial: Number(trial), attempt: Number(attempt), folder: study + folder, x };
+  return { ...shared, trial: Number(trial), attempt: Number(attempt), folder: `${study}/${folder}`, x };
 }
 
 /** One run of a job script and its command on a compute node: `src/job/node/*.sh`, step for step. */

@@ -59,11 +59,11 @@ test('a poller that was frozen cancels no id that has passed to another job', as
 
 test('a submitter that was frozen after making a folder does not empty the file that a job is reading', async () => {
   const { layout, state } = (await newStudy()).ledger;
-  const attempts = [{ trial: 0, attempt: 1, params: { x: '1' } }];
-  await prepareFiles(layout, { plan: state.plan, token: 'quick', attempts }, '');
+  const attempts = [{ trial: 0, attempt: 1, grant: {}, params: { x: '1' } }];
+  await prepareFiles(layout, { plan: state.plan, token: 'quick', resources: {}, attempts }, '');
   const { ino } = statSync(layout.params(0));
   folders.seemNew = true;
-  await prepareFiles(layout, { plan: state.plan, token: 'frozen', attempts }, '').finally(
+  await prepareFiles(layout, { plan: state.plan, token: 'frozen', resources: {}, attempts }, '').finally(
     () => (folders.seemNew = false),
   );
   expect(statSync(layout.params(0)).ino).not.toBe(ino);

@@ -2,6 +2,7 @@ import { readIdentity } from '../../directory/identity.ts';
 import { Ledger } from '../../directory/ledger.ts';
 import { checkEngineReaches, survivalAdvice } from '../../engine/install/advice.ts';
 import { messageOf, StudyqError } from '../../errors.ts';
+import { ROWS_HEADING } from '../../job/script.ts';
 import { dryRun, type DryRun } from '../../operations/dry-run.ts';
 import type { Enqueued } from '../../operations/enqueue.ts';
 import { findStudy, mentionNewer } from '../../operations/find.ts';
@@ -32,6 +33,7 @@ function dryRunLines(run: DryRun): string[] {
     .map((params, trial) => `  ${trial}: ${showParams(params) || 'no parameters'}`);
   // The rest of the script is the same for every job.
   const [head = ''] = run.script.split(/^# Sets sq_ms/m);
+  const rows = run.script.slice(run.script.lastIndexOf(ROWS_HEADING)).trimEnd().split('\n');
   return [
     `${run.study} would run ${plural(run.trials, 'trial')} on ${run.site}, in ${showPath(run.directory)}:`,
     ...shown,
@@ -39,12 +41,10 @@ function dryRunLines(run: DryRun): string[] {
     `\nThe first command:\n  ${run.command}`,
     `\nThe first submission:\n  ${quoteAll(run.submit)}`,
     ...(run.submit_input?.trimEnd().split('\n') ?? []).map((line) => `    ${line}`),
-    '\nIts job script begins as follows; --json has all of it.',
-    ...head
-      .replace(/^ {2}2\)\n[^]*?(?=^ {2}\*\))/m, '  ...\n')
-      .trimEnd()
-      .split('\n')
-      .map((line) => `  ${line}`),
+    '\nIts job script, shortened; --json has all of it.',
+    ...[...head.trimEnd().split('\n'), '...', ...rows.slice(0, 3), ...(rows.length > 3 ? ['...'] : [])].map(
+      (line) => `  ${line}`,
+    ),
   ];
 }
 

@@ -21,32 +21,45 @@ sq_ring() {
   : >"$sq_study/inbox/${sq_trial}_$sq_attempt.$1"
 }
 
-# Succeeds for one job only, however many the scheduler starts for this attempt.
-sq_claim() {
-  local identity='' holder='' job mine
+# Takes the start of an attempt's file names, such as trials/0-999/17/attempt-1.
+sq_name_files() {
+  sq_files_in_study=$1 sq_files=$sq_study/$1 sq_attempt=${1##*-}
+  sq_folder=${sq_files%/*} sq_log=$sq_files.log
+  [[ ${sq_rank:-0} == 0 ]] || sq_log=$sq_files.rank-$sq_rank.log
+}
+
+sq_check_study() {
+  local identity=''
   read -r identity <"$sq_study/identity.json"
-  if [[ $identity != *"\"$sq_uid\""* ]]; then
-    echo "studyq: $sq_study is not visible on $sq_host, or holds another study" >&2
-    exit 1
-  fi
+  [[ $identity != *"\"$sq_uid\""* ]] || return 0
+  echo "studyq: $sq_study is not visible on $sq_host, or holds another study" >&2
+  exit 1
+}
+
+# Succeeds for one process only, however many jobs and slots try for this attempt.
+sq_claim() {
+  local mine
   sq_now
-  printf -v job 'claim\tformat=1\tby=job\ttoken=%s\tindex=%s\tlead=%s\tjob=%s\t' \
+  printf -v sq_claimant 'claim\tformat=1\tby=job\ttoken=%s\tindex=%s\tlead=%s\tjob=%s\t' \
     "$sq_token" "$sq_index" "$sq_lead" "$sq_job"
-  printf -v mine '%shost=%s\tpid=%s\tat=%s' "$job" "$sq_host" "$$" "$sq_ms"
+  printf -v mine '%shost=%s\tpid=%s\tat=%s' "$sq_claimant" "$sq_host" "$BASHPID" "$sq_ms"
   set -o noclobber
   printf '%s\n' "$mine" 2>/dev/null >"$sq_files.claim"
   set +o noclobber
   # What the file says decides, since NFS can give the wrong answer to the call that made it.
-  if ! IFS= read -r holder <"$sq_files.claim"; then
+  sq_holder=''
+  if ! IFS= read -r sq_holder <"$sq_files.claim" && [[ ! -e $sq_files.claim || -z $sq_slot ]]; then
     echo "studyq: cannot write $sq_files.claim on $sq_host" >&2
     exit 1
   fi
-  [[ $holder != "$mine" ]] || return 0
-  if [[ $holder == "$job"* ]]; then
-    sq_record ended why=requeued
-    sq_ring end
-  fi
-  return 1
+  [[ $sq_holder == "$mine" ]]
+}
+
+# A job that loses a claim to its own id has been started a second time.
+sq_note_requeue() {
+  [[ $sq_holder == "$sq_claimant"* ]] || return 0
+  sq_record ended why=requeued
+  sq_ring end
 }
 
 # The sizes let a reader on another host tell whether it sees the whole of the reports.
@@ -55,6 +68,6 @@ sq_publish_exit() {
   [[ ! -s $sq_files.metrics.jsonl ]] || metrics=$(wc -c <"$sq_files.metrics.jsonl")
   [[ -z $sq_reads_log ]] || log=$(wc -c <"$sq_files.log")
   sq_now
-  sq_record exit "code=$sq_status" "signal=$sq_signal" "at=$sq_ms" "metrics=$metrics" "log=$log"
+  sq_record exit "code=$sq_status" "signal=$sq_signal" "at=$sq_ms" "metrics=$metrics" "log=$log" "memory=$sq_peak_kb"
   sq_ring end
 }

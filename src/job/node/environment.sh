@@ -16,16 +16,15 @@ sq_map_paths() {
   sq_value=${sq_value:1}
 }
 
-# Restores the variables and functions that the enqueueing shell exported.
-sq_load_environment() {
+# Reads the variables and functions that the enqueueing shell exported. A slot does so once for many commands.
+sq_read_environment() {
   local sq_entry sq_name sq_value
+  sq_inherited=() sq_functions=()
   while IFS= read -r -d '' sq_entry; do
     sq_name=${sq_entry%%=*} sq_value=${sq_entry#*=}
     if [[ $sq_name == BASH_FUNC_* && $sq_value == '() {'* ]]; then
       sq_name=${sq_name#BASH_FUNC_}
-      sq_name=${sq_name%??}
-      # shellcheck disable=SC2163
-      eval "$sq_name $sq_value" && export -f "$sq_name"
+      sq_functions+=("${sq_name%??} $sq_value")
     elif [[ $sq_name == [a-zA-Z_]* && $sq_name != *[!a-zA-Z0-9_]* ]]; then
       [[ ${#sq_path_map[@]} == 0 || $sq_value != */* ]] || sq_map_paths
       # The job knows its own Kerberos ticket and, if it came over ssh, its account and where the scheduler is.
@@ -33,9 +32,18 @@ sq_load_environment() {
       KRB5CCNAME:* | HOME:yes | USER:yes | LOGNAME:yes) sq_value=${!sq_name:-$sq_value} ;;
       PATH:yes) sq_value+=:$PATH ;;
       esac
-      export "$sq_name=$sq_value"
+      sq_inherited+=("$sq_name=$sq_value")
     fi
   done <"$sq_study/environment"
+}
+
+sq_load_environment() {
+  local sq_entry
+  ((${#sq_inherited[@]} > 0)) || sq_read_environment || return
+  # shellcheck disable=SC2163
+  for sq_entry in "${sq_functions[@]}"; do eval "$sq_entry" && export -f "${sq_entry%% *}"; done
+  ((${#sq_inherited[@]} == 0)) || export "${sq_inherited[@]}"
+  return 0
 }
 
 # Sets sq_twin to the frozen copy of a path in the project, if it has one. A link may lead to the project.
@@ -122,8 +130,9 @@ sq_offer_library() {
 
 # PYTHONPATH cannot name a folder with a colon in its path, such as a time of day, but it can name our descriptor of it.
 sq_open_library() {
-  local descriptor
-  [[ $sq_library != *:* ]] || ! exec {descriptor}<"$sq_library" || sq_library=/proc/$$/fd/$descriptor
+  [[ $sq_library == *:* ]] || return 0
+  [[ -z ${sq_library_descriptor-} ]] || exec {sq_library_descriptor}<&-
+  ! exec {sq_library_descriptor}<"$sq_library" || sq_library=/proc/$BASHPID/fd/$sq_library_descriptor
 }
 
 # Puts the container runtime in front of the command. Our variables get in even with --cleanenv.

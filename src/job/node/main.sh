@@ -1,31 +1,43 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
+# The rows follow the script's last command, so that bash need not parse a thousand of them.
 sq_select() {
-  sq_look_up "$1" || exit
-  sq_files=$sq_folder/attempt-$sq_attempt
-  sq_log=$sq_files.log
+  local row=()
+  mapfile -t -s $((sq_first_row + $1)) -n 1 row <"$sq_script"
+  if [[ -z ${row[0]-} ]]; then
+    echo "studyq: this job has no element $1" >&2
+    exit 1
+  fi
+  sq_name_files "${row[0]%% *}"
+  eval "${row[0]#* }"
 }
 
 sq_main() {
-  sq_rank=''
+  sq_first_row=$1
+  shift
+  sq_rank='' sq_slot='' sq_peak_kb=0 sq_inherited=()
   sq_open_library
   [[ ${1-} != rank ]] || sq_be_rank "${@:2}"
   sq_identify
+  sq_check_study
   sq_select "$sq_index"
-  sq_claim || exit 0
-  sq_ring start
-  [[ -z $sq_has_ranks && $sq_nodes == 1 ]] || sq_choose_master
-  if [[ -n $sq_has_ranks ]]; then
+  sq_claim || {
+    sq_note_requeue
+    exit 0
+  }
+  if [[ -n $sq_pool ]]; then
+    sq_run_allocation
+  elif [[ -n $sq_has_ranks ]]; then
+    sq_choose_master
     # Each rank warns its own program.
     sq_warn_ms=0
     sq_supervise sq_run_ranks
     sq_blame_rank
   else
+    [[ $sq_nodes == 1 ]] || sq_choose_master
     sq_supervise sq_run_command
   fi
   sq_publish_exit
   # Some schedulers take 99 and 100 as orders to requeue or to hold the job.
   exit $((sq_status == 99 || sq_status == 100 ? 1 : sq_status))
 }
-
-sq_main "$@"

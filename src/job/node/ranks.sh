@@ -102,7 +102,6 @@ sq_blame_rank() {
 
 # One task of a job. sq_be_rank INDEX MASTER_ADDR MASTER_PORT MS_SINCE_THE_JOB_BEGAN [RANK]
 sq_be_rank() {
-  sq_select "$1"
   sq_undo_setup
   if [[ -n ${5-} ]]; then
     RANK=$5 LOCAL_RANK=$(($5 % sq_tasks_per_node)) WORLD_SIZE=$((sq_nodes * sq_tasks_per_node))
@@ -118,7 +117,7 @@ sq_be_rank() {
     LOCAL_WORLD_SIZE=${LOCAL_WORLD_SIZE:-${OMPI_COMM_WORLD_LOCAL_SIZE:-${MPI_LOCALNRANKS:-$sq_tasks_per_node}}}
   sq_rank=$RANK sq_limit_ms=0
   ((sq_warn_ms == 0)) || sq_warn_ms=$((sq_warn_ms > $4 ? sq_warn_ms - $4 : 1))
-  [[ $sq_rank == 0 ]] || sq_log=$sq_files.rank-$sq_rank.log
+  sq_select "$1"
   sq_supervise sq_run_command
   if ((sq_status == 75)); then
     # A launcher would take 75 for a failure, and kill the ranks that are still saving.

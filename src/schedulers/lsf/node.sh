@@ -1,5 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
+sq_cpu_variables+=(LSB_DJOB_NUMPROC)
+
 sq_identify() {
   sq_list_hosts
   sq_job=$LSB_JOBID sq_index=0 sq_host=${sq_hosts[0]}

@@ -1,5 +1,8 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
+sq_cpu_variables+=(NSLOTS)
+sq_gpu_variables+=(SGE_HGR_gpu)
+
 sq_identify() {
   sq_job=$JOB_ID sq_index=0 sq_host=$HOSTNAME
   # Outside an array the task is "undefined".

@@ -1,5 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
+sq_cpu_variables+=(SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_CPUS_ON_NODE)
+
 sq_identify() {
   sq_job=$SLURM_JOB_ID sq_index=${SLURM_ARRAY_TASK_ID:-0} sq_host=${SLURMD_NODENAME:-$HOSTNAME}
   [[ -z ${SLURM_ARRAY_JOB_ID-} ]] || sq_job=${SLURM_ARRAY_JOB_ID}_$sq_index

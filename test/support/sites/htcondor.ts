@@ -6,6 +6,8 @@ export const htcondor: TestSite = {
   connect: () => testbedVariables('htcondor'),
   user: 'sweeper',
   settings: BRISK,
+  jobVariable: '$_CONDOR_SCRATCH_DIR',
+  cancelCall: (job) => ['condor_rm', job],
   liveJobs: async (lab) => (await lab.exec(['condor_q', '-af', 'StudyqToken'], { reject: true })).stdout.split('\n'),
   neverStarts: { memory: '900G' },
   refused: { resources: { account: 'no such group' }, words: /Invalid accounting_group/ },

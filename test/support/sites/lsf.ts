@@ -13,6 +13,8 @@ export const lsf: TestSite = {
     PATH: `${STAND_IN}:${process.env.PATH}`,
   }),
   settings: BRISK,
+  jobVariable: '$LSB_JOBID',
+  cancelCall: (job) => ['bkill', job],
   liveJobs: async (lab) => (await lab.exec(['bjobs', '-noheader', '-o', 'job_name'])).stdout.split('\n'),
   neverStarts: { memory: '100T' },
   refused: { resources: { queue: 'nope' }, words: /No such queue/ },

@@ -5,6 +5,8 @@ export const sge: TestSite = {
   enabled: isRequested('sge'),
   connect: () => testbedVariables('sge'),
   settings: BRISK,
+  jobVariable: '$JOB_ID',
+  cancelCall: (job) => ['qdel', job],
   async liveJobs(lab) {
     const { stdout, exitCode, stderr } = await lab.exec(['qstat', '-xml', '-g', 'd']);
     if (exitCode !== 0) throw new Error(stderr);

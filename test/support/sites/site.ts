@@ -17,6 +17,9 @@ export interface TestSite {
   settings: object;
   /** The names of the jobs that wait or run, by the scheduler's own account. */
   liveJobs(lab): Promise<string[]>;
+  /** For a cluster: bash that names the job around it, and the call with which a person cancels one. */
+  jobVariable?: string;
+  cancelCall?(job: string): string[];
   /** Resources with which a job is accepted but never starts. */
   neverStarts?: object;
   /** Resources that the scheduler refuses for good, and some of its words. */

@@ -5,6 +5,8 @@ export const slurm: TestSite = {
   enabled: isRequested('slurm'),
   connect: () => testbedVariables('slurm'),
   settings: BRISK,
+  jobVariable: '$SLURM_JOB_ID',
+  cancelCall: (job) => ['scancel', job],
   liveJobs: async (lab) => (await lab.exec(['squeue', '--noheader', '--array', '--format=%j'])).stdout.split('\n'),
   neverStarts: { time: '30 days' },
   refused: { resources: { queue: 'nope' }, words: /Invalid partition name/ },

@@ -1,0 +1,87 @@
+import { join } from 'node:path';
+import { hostedArguments } from '../clients/cluster-utils/command.ts';
+import { sherpaVariables } from '../clients/sherpa.ts';
+import { Layout } from '../directory/layout.ts';
+import { seedOf, workOf } from '../study/demand.ts';
+import type { Plan } from '../study/plan.ts';
+import { hasRanks } from '../study/resources.ts';
+import { nodePath } from '../study/site.ts';
+import { commandArguments } from '../template/command.ts';
+import { type Bindings, fillTemplate } from '../template/placeholders.ts';
+import { quote, quoteAll } from '../template/quote.ts';
+import { literalText } from '../values/params.ts';
+import { libraryFolder } from './library.ts';
+import { setupLines } from './setup-lines.ts';
+import { leadOf, type Submission } from './submission.ts';
+import { clientOf, trialBindings, workdirOf } from './trial-context.ts';
+
+export function assignments(values: Record<string, string | number>): string[] {
+  return Object.entries(values).map(([name, value]) => `${name}=${quote(String(value))}`);
+}
+
+function variablesOf(plan: Plan, attempt: Submission['attempts'][number], bindings: Bindings): string[] {
+  const { trial, grant, from } = attempt;
+  const loadFrom = from === undefined ? undefined : nodePath(plan.site, new Layout(plan.directory).work(from));
+  const own = Object.entries(plan.environment.variables ?? {});
+  // Paths are mapped before placeholders are filled, since those hold the node's paths already.
+  const onNode = (list: string): string => list.replaceAll(/[^:]+/g, (path) => nodePath(plan.site, path));
+  return [
+    ...own.map(([name, value]) => `${name}=${fillTemplate(onNode(value), bindings)}`),
+    `STUDYQ_SEED=${literalText(seedOf(plan, attempt))}`,
+    ...(loadFrom === undefined ? [] : [`STUDYQ_LOAD_FROM=${loadFrom}`]),
+    ...(clientOf(plan, trial)?.name === 'sherpa' ? sherpaVariables(nodePath(plan.site, plan.directory), trial) : []),
+    ...(grant.token === undefined ? [] : [`STUDYQ_TOKEN=${grant.token}`]),
+    // nvidia-smi numbers cards by their bus, and CUDA by its own ranking unless told otherwise.
+    ...(grant.gpus ? [`CUDA_VISIBLE_DEVICES=${grant.gpus.join(',')}`, 'CUDA_DEVICE_ORDER=PCI_BUS_ID'] : []),
+  ];
+}
+
+/** A line for each attempt: how the names of its files begin, then bash that says what it runs. */
+export function rowsOf({ plan, attempts, allocation }: Submission): string[] {
+  const layout = new Layout(nodePath(plan.site, plan.directory));
+  const library = libraryFolder(plan);
+  return attempts.map((attempt) => {
+    const { trial } = attempt;
+    const start = `${layout.trial(trial).slice(layout.root.length + 1)}/attempt-${attempt.attempt} sq_trial=${trial}`;
+    if (allocation) return start;
+    const bindings = trialBindings(plan, attempt);
+    const client = clientOf(plan, trial);
+    const command =
+      client?.name === 'cluster_utils'
+        ? hostedArguments(plan, client, { layout, library, trial, bindings })
+        : commandArguments(workOf(plan, trial).command, bindings);
+    const variables = variablesOf(plan, attempt, bindings);
+    const workdir = quote(workdirOf(plan, bindings));
+    return `${start} sq_workdir=${workdir} sq_variables=(${quoteAll(variables)}) sq_command=(${quoteAll(command)})`;
+  });
+}
+
+/** Bash that says how all of a submission's commands are set up and limited. */
+export function commandSettings(submission: Submission): string[] {
+  const { plan, resources, allocation, batch } = submission;
+  const { timeMs = 0, warnBeforeMs } = resources;
+  const { code, site } = plan;
+  const root = nodePath(site, plan.directory);
+  return [
+    ...assignments({
+      sq_study_name: plan.name,
+      sq_objective: plan.objective.goals[0]?.metric ?? '',
+      sq_client: clientOf(plan, leadOf(submission))?.name ?? '',
+      sq_library: join(root, libraryFolder(plan)),
+      sq_project: code?.folder ? nodePath(site, code.root) : '',
+      sq_code: code?.folder ? join(root, code.folder) : '',
+      // A scheduler enforces the limit of a job itself, and `extra` may have changed it.
+      sq_limit_ms: (site.machine ?? batch) ? timeMs : 0,
+      sq_warn_ms: warnBeforeMs === undefined ? 0 : timeMs - warnBeforeMs,
+      sq_warn_signal: resources.warnSignal ?? 'USR1',
+      sq_reads_log: !allocation && Object.keys(plan.patterns).length > 0 ? 'yes' : '',
+      sq_has_ranks: hasRanks(resources) ? 'yes' : '',
+      sq_nodes: resources.nodes ?? 1,
+      sq_tasks_per_node: resources.tasksPerNode ?? 1,
+    }),
+    `sq_launcher=(${quoteAll(resources.launcher ?? [])})`,
+    'sq_setup() {',
+    ...setupLines(plan, resources).map((line) => `  ${line}`),
+    '}',
+  ];
+}

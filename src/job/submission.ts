@@ -1,0 +1,37 @@
+import { required } from '../errors.ts';
+import { type Batch, needsNewAllocation } from '../study/admission.ts';
+import type { Offer } from '../study/events.ts';
+import type { Plan } from '../study/plan.ts';
+import { placeOfPool } from '../study/pool.ts';
+import type { Resources } from '../study/resources.ts';
+import type { StudyState } from '../study/state.ts';
+import type { Trial } from '../study/trial.ts';
+
+/** One scheduler job or array, or one batch for slots, and the attempts that it carries. */
+export interface Submission {
+  plan: Plan;
+  uid: string;
+  token: string;
+  resources: Resources;
+  attempts: (Offer & Pick<Trial, 'params' | 'from' | 'repeat'>)[];
+  /** Set for the job of an allocation. */
+  allocation?: Trial['allocation'];
+  /** Set for a batch. */
+  batch?: { pool: number; needsNewAllocation: boolean };
+}
+
+export function submissionOf(state: StudyState, batch: Batch, names: Pick<Submission, 'uid' | 'token'>): Submission {
+  const { resources, offers, pool } = batch;
+  const trialOf = (offer: Offer | undefined): Trial => required(state.live.get(offer?.trial ?? NaN), 'a trial');
+  const attempts = offers.map((offer) => {
+    const { params, from, repeat } = trialOf(offer);
+    return { ...offer, params, from, repeat };
+  });
+  const lead = trialOf(offers[0]);
+  const forSlots = pool && { pool: placeOfPool(state, pool), needsNewAllocation: needsNewAllocation(lead) };
+  return { plan: state.plan, ...names, resources, attempts, allocation: lead.allocation, batch: forSlots };
+}
+
+export function leadOf({ attempts }: Submission): number {
+  return attempts[0]?.trial ?? 0;
+}

@@ -1,0 +1,113 @@
+import { sum } from '../values/collections.ts';
+import type { StudyEvent } from './events.ts';
+import { parallelLimit } from './plan.ts';
+import { packingOf } from './pool.ts';
+import { type StudyState, unissued } from './state.ts';
+import { avoidedHosts } from './track-record.ts';
+import { type Allocation, attemptInFlight, isAllocation, type Trial } from './trial.ts';
+
+const BARREN_TO_PAUSE = 5;
+
+export function allocationsOf({ live }: StudyState): Allocation[] {
+  return [...live.values()].filter(isAllocation);
+}
+
+/** How many trials may run at once in the jobs and allocations that the study has or has asked for. */
+export function placesTaken({ live }: StudyState): number {
+  let places = 0;
+  for (const trial of live.values()) {
+    const attempt = attemptInFlight(trial);
+    if (attempt && attempt.pool === undefined) places += trial.allocation?.slots ?? 1;
+  }
+  return places;
+}
+
+/** What the trials ask of each pool. */
+interface Work {
+  ready: number[];
+  running: number[];
+  /** The allocations in which a trial is known to run. */
+  busy: Set<number>;
+  /** Trials that have yet to become ready. */
+  coming: number;
+}
+
+function workOf(state: StudyState): Work {
+  const zeros = (): number[] => state.pools.map(() => 0);
+  const work: Work = { ready: zeros(), running: zeros(), busy: new Set(), coming: unissued(state) };
+  for (const trial of state.live.values()) {
+    if (trial.trial < 0) continue;
+    const attempt = attemptInFlight(trial);
+    if (!attempt || attempt.phase === 'sending') work.coming += trial.halt ? 0 : 1;
+    else if (attempt.pool === undefined) continue;
+    else if (attempt.phase === 'running') {
+      work.running[attempt.pool]!++;
+      work.busy.add(attempt.lead);
+    } else if (!trial.halt) work.ready[attempt.pool]!++;
+  }
+  return work;
+}
+
+const slotsIn = (allocations: Allocation[]): number => sum(allocations.map(({ allocation }) => allocation.slots));
+const serves = (pool: number) => (one: Allocation) => one.allocation.pool === pool;
+
+/** The allocations that should take no more trials. */
+function surplus(state: StudyState, staying: Allocation[], work: Work, now: number): Allocation[] {
+  if (state.status !== 'running') return staying;
+  const { allocations } = packingOf(state.plan);
+  const avoided = avoidedHosts(state, now);
+  const isStarved = work.ready.some((count, pool) => count > 0 && !staying.some(serves(pool)));
+  const isFull = staying.length >= allocations || slotsIn(staying) >= parallelLimit(state.plan);
+  return staying.filter((one, place) => {
+    if (place >= allocations || slotsIn(staying.slice(0, place + 1)) > parallelLimit(state.plan)) return true;
+    if (avoided.includes(attemptInFlight(one)?.host ?? '')) return true;
+    if (work.ready[one.allocation.pool]) return false;
+    // A trial that runs may yet ask to be resumed.
+    return (isStarved && isFull) || (work.coming === 0 && !work.busy.has(one.trial));
+  });
+}
+
+/** The pool that most lacks slots, if any does. */
+function neediest(work: Work, staying: Allocation[]): { pool: number; lacking: number } | undefined {
+  const needs = work.ready.map((ready, pool) => {
+    const held = slotsIn(staying.filter(serves(pool)));
+    return { pool, held, ready, lacking: ready + (work.running[pool] ?? 0) - held };
+  });
+  return needs.filter(({ ready, lacking }) => ready > 0 && lacking > 0).sort((a, b) => a.held - b.held)[0];
+}
+
+/** Asks for an allocation while trials wait for slots, and lets go of those that are no longer needed. */
+export function allocationEvents(state: StudyState, now: number): StudyEvent[] {
+  if (state.pools.length === 0) return [];
+  const all = allocationsOf(state);
+  const staying = all.filter(({ halt }) => !halt);
+  const work = workOf(state);
+  const leaving = surplus(state, staying, work, now);
+  if (leaving.length > 0) return [{ type: 'halted', how: 'drain', trials: leaving.map(({ trial }) => trial) }];
+  if (state.status !== 'running') return [];
+  const { allocations, slots: most } = packingOf(state.plan);
+  const { count } = state.barren;
+  const notBefore = count > 0 ? now + state.plan.site.pollIntervalMs * count : undefined;
+  const events: StudyEvent[] = [];
+  for (let need; all.length < allocations && (need = neediest(work, staying));) {
+    const slots = Math.min(most, parallelLimit(state.plan) - slotsIn(all), need.lacking + work.coming);
+    if (slots <= 0) break;
+    const allocation = { pool: need.pool, slots };
+    events.push({ type: 'allocated', allocation, notBefore });
+    const asked = { allocation } as Allocation;
+    all.push(asked);
+    staying.push(asked);
+  }
+  return events;
+}
+
+/** Why the study should pause, if allocation after allocation ends without running anything. */
+export function barrenReason({ barren: { count, cause } }: StudyState): string | undefined {
+  return count < BARREN_TO_PAUSE ? undefined : `${count} allocations in a row ended without running a trial (${cause})`;
+}
+
+/** Counts an allocation that was of no use although trials waited for it. */
+export function rememberAllocation(state: StudyState, { allocation, attempts, halt }: Trial): void {
+  if (!allocation || allocation.isUsed || halt || !workOf(state).ready[allocation.pool]) return;
+  state.barren = { count: state.barren.count + 1, cause: attempts.at(-1)?.cause ?? 'it found none that it could take' };
+}

@@ -1,0 +1,83 @@
+import { traitsOf } from '../search/algorithms.ts';
+import { parallelLimit, type Plan } from './plan.ts';
+import { hasRanks, type Resources } from './resources.ts';
+import { type StudyState, unissued } from './state.ts';
+
+/** A local study is packed once this many trials have taken less than `SHORT_SECONDS` on average, and many remain. */
+const SAMPLE = 2;
+const SHORT_SECONDS = 1;
+const MANY = 30;
+const MOST_READY = 2000;
+/** A local slot has about this much work waiting for it. */
+const SECONDS_READY = 2;
+
+/** Attempts that the same allocations can run: those of one site that ask for the same, but for their time. */
+export interface Pool {
+  site: string;
+  /** What one slot has, except that the time is that of the whole allocation. */
+  resources: Resources;
+}
+
+export interface Packing {
+  allocations: number;
+  slots: number;
+  timeMs?: number;
+}
+
+/** The allocations that a study may have. On one machine each is one slot, so that it is shared out like any job. */
+export function packingOf(plan: Plan): Packing {
+  const { site, pack, search, fit = 1 } = plan;
+  if (site.machine) return { allocations: search.parallel ?? site.slots ?? fit, slots: 1 };
+  return pack ?? { allocations: 0, slots: 1 };
+}
+
+function meanSeconds({ runSeconds, settled }: StudyState): number {
+  return runSeconds / settled.succeeded;
+}
+
+/** Starting a job for each trial would take longer than these trials do, and no result changes what runs next. */
+function isQuickLocalSweep(state: StudyState): boolean {
+  const { plan, settled, live } = state;
+  if (traitsOf(plan.search).learns || plan.search.target !== undefined || plan.site.tokens) return false;
+  const hasMany = state.pools.length > 0 || live.size + unissued(state) >= MANY;
+  return hasMany && settled.succeeded >= SAMPLE && meanSeconds(state) < SHORT_SECONDS;
+}
+
+/** The pool in which a trial with these resources waits for a slot, unless it gets a job of its own. */
+export function poolFor(state: StudyState, resources: Resources): Pool | undefined {
+  const { site, pack } = state.plan;
+  const { timeMs, warnBeforeMs: _, ...shared } = resources;
+  if (site.machine) {
+    const isPlain = !resources.gpus && !hasRanks(resources) && (resources.nodes ?? 1) === 1;
+    return isPlain && isQuickLocalSweep(state) ? { site: site.key, resources: shared } : undefined;
+  }
+  if (!pack) return undefined;
+  const wholeMs = pack.timeMs === undefined ? timeMs && defaultTimeMs(timeMs) : Math.max(pack.timeMs, timeMs ?? 0);
+  return { site: site.key, resources: { ...shared, timeMs: wholeMs } };
+}
+
+/** Room for at least four trials, in whole hours so that trials with different limits share allocations. */
+function defaultTimeMs(trialMs: number): number {
+  return Math.ceil((4 * trialMs) / 3_600_000) * 3_600_000;
+}
+
+/** The number that a pool has, or will have once it has been offered to. */
+export function placeOfPool({ pools }: StudyState, pool: Pool): number {
+  const text = JSON.stringify(pool);
+  const place = pools.findIndex((known) => JSON.stringify(known) === text);
+  return place >= 0 ? place : pools.length;
+}
+
+/** What an allocation of some slots asks of the scheduler. */
+export function allocationResources({ resources }: Pool, slots: number): Resources {
+  const { cpus = 1, gpus, memoryMb } = resources;
+  return { ...resources, cpus: cpus * slots, gpus: gpus && gpus * slots, memoryMb: memoryMb && memoryMb * slots };
+}
+
+/** How many attempts may wait for slots at once. */
+export function readyLimit(state: StudyState): number {
+  const { allocations, slots } = packingOf(state.plan);
+  const atOnce = Math.min(allocations * slots, parallelLimit(state.plan));
+  if (!state.plan.site.machine) return Math.max(MOST_READY, 2 * atOnce);
+  return Math.min(MOST_READY, atOnce * Math.ceil(SECONDS_READY / Math.max(meanSeconds(state), 0.001)));
+}

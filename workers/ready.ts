@@ -1,0 +1,31 @@
+import type { Ledger } from '../src/directory/ledger.ts';
+import { readyTrials, tidyBatches } from '../src/job/batches.ts';
+import type { Question } from './examine.ts';
+
+/** How many attempts of each batch a poll looks at. */
+const HEAD = 4;
+
+/**
+ * A poll's look at the attempts that wait for slots. Those whose batch is gone, or was written by another version, are
+ * offered again. And a slot may die before it has announced its claim: slots go in order, so such an attempt ends up
+ * at the head of its batch, and only the heads need asking about.
+ */
+export async function questionsAboutReady(ledger: Ledger, siteKey: string): Promise<Question[]> {
+  const expected = [...readyTrials(ledger.state).keys()];
+  const present = new Set(await tidyBatches(ledger));
+  const gone = expected.filter((name) => !present.has(name));
+  if (gone.length > 0) {
+    await ledger.commit('poller', (state) => {
+      const ready = readyTrials(state);
+      const trials = gone.flatMap((name) => ready.get(name) ?? []);
+      return trials.length > 0 ? [{ type: 'returned', trials }] : [];
+    });
+  }
+  const poll = { sighting: undefined, complete: true, callOver: true };
+  return [...readyTrials(ledger.state).values()].flatMap((trials) =>
+    trials.slice(0, HEAD).flatMap((trial) => {
+      const { attempt, token, site } = ledger.state.live.get(trial)!.attempts.at(-1)!;
+      return site === siteKey ? { trial, attempt, token, poll } : [];
+    }),
+  );
+}
