@@ -111,9 +111,9 @@ export class Submitter implements RoleWorker {
     await ledger.commit(BY, (state) => afterAnswer(state, { ...submitted, now: Date.now() }));
     const fields = { study: plan.name, token, trials: attempts.length };
     const { log } = this.context;
-    if (answer.kind !== 'accepted')
-      log.warn({ ...fields, answer: answer.kind, message: answer.message }, 'not accepted');
-    else if (!submission.batch) log.info({ ...fields, job: answer.jobs[0] }, 'submitted');
+    const level = submission.batch ? 'debug' : 'info';
+    if (answer.kind === 'accepted') log[level]({ ...fields, job: answer.jobs[0] }, 'submitted');
+    else log.warn({ ...fields, answer: answer.kind, message: answer.message }, 'not accepted');
     await this.context.queues.wake('optimize', { study: ledger.key });
   }
 

@@ -38,14 +38,15 @@ function jobSettings(submission: Submission): string[] {
 function allocationSettings({ plan: { site }, resources, allocation }: Submission): string[] {
   if (!allocation) return ["sq_pool=''"];
   const { cpus = 1, gpus = 0, timeMs = 0 } = resources;
+  const usableMs = Math.floor(timeMs - Math.min(LONGEST_MARGIN_MS, timeMs / 20));
   return assignments({
     sq_pool: poolName(allocation.pool),
     sq_slots: allocation.slots,
     sq_slot_cpus: cpus / allocation.slots,
     sq_slot_gpus: gpus / allocation.slots,
-    sq_usable_ms: Math.floor(timeMs - Math.min(LONGEST_MARGIN_MS, timeMs / 20)),
+    sq_usable_ms: usableMs,
     sq_idle_ms: site.machine ? LOCAL_IDLE_MS : Math.max(SHORTEST_IDLE_MS, Math.ceil(2 * site.pollIntervalMs)),
-    sq_stay_ms: site.machine ? LOCAL_STAY_MS : 0,
+    sq_stay_ms: site.machine ? LOCAL_STAY_MS : usableMs,
   });
 }
 

@@ -3,13 +3,13 @@ import type { Ledger } from '../directory/ledger.ts';
 import { withRunningRedis } from '../engine/control.ts';
 import { forgetStudy } from '../engine/home.ts';
 import { StudyqError } from '../errors.ts';
-import { jobsInFlight, trialsInFlight } from '../study/state.ts';
+import { attemptInFlight } from '../study/trial.ts';
 import { remove, temporaryName } from '../system/files.ts';
 import { quote } from '../template/quote.ts';
 
 export function refuseIfRunning({ state, identity, isAtHome }: Ledger): void {
-  if (!isAtHome || (state.status !== 'running' && trialsInFlight(state).length + jobsInFlight(state).length === 0))
-    return;
+  const hasJobs = [...state.live.values()].some(attemptInFlight);
+  if (!isAtHome || (state.status !== 'running' && !hasJobs)) return;
   const problem = state.status === 'running' ? 'is running' : 'still has jobs';
   throw new StudyqError(
     'refused',

@@ -50,7 +50,7 @@ export function packingContract(site, lab) {
   test.concurrent('an adaptive search stops trials early without ending their allocation', async () => {
     const at = (step) => report(`"step": ${step}, "loss": {trial}`);
     const study = lab.study({
-      command: `${SIGN}; ${at(1)}; ${at(2)}; [ {trial} != 3 ] || sleep 600`,
+      command: `${SIGN}; ${at(1)}; ${at(2)}; [ {trial} != 3 ] || sleep 600; ${at(9)}`,
       params: { x: { low: 0, high: 1 } },
       objective: { minimize: 'loss' },
       search: { algorithm: 'tpe', trials: 6 },

@@ -10,7 +10,7 @@ import { prepareFiles } from '../../src/job/prepare.ts';
 import { requestOf } from '../../src/job/request.ts';
 import { slurm } from '../../src/schedulers/slurm/index.ts';
 import { FIRST_ALLOCATION } from '../../src/study/trial.ts';
-import { identify, isAlive, parentOf } from '../../src/system/processes.ts';
+import { allPids, identify, isAlive, parentOf, signalProcess } from '../../src/system/processes.ts';
 import { eventually } from '../support/eventually.ts';
 import { gate, range, SIGN } from '../support/lab.ts';
 import { planOf } from '../support/plans.ts';
@@ -63,6 +63,7 @@ async function pool(command) {
   };
 }
 
+const isBelow = (pid, top) => pid === top || (pid > 1 && isBelow(parentOf(pid), top));
 const ended = (given, trial) => eventually(() => given.claim(trial)).toHaveProperty('exit');
 
 test.concurrent('of many slots in several allocations, one runs each attempt, and none a fenced one', async () => {
@@ -121,14 +122,17 @@ test.concurrent("a trial's own limit is its fault, and the allocation's end is n
   expect([await given.claim(1), await given.claim(2)]).toMatchObject([{ ended: 'time' }, { ended: 'expired' }]);
 });
 
-test.concurrent('a signal to the allocation reaches each trial, whose exit then counts as interrupted', async () => {
-  const given = await pool(`trap "exit 0" TERM; ${SIGN}; sleep 600 & wait`);
+test.concurrent.each([
+  ['TERM', (script) => [script]],
+  ['INT', (script) => allPids().filter((pid) => isBelow(pid, script))],
+])('SIG%s to the allocation reaches each trial, whose exit then counts as interrupted', async (signal, targets) => {
+  const given = await pool(`trap "exit 0" TERM INT; ${SIGN}; sleep 600 & wait`);
   await given.offer(range(3));
   const { script, exited } = await given.allocate(2);
   await eventually(() => given.starts()).toHaveLength(2);
-  script.kill('SIGTERM');
+  for (const pid of targets(script.pid)) signalProcess(pid, `SIG${signal}`);
   await exited;
-  const interrupted = { exit: { code: 0, signal: 'TERM' } };
+  const interrupted = { exit: { code: 0, signal: expect.stringMatching(/TERM|INT/) } };
   expect(await Promise.all(range(3).map(given.claim))).toMatchObject([interrupted, interrupted, undefined]);
 });
 

@@ -2,8 +2,11 @@
 
 # A slot ignores signals, so that it can `wait`, which is quick and costs nothing. Its watchdog hears them in its place.
 sq_hear_signals_for_slot() {
-  trap 'sq_on_slot_signal TERM' TERM
-  trap 'sq_on_slot_signal XCPU' XCPU
+  local name
+  for name in TERM INT HUP XCPU; do
+    # shellcheck disable=SC2064
+    trap "sq_on_slot_signal $name" "$name"
+  done
   trap 'sq_warning=USR1' USR1
   trap 'sq_warning=USR2' USR2
 }
@@ -52,7 +55,7 @@ sq_explain_death() {
   sq_count_oom_kills
   if ((sq_status == 137 && sq_oom_kills > before)); then
     sq_record ended why=memory
-  elif ((sq_status == 137 || sq_status == 143)); then
+  elif [[ ' 129 130 137 143 152 ' == *" $sq_status "* ]]; then
     sq_nap 1
     sq_ask_watchdog
   fi
