@@ -35,6 +35,7 @@ const { outputFiles, metafile } = await build({
     trial: 'src/clients/trial.ts',
     main: 'src/cli/main.ts',
     'supervisor-main': 'src/engine/supervisor-main.ts',
+    'reports-thread': 'workers/reports-thread.ts',
     'sampler-thread': 'workers/sampler-thread.ts',
   },
   ...common,

@@ -2,16 +2,20 @@ import { hostname } from 'node:os';
 import { readIdentity, studyKey } from '../src/directory/identity.ts';
 import { Layout } from '../src/directory/layout.ts';
 import { Ledger } from '../src/directory/ledger.ts';
-import { activeKeys, markActive, markIdle, MOUNTED_WITHIN_MS, readPointer } from '../src/engine/home.ts';
+import { activeKeys, markActive, markIdle, MOUNTED_WITHIN_MS, orderMarks, readPointer } from '../src/engine/home.ts';
 import { hasCode } from '../src/errors.ts';
 import type { Store } from '../src/store/store.ts';
 import { needsEngine } from '../src/study/state.ts';
 import { isOwnFile } from '../src/system/files.ts';
 
+/** A command that has been giving an order for this long was killed. */
+const ORDER_MS = 20_000;
+
 /** The active studies, as one worker process sees them. */
 export class Catalog {
   private readonly ledgers = new Map<string, Promise<Ledger>>();
   private readonly missingSince = new Map<string, number>();
+  private readonly orders = new Map<string, { marks: string; since: number }>();
   private directories: Record<string, string> = {};
   /** Called when a study has been opened. */
   onArrival: (() => void) | undefined;
@@ -84,10 +88,16 @@ export class Catalog {
 
   /** Takes a study out of the engine. It looks again afterwards, since a command may have just given it work. */
   async retire(ledger: Ledger): Promise<void> {
-    await markIdle(ledger.key, async () => {
+    const marks = await orderMarks(ledger.key);
+    if (this.orders.get(ledger.key)?.marks !== marks.join()) {
+      this.orders.set(ledger.key, { marks: marks.join(), since: Date.now() });
+    }
+    if (marks.length > 0 && Date.now() - (this.orders.get(ledger.key)?.since ?? 0) < ORDER_MS) return;
+    const lookAgain = async (): Promise<void> => {
       await ledger.refresh();
       if (needsEngine(ledger.state)) await markActive(ledger);
-    });
+    };
+    await markIdle(ledger.key, lookAgain, marks);
     // If it is active after all, the next `sync` brings it back.
     if (!needsEngine(ledger.state)) await this.unlist(ledger.key);
   }
@@ -107,6 +117,7 @@ export class Catalog {
     delete this.directories[key];
     this.ledgers.delete(key);
     this.missingSince.delete(key);
+    this.orders.delete(key);
   }
 
   private async noteMissing(key: string, isReplaced: boolean): Promise<undefined> {

@@ -9,6 +9,7 @@ import type { StudyState } from '../src/study/state.ts';
 import { isSettled, kills, type Trial } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY } from '../src/system/files.ts';
 import { groupBy } from '../src/values/collections.ts';
+import { Backlog } from './backlog.ts';
 
 /** Running trials are compared with this many that ended last. */
 const REMEMBERED = 1000;
@@ -38,6 +39,7 @@ export function judgeable({ live }: StudyState): Trial[] {
 /** One study's learning curves. They live in its trials' files, so a restart only reads them again. */
 export class Curves {
   private readonly followed = new Map<number, Followed>();
+  private readonly backlog = new Backlog();
 
   private constructor(
     private readonly ledger: Ledger,
@@ -60,9 +62,14 @@ export class Curves {
     const { state } = this.ledger;
     const started = [...state.live].filter(([number, { attempts }]) => number >= 0 && attempts.length > 0);
     const trials = new Map([...this.ended, ...started]);
-    for (const number of this.followed.keys()) if (!trials.has(number)) this.followed.delete(number);
-    const news = await pMap(trials.values(), (trial) => this.follow(trial).reader.readOn(trial), FILE_CONCURRENCY);
-    if (!news.includes(true)) return undefined;
+    for (const [number, { reader }] of this.followed) {
+      if (trials.has(number)) continue;
+      this.followed.delete(number);
+      this.backlog.forget(reader);
+    }
+    const readOn = (trial: Trial): Promise<boolean> => this.backlog.readOn(this.follow(trial).reader, trial);
+    const news = await pMap(trials.values(), readOn, FILE_CONCURRENCY);
+    if (!this.backlog.takeNews() && !news.includes(true)) return undefined;
     // A point counts only with all its repeats, so they must not knock each other out: the first one stands for all.
     const firstOf = ({ trial }: Trial): number => pointOf(trial, repeatsOf(state.plan));
     const firsts = [...trials.values()].filter((trial) => trial.trial === firstOf(trial));
@@ -74,6 +81,10 @@ export class Curves {
       .filter((trial) => this.curveOf(trial).steps.length > 0)
       .map((trial) => ({ trial, cause: `the first of its repeats, trial ${firstOf(trial)}, was stopped` }));
     return [...losers, ...followers];
+  }
+
+  close(): void {
+    this.backlog.forget();
   }
 
   private applyRule({ rule, options }: EarlyStopping, trials: Trial[]): Loser[] {
@@ -102,8 +113,9 @@ export class Curves {
   }
 
   private curveOf(trial: Trial): Curve {
-    const { steps, losses } = this.follow(trial).reader.curve;
-    const state = !isSettled(trial.state) ? 'running' : trial.state === 'succeeded' ? 'succeeded' : 'ended';
+    const { curve, isBehind } = this.follow(trial).reader;
+    const { steps, losses } = curve;
+    const state = isBehind || !isSettled(trial.state) ? 'running' : trial.state === 'succeeded' ? 'succeeded' : 'ended';
     return { trial: trial.trial, state, steps, losses };
   }
 

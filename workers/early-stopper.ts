@@ -15,7 +15,11 @@ export class EarlyStopper {
   constructor(private readonly context: Context) {}
 
   async tick(studies: Ledger[]): Promise<void> {
-    for (const known of this.studies.keys()) if (!studies.some(({ key }) => key === known)) this.studies.delete(known);
+    for (const [known, { curves }] of this.studies) {
+      if (studies.some(({ key }) => key === known)) continue;
+      curves?.close();
+      this.studies.delete(known);
+    }
     for (const { key, state } of studies) {
       const { earlyStopping, site } = state.plan;
       if (!earlyStopping || judgeable(state).length === 0) continue;

@@ -11,6 +11,7 @@ import { SiteUsage } from '../src/study/site-usage.ts';
 import { needsEngine, type Stage, type StudyState } from '../src/study/state.ts';
 import { remove } from '../src/system/files.ts';
 import type { Context, RoleWorker } from './context.ts';
+import type { Emptied } from './keep.ts';
 import { Suggestions } from './suggestions.ts';
 import { publishResults, sendAlert } from './wrap-up.ts';
 
@@ -25,7 +26,7 @@ interface Tending {
   turn: Mutex;
   passedAt: number;
   movingSince: number | undefined;
-  results: { version: string; dueAt: number };
+  results: { version: string; dueAt: number; writing?: Promise<void>; emptied: Emptied };
 }
 
 /** Suggests trials, feeds them to the submitters, and runs the nodes of each study's flow. */
@@ -84,8 +85,12 @@ export class Optimizer implements RoleWorker {
       tending.movingSince = undefined;
       await flow.discard();
     }
-    if (this.resultsAreDue(ledger) || (state.status === 'paused' && (isIdle || state.alerts.length > 0))) {
+    if (state.status === 'paused' && (isIdle || state.alerts.length > 0)) {
+      await tending.results.writing;
       await this.refreshResults(ledger);
+    } else if (this.resultsAreDue(ledger)) {
+      // A large table takes a while, in which trials must keep coming.
+      tending.results.writing = this.refreshResults(ledger);
     }
     while (state.alerts.length > 0) await sendAlert(this.context, ledger);
     if (isIdle) await this.context.catalog.retire(ledger);
@@ -96,6 +101,7 @@ export class Optimizer implements RoleWorker {
     const flow = new StudyFlow(this.context.queues, ledger.key);
     const isReady = (state: StudyState): boolean => state.stage === stage && stageIsDone(state, Date.now());
     await flow.waitForChildren(job, stage, token, false);
+    if (stage === 'finish') await this.tend(ledger.key).results.writing;
     const { version } = ledger;
     if (stage === 'finish' && isReady(ledger.state)) await publishResults(ledger, true);
     const [event] = await ledger.commit(BY, (state): StudyEvent[] => {
@@ -155,12 +161,15 @@ export class Optimizer implements RoleWorker {
     const { results } = this.tend(ledger.key);
     const startedAt = Date.now();
     results.version = ledger.version;
-    await publishResults(ledger, false).catch((error: unknown) => this.context.onTrouble(error, ledger.key));
+    results.dueAt = Infinity;
+    await publishResults(ledger, false, results.emptied).catch((error: unknown) =>
+      this.context.onTrouble(error, ledger.key),
+    );
     results.dueAt = Date.now() + Math.max(RESULTS_EVERY_MS, 30 * (Date.now() - startedAt));
   }
 
   private tend(key: string): Tending {
-    const results = { version: '', dueAt: Date.now() + RESULTS_EVERY_MS };
+    const results = { version: '', dueAt: Date.now() + RESULTS_EVERY_MS, emptied: [] };
     const tending = this.tending.get(key) ?? { turn: new Mutex(), passedAt: 0, movingSince: undefined, results };
     this.tending.set(key, tending);
     return tending;

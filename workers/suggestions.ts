@@ -1,15 +1,18 @@
 import type { Ledger } from '../src/directory/ledger.ts';
 import type { StudyEvent } from '../src/study/events.ts';
+import type { Plan } from '../src/study/plan.ts';
 import { suggestionsWanted } from '../src/study/progress.ts';
 import type { StudyState } from '../src/study/state.ts';
 import { type NextTrials, searchKey, StudySearch } from '../src/suggest/study-search.ts';
 import { isEnumerated } from '../src/suggest/suggester.ts';
+import { ThreadLine } from '../src/system/thread-line.ts';
 import type { Context } from './context.ts';
-import { SamplerLine } from './sampler-line.ts';
+import type { Answer, Ask } from './sampler-thread.ts';
 
 const BY = 'optimizer';
 /** Most suggestions are ready at once, and then join the pass that asked for them. */
 const PATIENCE_MS = 50;
+const THREAD_IDLE_MS = 60_000;
 
 /** Differs whenever a search that waits for results may have more to say. */
 function newsOf({ issued, settled, live, plan }: StudyState): string {
@@ -18,7 +21,8 @@ function newsOf({ issued, settled, live, plan }: StudyState): string {
 
 /** Makes and stores suggestions. The maths has a thread of its own, and no pass waits long for it. */
 export class Suggestions {
-  private readonly line = new SamplerLine();
+  private readonly line = new ThreadLine<Omit<Ask, 'id'>, Answer>('sampler-thread.js', THREAD_IDLE_MS);
+  private readonly enumerations = new Map<string, { plan: Plan; search: StudySearch }>();
   private readonly underWay = new Set<string>();
   private readonly waitsSince = new Map<string, string>();
   private active: string[] = [];
@@ -44,7 +48,9 @@ export class Suggestions {
 
   keepOnly(keys: string[]): void {
     this.active = keys;
-    for (const key of this.waitsSince.keys()) if (!keys.includes(key)) this.waitsSince.delete(key);
+    for (const known of [this.waitsSince, this.enumerations]) {
+      for (const key of known.keys()) if (!keys.includes(key)) known.delete(key);
+    }
   }
 
   private async suggest(ledger: Ledger): Promise<void> {
@@ -59,10 +65,21 @@ export class Suggestions {
     });
   }
 
+  /** Opening one reads the warm start and indexes the listed points, so it is kept while the plan stays. */
+  private async enumeration(ledger: Ledger): Promise<StudySearch> {
+    const { plan } = ledger.state;
+    const known = this.enumerations.get(ledger.key);
+    // A ledger that was opened anew has a plan of its own.
+    if (known?.plan === plan) return known.search;
+    const search = await StudySearch.open(ledger);
+    this.enumerations.set(ledger.key, { plan, search });
+    return search;
+  }
+
   /** Undefined when the search cannot go on without a person, for whom the study then pauses. */
   private async next(ledger: Ledger): Promise<NextTrials | undefined> {
     const { key: study, layout, state } = ledger;
-    if (isEnumerated(state.plan)) return (await StudySearch.open(ledger)).next();
+    if (isEnumerated(state.plan)) return (await this.enumeration(ledger)).next();
     const active = [...this.active, ...this.underWay];
     const answer = await this.line.ask({ directory: layout.root, study, search: searchKey(state.plan), active });
     if ('next' in answer) return answer.next;

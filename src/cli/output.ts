@@ -46,11 +46,12 @@ export function showPath(path: string): string {
   return short.startsWith('..') ? path : short || '.';
 }
 
-export function table(rows: string[][]): string[] {
+/** A table that is printed in parts passes the same `widths` each time, and they grow as needed. */
+export function table(rows: string[][], widths: number[] = []): string[] {
   const cells = rows.map((row) => row.map((cell) => clean(cell).replaceAll(/\s+/g, ' ')));
-  const widths = (cells[0] ?? []).map((_, column) =>
-    cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
-  );
+  for (const row of cells) {
+    row.forEach(({ length }, column) => (widths[column] = Math.max(widths[column] ?? 0, length)));
+  }
   return cells.map((row) =>
     row
       .map((cell, column) => cell.padEnd(widths[column] ?? 0))

@@ -80,6 +80,21 @@ function addLooking(program: Command): void {
     .addOption(new Option('--state <state...>', 'only trials in these states').choices(TRIAL_STATES))
     .option('--top <number>', 'only this many of the best, in order', wholeNumber(1))
     .action(lazily(trials, 'trialsCommand'));
+  onStudy(
+    program,
+    'export',
+    'write the results as CSV, JSON or JSON Lines',
+    'studyq export resnet --output resnet.csv',
+    'studyq export resnet --rows steps --output curves.jsonl',
+  )
+    .option('-o, --output <file>', 'its ending chooses the format; by default, CSV is printed')
+    .addOption(
+      new Option('--rows <kind>', 'a row for each trial, group of repeats, or reported step')
+        .choices(['trials', 'groups', 'steps'])
+        .default('trials'),
+    )
+    .addOption(new Option('--format <format>', 'whatever the ending is').choices(['csv', 'json', 'jsonl']))
+    .action(lazily(() => import('./commands/export.ts'), 'exportCommand'));
   onStudy(program, 'best', 'show the best trial and its command', 'studyq best resnet --json').action(
     lazily(() => import('./commands/best.ts'), 'bestCommand'),
   );

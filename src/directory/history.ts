@@ -2,9 +2,10 @@ import { paretoFronts } from '../search/ranking.ts';
 import { compareTrials, lossesOf } from '../study/objective.ts';
 import { repeatsOf } from '../study/plan.ts';
 import { type Judged, judgePoint } from '../study/repeats.ts';
-import type { Trial } from '../study/trial.ts';
+import { isSettled, type Trial } from '../study/trial.ts';
 import { chunks } from '../values/collections.ts';
 import { Ledger } from './ledger.ts';
+import { Snapshot } from './snapshot.ts';
 
 /** Every trial of a study, settled or not, kept in step with its journal. */
 export class History {
@@ -16,6 +17,17 @@ export class History {
   static async open(directory: string): Promise<History> {
     const settled = new Map<number, Trial>();
     return new History(await Ledger.open(directory, (trial) => settled.set(trial.trial, trial)), settled);
+  }
+
+  /** Knows just one of the trials that have settled so far, and reads no more of the journal than that takes. */
+  static async ofOne(ledger: Ledger, number: number): Promise<Pick<History, 'ledger' | 'trial'>> {
+    const { best, recentFailures } = ledger.state;
+    // With repeats, the best bears the means of its group.
+    const known = [...recentFailures, ...(best && !best.group ? [best] : [])].find(({ trial }) => trial === number);
+    const found = known ?? (await new Snapshot(ledger).trial(number));
+    const settled = new Map(found && isSettled(found.state) ? [[number, found]] : []);
+    ledger.listen((trial) => trial.trial === number && settled.set(number, trial));
+    return new History(ledger, settled);
   }
 
   trial(number: number): Trial | undefined {

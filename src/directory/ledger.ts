@@ -5,28 +5,47 @@ import type { OnSettled } from '../study/apply-trial.ts';
 import { applyRecord } from '../study/apply.ts';
 import type { StudyEvent } from '../study/events.ts';
 import type { StudyState } from '../study/state.ts';
+import type { Trial } from '../study/trial.ts';
+import { sum } from '../values/collections.ts';
+import { type Census, countIn, emptyCensus, isLate } from './census.ts';
 import { readCheckpoint, writeCheckpoint } from './checkpoint.ts';
 import { isNewerRelease } from './format.ts';
 import { type Identity, readIdentity, studyKey } from './identity.ts';
 import { Journal, JOURNAL_START, type JournalRecord, type Position, positionAfter } from './journal.ts';
 import { Layout } from './layout.ts';
 
-/** A reader that starts from the checkpoint has about this many events to go, counting each file as ten. */
+/**
+ * A reader that starts from the checkpoint has about this many events to go, and a few more for each live trial, since
+ * those make a checkpoint dear to write.
+ */
 const EVENTS_PER_CHECKPOINT = 1000;
+const EVENTS_PER_LIVE_TRIAL = 3;
+/** Opening a file takes as long as this many events. */
+const EVENTS_PER_FILE = 20;
+/** A segment is read whole, so one of large records ends early, at a megabyte or two. */
+const EVENTS_PER_SEGMENT = 8000;
+
+/** An event that lists trials counts once for each. */
+function sizeOf(events: StudyEvent[]): number {
+  return sum(events.map((event) => ('points' in event ? event.points : 'offers' in event ? event.offers : [0]).length));
+}
 
 /** A study's state, kept in step with its journal. Every change to a study goes through `commit`. */
 export class Ledger {
   readonly key: string;
+  /** Where its next record goes. */
+  position: Position = JOURNAL_START;
+  census: Census = emptyCensus();
   private readonly journal: Journal;
   private readonly turn = new Mutex();
-  private position: Position = JOURNAL_START;
   private current: StudyState | undefined;
   private sinceCheckpoint = 0;
+  private inSegment = 0;
 
   private constructor(
     readonly layout: Layout,
     readonly identity: Identity,
-    private readonly onSettled?: OnSettled,
+    private onSettled?: OnSettled,
   ) {
     this.key = studyKey(layout.root, identity);
     this.journal = new Journal(layout.journal);
@@ -40,11 +59,17 @@ export class Ledger {
     const checkpoint = onSettled ? undefined : await readCheckpoint(ledger.layout.checkpoint);
     ledger.position = checkpoint?.position ?? JOURNAL_START;
     ledger.current = checkpoint?.state;
+    ledger.census = checkpoint?.census ?? ledger.census;
     await ledger.refresh();
     if (!ledger.current) {
       throw new StudyqError('damaged', `${ledger.layout.journal} is empty.`, 'Restore it from a backup.');
     }
     return ledger;
+  }
+
+  /** Hears of the trials that settle from now on. */
+  listen(onSettled: OnSettled): void {
+    this.onSettled = onSettled;
   }
 
   /** Changes in place whenever the ledger reads on. */
@@ -76,13 +101,11 @@ export class Ledger {
       seen = this.version;
       if (!(await this.journal.fileAfter(this.position))) return;
     }
-    const { segment, index } = this.position;
-    const message = `${this.layout.journal} lacks record ${index} of segment ${segment}, though it has later ones.`;
-    throw new StudyqError('damaged', message, 'Restore the missing files from a backup.');
+    throw this.journal.lacks(this.position);
   }
 
   saveCheckpoint(): Promise<void> {
-    return writeCheckpoint(this.layout.checkpoint, { position: this.position, state: this.state });
+    return writeCheckpoint(this.layout.checkpoint, { position: this.position, state: this.state, census: this.census });
   }
 
   refresh(): Promise<void> {
@@ -104,7 +127,8 @@ export class Ledger {
           throw new StudyqError('not_found', `The study in ${this.layout.root} has been deleted.`);
         }
         const { position } = this;
-        const record = await this.journal.append(position, { at: Date.now(), by: signature(by), events });
+        const isFull = this.inSegment >= EVENTS_PER_SEGMENT;
+        const record = await this.journal.append(position, { at: Date.now(), by: signature(by), events }, isFull);
         if (!record) continue;
         this.apply(record);
         await this.tidy(position, record);
@@ -122,16 +146,28 @@ export class Ledger {
   }
 
   private apply(record: JournalRecord): void {
-    this.current = applyRecord(this.current, record, this.onSettled);
+    this.current = applyRecord(this.current, record, (trial) => this.noteSettled(trial));
     if (record.studyq) this.current.plannedWith = record.studyq;
     this.position = positionAfter(this.position, record);
-    this.sinceCheckpoint += record.events.length + 10;
+    if (record.events.some((event) => event.type === 'opened' && event.trials.some(({ trial }) => trial >= 0))) {
+      this.census.retried++;
+    }
+    const size = sizeOf(record.events);
+    this.sinceCheckpoint += size + EVENTS_PER_FILE;
+    this.inSegment = record.last ? 0 : this.inSegment + size;
+  }
+
+  private noteSettled(trial: Trial): void {
+    const { census } = this;
+    countIn(census, trial);
+    if (isLate(this.state, trial)) census.firstLate = Math.min(census.firstLate ?? Infinity, trial.trial);
+    this.onSettled?.(trial);
   }
 
   /** Both steps only save later work, so neither may fail a commit that has taken effect. */
   private async tidy({ segment }: Position, { last }: JournalRecord): Promise<void> {
     if (last) await Promise.allSettled([this.journal.pack(segment)]);
-    if (last || this.sinceCheckpoint >= EVENTS_PER_CHECKPOINT) {
+    if (last || this.sinceCheckpoint >= EVENTS_PER_CHECKPOINT + EVENTS_PER_LIVE_TRIAL * this.state.live.size) {
       this.sinceCheckpoint = 0;
       await Promise.allSettled([this.saveCheckpoint()]);
     }

@@ -7,10 +7,13 @@ import type { Plan } from '../study/plan.ts';
 import type { Trial } from '../study/trial.ts';
 import { FILE_CONCURRENCY } from '../system/files.ts';
 import { fillTemplate } from '../template/placeholders.ts';
+import { unique } from '../values/collections.ts';
 import type { Layout } from './layout.ts';
 
 /** Filesystems allow 255, and a trial's number may have to follow. */
 const LONGEST_BYTES = 240;
+/** Those of later trials go into folders, since shared filesystems suffer from huge directories. */
+const LINKS_PER_FOLDER = 2000;
 
 type TrialPoint = Pick<Trial, 'trial' | 'params'>;
 
@@ -35,16 +38,17 @@ async function link(target: string, path: string): Promise<boolean> {
 export async function linkTrials(layout: Layout, plan: Plan, trials: TrialPoint[]): Promise<void> {
   const { trialName } = plan;
   if (trialName === undefined) return;
-  const folder = join(layout.root, 'by-name');
-  await mkdir(folder, { recursive: true });
+  const folderOf = ({ trial }: TrialPoint): string => {
+    const first = trial - (trial % LINKS_PER_FOLDER);
+    return join(layout.root, 'by-name', first === 0 ? '' : `${first}-${first + LINKS_PER_FOLDER - 1}`);
+  };
+  const linked = trials.filter(({ trial }) => trial >= 0);
+  for (const folder of unique(linked.map(folderOf))) await mkdir(folder, { recursive: true });
   const linkOne = async (point: TrialPoint): Promise<void> => {
+    const folder = folderOf(point);
     const path = join(folder, fileName(fillTemplate(trialName, bindingsOf(plan, point))));
     const target = relative(folder, layout.work(point.trial));
     if (!(await link(target, path))) await link(target, `${path}~${point.trial}`);
   };
-  await pMap(
-    trials.filter(({ trial }) => trial >= 0),
-    linkOne,
-    FILE_CONCURRENCY,
-  );
+  await pMap(linked, linkOne, FILE_CONCURRENCY);
 }

@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { parseStored } from '../directory/format.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { hasCode, messageOf, StudyqError } from '../errors.ts';
-import { exists, ifPresent, listDirectory, readText, remove, replaceFile } from '../system/files.ts';
+import { exists, ifPresent, listDirectory, readText, remove, removeFile, replaceFile } from '../system/files.ts';
 import { unique } from '../values/collections.ts';
 
 /** The version of every file under STUDYQ_HOME. */
@@ -90,13 +90,45 @@ export async function markActive(ledger: Ledger): Promise<void> {
   await writeFile(join(await makePrivateFolder(homePath('active')), key), '', { mode: 0o600, flush: true });
 }
 
+const isOrderMark = (name: string): boolean => name.includes('.order_');
+
+async function marksOf(key: string): Promise<string[]> {
+  return (await listDirectory(homePath('active'))).filter((name) => name.startsWith(`${key}.`));
+}
+
+/** The marks of commands that are giving the study an order, or that were killed while they did. */
+export async function orderMarks(key: string): Promise<string[]> {
+  return (await marksOf(key)).filter(isOrderMark);
+}
+
+/**
+ * Keeps a study active while `give` stores an order and marks it for good, so that an engine finds the order even if
+ * the command is killed in between.
+ */
+export async function whileOrdering<T>(ledger: Ledger, give: () => Promise<T>): Promise<T> {
+  const mark = homePath('active', `${ledger.key}.order_${randomBytes(6).toString('hex')}`);
+  try {
+    if (!(await exists(pointerFile(ledger.key)))) await rememberStudy(ledger);
+    await makePrivateFolder(homePath('active'));
+    await writeFile(mark, '', { mode: 0o600 });
+  } catch {
+    // A cancel must work even where the home directory is full.
+  }
+  try {
+    return await give();
+  } finally {
+    await removeFile(mark).catch(() => {});
+  }
+}
+
 /**
  * A command may give the study work at any moment, so `lookAgain` can mark it as active anew. Until that is done, the
- * old mark counts under another name, and a crash in between leaves the study active.
+ * old mark counts under another name, and a crash in between leaves the study active. Of the `orderMarks`, only the
+ * `abandoned` ones go.
  */
-export async function markIdle(key: string, lookAgain?: () => Promise<void>): Promise<void> {
+export async function markIdle(key: string, lookAgain?: () => Promise<void>, abandoned: string[] = []): Promise<void> {
   await ifPresent(rename(homePath('active', key), homePath('active', `${key}.${randomBytes(6).toString('hex')}`)));
-  const oldMarks = (await listDirectory(homePath('active'))).filter((name) => name.startsWith(`${key}.`));
+  const oldMarks = (await marksOf(key)).filter((name) => !lookAgain || !isOrderMark(name) || abandoned.includes(name));
   await lookAgain?.();
   for (const name of oldMarks) await remove(homePath('active', name));
 }

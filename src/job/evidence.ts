@@ -8,7 +8,7 @@ import { type Attempt, kills } from '../study/trial.ts';
 import type { Claim, Evidence, PollAnswer } from '../study/witnesses.ts';
 import { ifPresent, readTail, readText, removeFile } from '../system/files.ts';
 import { askToStop, fence, readClaim } from './claim.ts';
-import { readReports } from './reports.ts';
+import { reportsIfReady } from './long-reports.ts';
 
 /** A disk is usually full for a while before anybody notices. */
 const UNNOTICED_MS = 60_000;
@@ -73,7 +73,8 @@ export async function gatherEvidence(
   if (mayBeRunning && (mustStop || endOf())) await askToStop(files);
   if (claim && (claim.exit || endOf())) {
     const span = { first: (trial.forgiven ?? 0) + 1, last: attempt.attempt, ended: true, exit: claim.exit };
-    evidence.reports = await readReports({ layout, plan, trial: trial.trial }, span);
+    evidence.reports = await reportsIfReady({ layout, plan, trial: trial.trial }, span, attempt.token);
+    if (!evidence.reports) return { evidence };
   }
   const end = endOf();
   const wentWrong = end && !trial.halt && end.outcome !== 'succeeded' && end.outcome !== 'checkpointed';

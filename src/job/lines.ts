@@ -2,17 +2,18 @@ import { type FileHandle, open } from 'node:fs/promises';
 import { StringDecoder } from 'node:string_decoder';
 import { ifPresent } from '../system/files.ts';
 
-const CHUNK_BYTES = 256 * 1024;
+const CHUNK_BYTES = 64 * 1024;
 export const LONGEST_LINE = 1024 * 1024;
 
 /**
- * Reads a growing file's lines a chunk at a time, so that gigabytes neither fill memory nor hold up other work. Longer
- * lines than `LONGEST_LINE` are cut.
+ * Reads a growing file's lines a chunk at a time, so that gigabytes neither fill memory nor hold up other work. Of a
+ * line longer than `LONGEST_LINE`, that much of its start is kept, and its last chunk or two.
  */
 export class LineReader {
+  /** How many bytes it has read, or is to skip. */
+  offset = 0;
   private readonly decoder = new StringDecoder('utf8');
-  private offset = 0;
-  private unfinished = '';
+  private unfinished = { start: '', end: '' };
 
   constructor(
     private readonly path: string,
@@ -29,17 +30,26 @@ export class LineReader {
         const { bytesRead } = await file.read(buffer, 0, CHUNK_BYTES, this.offset);
         if (bytesRead === 0) break;
         this.offset += bytesRead;
-        const lines = (this.unfinished + this.decoder.write(buffer.subarray(0, bytesRead))).split(/[\r\n]/);
-        this.unfinished = (lines.pop() ?? '').slice(0, LONGEST_LINE);
-        yield lines;
+        yield this.split(this.decoder.write(buffer.subarray(0, bytesRead)));
       }
-      if (ended) yield [this.unfinished];
+      const { start, end } = this.unfinished;
+      if (ended) yield [start + end];
     } finally {
       await file.close();
     }
   }
-}
 
-export function readLines(path: string, ended: boolean): AsyncGenerator<string[]> {
-  return new LineReader(path).readOn(ended);
+  private split(text: string): string[] {
+    const { start, end } = this.unfinished;
+    const lines = text.split(text.includes('\r') ? /[\r\n]/ : '\n');
+    const rest = lines.pop() ?? '';
+    if (lines.length > 0) {
+      lines[0] = start + end + lines[0];
+      this.unfinished = { start: rest, end: '' };
+    } else {
+      this.unfinished =
+        start.length > LONGEST_LINE ? { start, end: end.slice(-CHUNK_BYTES) + rest } : { start: start + rest, end };
+    }
+    return lines;
+  }
 }

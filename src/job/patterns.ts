@@ -32,11 +32,14 @@ function valueOf(match: RegExpMatchArray): string {
 
 /** One report for each line on which any pattern matches. Its first group is the value, or else the whole match. */
 export function matchPatterns(patterns: Record<string, string>, lines: string[]): Metrics[] {
+  if (lines.length === 0) return [];
   const compiled = Object.entries(patterns).map(([name, pattern]) => ({ name, regex: compilePattern(pattern) }));
   const reports: Metrics[] = [];
   const matchLines = (): void => {
     for (const raw of lines) {
       const line = raw.includes('\x1b') ? stripVTControlCharacters(raw) : raw;
+      // Most lines of a long log match nothing, and this finds that out several times faster.
+      if (!compiled.some(({ regex }) => line.search(regex) >= 0)) continue;
       const found = compiled.flatMap(({ name, regex }) => {
         const match = [...line.matchAll(regex)].at(-1);
         return match ? [[name, toMetric(valueOf(match))] as const] : [];

@@ -1,44 +1,121 @@
-import { open } from 'node:fs/promises';
+import { type FileHandle, open, stat } from 'node:fs/promises';
 import type { Layout } from '../directory/layout.ts';
+import { required } from '../errors.ts';
 import { lossOf, type Metrics } from '../study/objective.ts';
 import type { Plan } from '../study/plan.ts';
+import type { Trial } from '../study/trial.ts';
 import type { ExitRecord, Reports } from '../study/witnesses.ts';
 import { ifPresent } from '../system/files.ts';
-import { readLines } from './lines.ts';
+import { LineReader, LONGEST_LINE } from './lines.ts';
 import { matchPatterns } from './patterns.ts';
 import { parseReport } from './report-line.ts';
 
 const MOST_METRICS = 500;
+const LONGEST_NAME = 250;
+/** Reading this much takes a few milliseconds. */
+const SHORT_BYTES = 256 * 1024;
 
-interface Source {
+const EXCESS = {
+  line: 'skipped reports of over 1 MB',
+  count: `kept only the first ${MOST_METRICS} of its metrics`,
+  name: `skipped metrics whose names have over ${LONGEST_NAME} characters`,
+};
+
+export interface Source {
   layout: Layout;
   plan: Pick<Plan, 'patterns' | 'objective'>;
   trial: number;
+  openFile?: (path: string) => Promise<FileHandle | undefined>;
 }
 
-/** One attempt's reports in order; undefined stands for a line that could not be read. */
-async function* reportsOf(source: Source, attempt: number, ended: boolean): AsyncGenerator<(Metrics | undefined)[]> {
+/** Which attempts count, and whether the last one has ended. */
+export interface Span {
+  first: number;
+  last: number;
+  ended: boolean;
+  exit?: ExitRecord;
+  /** Only this much of the end of each file is read. */
+  tailBytes?: number;
+}
+
+/** What a chunk of a file held. */
+interface Chunk<Report> {
+  reports: Report[];
+  bytes: number;
+  badLines: number;
+  hasLongLine: boolean;
+}
+
+interface Kept {
+  /** A report without a step belongs to the last one that its attempt named. */
+  step: number | undefined;
+  metrics: Metrics;
+}
+
+/** The attempts since a person last asked for a retry. */
+export function spanOf({ forgiven = 0, attempts, state }: Trial): Span {
+  return { first: forgiven + 1, last: attempts.length, ended: state !== 'running' };
+}
+
+async function* linesOf(
+  { openFile }: Source,
+  path: string,
+  { ended, tailBytes }: Span,
+): AsyncGenerator<[lines: string[], bytes: number]> {
+  let offset = tailBytes ? Math.max(0, ((await ifPresent(stat(path)))?.size ?? 0) - tailBytes) : 0;
+  let isInsideLine = offset > 0;
+  const reader = new LineReader(path, openFile);
+  reader.offset = offset;
+  for await (const lines of reader.readOn(ended)) {
+    if (isInsideLine) isInsideLine = lines.shift() === undefined;
+    yield [lines, reader.offset - offset];
+    ({ offset } = reader);
+  }
+}
+
+/** One attempt's reports in order. */
+async function* reportsOf(source: Source, attempt: number, span: Span): AsyncGenerator<Chunk<Metrics>> {
   const files = source.layout.attempt(source.trial, attempt);
   const { patterns } = source.plan;
+  const part = { ...span, ended: span.ended || attempt < span.last };
   if (Object.keys(patterns).length > 0) {
-    for await (const lines of readLines(files.log, ended)) yield matchPatterns(patterns, lines);
+    for await (const [lines, bytes] of linesOf(source, files.log, part)) {
+      yield { reports: matchPatterns(patterns, lines), bytes, badLines: 0, hasLongLine: false };
+    }
   }
-  for await (const lines of readLines(files.metrics, ended)) {
-    yield lines.filter((line) => line.trim() !== '').map(parseReport);
+  for await (const [lines, bytes] of linesOf(source, files.metrics, part)) {
+    const fitting = lines.filter((line) => line.length <= LONGEST_LINE);
+    const parsed = fitting.filter((line) => line.trim() !== '').map(parseReport);
+    const reports = parsed.filter((report) => report !== undefined);
+    yield { reports, bytes, badLines: parsed.length - reports.length, hasLongLine: fitting.length < lines.length };
   }
 }
 
-function stepOf(report: Metrics | undefined): number | undefined {
-  const step = report?.['step'];
+function stepOf(report: Metrics): number | undefined {
+  const step = report['step'];
   return typeof step === 'number' ? step : undefined;
 }
 
-async function firstStep(source: Source, attempt: number): Promise<number> {
-  for await (const reports of reportsOf(source, attempt, true)) {
-    const step = reports.map(stepOf).find((found) => found !== undefined);
-    if (step !== undefined) return step;
+/** The reports of some attempts in order. A later attempt supersedes the steps from its own first one on. */
+export async function* keptReports(source: Source, span: Span): AsyncGenerator<Chunk<Kept> & { attempt: number }> {
+  const cutoffs = new Map([[span.last, Infinity]]);
+  for (let attempt = span.last; attempt > span.first; attempt--) {
+    let firstStep: number | undefined;
+    for await (const { reports, bytes } of reportsOf(source, attempt, { ...span, ended: true })) {
+      firstStep = reports.map(stepOf).find((step) => step !== undefined);
+      if (firstStep !== undefined) break;
+      yield { attempt, reports: [], bytes, badLines: 0, hasLongLine: false };
+    }
+    cutoffs.set(attempt - 1, Math.min(cutoffs.get(attempt) ?? Infinity, firstStep ?? Infinity));
   }
-  return Infinity;
+  for (let attempt = span.first; attempt <= span.last; attempt++) {
+    const cutoff = cutoffs.get(attempt) ?? Infinity;
+    let reached: number | undefined;
+    for await (const chunk of reportsOf(source, attempt, span)) {
+      const all = chunk.reports.map((metrics) => ({ step: (reached = stepOf(metrics) ?? reached), metrics }));
+      yield { ...chunk, attempt, reports: all.filter(({ step = -Infinity }) => step < cutoff) };
+    }
+  }
 }
 
 /** Whether the last of the bytes that the job wrote is here; NFS may show a shorter file, or zeros. */
@@ -54,44 +131,46 @@ async function hasBytes(path: string, bytes: number, mayEndInZero = false): Prom
   }
 }
 
-/**
- * Sums up the reports of attempts `first` to `last`: the latest value of each metric, or with `use: best` the values
- * as they stood at the best report. A later attempt supersedes the steps from its own first one on.
- */
-export async function readReports(
-  source: Source,
-  { first, last, ended, exit }: { first: number; last: number; ended: boolean; exit?: ExitRecord },
-): Promise<Reports> {
-  const files = source.layout.attempt(source.trial, last);
-  const complete =
-    !exit || ((await hasBytes(files.metrics, exit.metricsBytes)) && (await hasBytes(files.log, exit.logBytes, true)));
-  const cutoffs = new Map([[last, Infinity]]);
-  for (let attempt = last; attempt > first; attempt--) {
-    cutoffs.set(attempt - 1, Math.min(cutoffs.get(attempt) ?? Infinity, await firstStep(source, attempt)));
-  }
+export async function isComplete({ layout, trial }: Source, { last, exit }: Span): Promise<boolean> {
+  const files = layout.attempt(trial, last);
+  return (
+    !exit || ((await hasBytes(files.metrics, exit.metricsBytes)) && (await hasBytes(files.log, exit.logBytes, true)))
+  );
+}
+
+async function sumUp(source: Source, span: Span, mostBytes: number): Promise<Reports | undefined> {
+  const complete = await isComplete(source, span);
   const { goals, use } = source.plan.objective;
   const judged = use === 'best' ? goals[0] : undefined;
   const latest = new Map<string, Metrics[string]>();
-  let best: { loss: number; metrics: Metrics } | undefined;
+  let best: { loss: number; metrics: typeof latest } | undefined;
   let step: number | undefined;
-  let badLines = 0;
-  for (let attempt = first; attempt <= last; attempt++) {
-    // A report without a step belongs to the last one that its attempt named.
-    let reached: number | undefined;
-    for await (const reports of reportsOf(source, attempt, ended || attempt < last)) {
-      for (const report of reports) {
-        if (!report) badLines++;
-        reached = stepOf(report) ?? reached;
-        if (!report || (reached ?? -Infinity) >= (cutoffs.get(attempt) ?? Infinity)) continue;
-        if (attempt === last && reached !== undefined) step = Math.max(step ?? reached, reached);
-        for (const [name, value] of Object.entries(report)) {
-          const wanted = latest.size < MOST_METRICS || latest.has(name) || goals.some(({ metric }) => metric === name);
-          if (wanted) latest.set(name, value);
-        }
-        const loss = judged ? lossOf(judged, report) : NaN;
-        if (loss < (best?.loss ?? Infinity)) best = { loss, metrics: Object.fromEntries(latest) };
+  let excess: string | undefined;
+  let [badLines, bytes] = [0, 0];
+  for await (const chunk of keptReports(source, span)) {
+    if ((bytes += chunk.bytes) > mostBytes) return undefined;
+    badLines += chunk.badLines;
+    if (chunk.hasLongLine) excess = EXCESS.line;
+    for (const { step: reached, metrics } of chunk.reports) {
+      if (chunk.attempt === span.last && reached !== undefined) step = Math.max(step ?? reached, reached);
+      for (const [name, value] of Object.entries(metrics)) {
+        const isOver = !latest.has(name) && (latest.size >= MOST_METRICS || name.length > LONGEST_NAME);
+        if (!isOver || goals.some(({ metric }) => metric === name)) latest.set(name, value);
+        else excess = name.length > LONGEST_NAME ? EXCESS.name : EXCESS.count;
       }
+      const loss = judged ? lossOf(judged, metrics) : NaN;
+      if (loss < (best?.loss ?? Infinity)) best = { loss, metrics: new Map(latest) };
     }
   }
-  return { metrics: { ...Object.fromEntries(latest), ...best?.metrics }, step, badLines, complete };
+  return { metrics: Object.fromEntries([...latest, ...(best?.metrics ?? [])]), step, badLines, excess, complete };
+}
+
+/** The latest value of each metric, or with `use: best` the values as they stood at the best report. */
+export async function readReports(source: Source, span: Span): Promise<Reports> {
+  return required(await sumUp(source, span, Infinity), 'the reports');
+}
+
+/** Undefined if they are too long to wait for. */
+export function readShortReports(source: Source, span: Span): Promise<Reports | undefined> {
+  return sumUp(source, span, SHORT_BYTES);
 }

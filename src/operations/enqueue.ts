@@ -17,7 +17,7 @@ import type { Plan } from '../study/plan.ts';
 import { gatherWarmStart, storeWarmStart } from '../suggest/warm-start.ts';
 import { exists, ifPresent, listDirectory } from '../system/files.ts';
 import type { Variables } from '../system/programs.ts';
-import { handOver } from './hand-over.ts';
+import { commitForEngine, handOver } from './hand-over.ts';
 import { revise, type Revision } from './revise.ts';
 
 export interface Enqueued {
@@ -62,7 +62,7 @@ async function enqueueAgain(spec: LoadedSpec, variables: Variables, say: Say): P
   if (how !== 'attached') {
     await checkSite(spec, variables);
     await Promise.all([writeEnvironment(ledger.layout.environment, variables), keepReserve(ledger.layout)]);
-    await ledger.commit('enqueue', (state) => {
+    await commitForEngine(ledger, 'enqueue', (state) => {
       const revision = revise(state, spec.plan);
       ({ how } = revision);
       return revision.events;

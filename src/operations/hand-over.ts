@@ -1,13 +1,27 @@
 import type { Ledger } from '../directory/ledger.ts';
 import { servingWorkers, withEngine } from '../engine/control.ts';
 import { joinIfNeeded } from '../engine/guest.ts';
-import { markActive } from '../engine/home.ts';
+import { markActive, whileOrdering } from '../engine/home.ts';
 import { leaveToJob } from '../engine/install/job-mode.ts';
 import { supervisorIsAlive } from '../engine/record.ts';
 import { messageOf, type Say } from '../errors.ts';
 import { tidyBatches } from '../job/batches.ts';
 import type { Store } from '../store/store.ts';
-import { needsEngine } from '../study/state.ts';
+import type { StudyEvent } from '../study/events.ts';
+import { needsEngine, type StudyState } from '../study/state.ts';
+
+/** Stores a command's events so that an engine will come across them, even if the command gets no further. */
+export function commitForEngine(
+  ledger: Ledger,
+  by: string,
+  decide: (state: StudyState) => StudyEvent[],
+): Promise<StudyEvent[]> {
+  return whileOrdering(ledger, async () => {
+    const events = await ledger.commit(by, decide);
+    if (needsEngine(ledger.state)) await markActive(ledger);
+    return events;
+  });
+}
 
 /**
  * Tells the engine that a study has work, starting one unless the caller is already `within` one. The change is in

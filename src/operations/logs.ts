@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { History } from '../directory/history.ts';
 import { StudyqError } from '../errors.ts';
 import { stepTrial } from '../results/status.ts';
-import { isSettled, STEP_NUMBERS, stepOf, type Trial, trialLabel } from '../study/trial.ts';
+import type { StudyState } from '../study/state.ts';
+import { isSettled, stepOf, type Trial, trialLabel } from '../study/trial.ts';
 import { exists, ifPresent } from '../system/files.ts';
 import { refuseUnknownTrials } from './find.ts';
 
@@ -16,15 +17,16 @@ export interface LogChoice {
   rank?: number;
 }
 
-function trialOf(history: History, trial: number): Trial | undefined {
+type Followed = Pick<History, 'ledger' | 'trial'>;
+
+function trialOf(history: Followed, trial: number): Trial | undefined {
   const step = stepOf(trial);
   return step ? stepTrial(history.ledger.state, step) : history.trial(trial);
 }
 
 /** The log that a person most likely wants: of what failed last, else of what is running, else of the best. */
-export function likeliestTrial(history: History): number {
-  const { state } = history.ledger;
-  const steps = Object.values(STEP_NUMBERS).flatMap((step) => trialOf(history, step) ?? []);
+export function likeliestTrial(state: StudyState): number {
+  const steps = (['before', 'after'] as const).flatMap((step) => stepTrial(state, step) ?? []);
   const running = [...state.live.values()].find((trial) => trial.state === 'running' && !trial.allocation);
   return (
     (steps.find((step) => step.state === 'failed') ?? state.recentFailures.at(-1) ?? running ?? state.best)?.trial ?? 0
@@ -35,14 +37,14 @@ function latestAttempt(trial: Trial | undefined): number {
   return trial?.attempts.findLast(({ startedAt }) => startedAt !== undefined)?.attempt ?? trial?.attempts.length ?? 0;
 }
 
-function pathOf(history: History, { trial, attempt = 1, rank = 0 }: LogChoice): string {
+function pathOf(history: Followed, { trial, attempt = 1, rank = 0 }: LogChoice): string {
   const files = history.ledger.layout.attempt(trial, attempt);
   return rank === 0 ? files.log : files.rankLog(rank);
 }
 
 /** Finds a log. One that does not exist yet is an error unless it will be followed. */
 export async function locateLog(
-  history: History,
+  history: Followed,
   choice: LogChoice,
   follow: boolean,
 ): Promise<Required<LogChoice> & { path: string }> {
@@ -89,7 +91,7 @@ export async function* readFrom(path: string, start: number): AsyncGenerator<Buf
 
 /** A log as it grows, until its attempt ends; with `onNext`, on through the trial's later attempts. */
 export async function* followLog(
-  history: History,
+  history: Followed,
   first: Required<LogChoice>,
   onNext?: (attempt: number) => void,
 ): AsyncGenerator<Buffer> {

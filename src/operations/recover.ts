@@ -1,8 +1,7 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { keepReserve } from '../directory/disk-space.ts';
-import { History } from '../directory/history.ts';
 import { readIdentity } from '../directory/identity.ts';
-import type { Ledger } from '../directory/ledger.ts';
+import { Ledger } from '../directory/ledger.ts';
 import { startEngine } from '../engine/control.ts';
 import { rememberStudy } from '../engine/home.ts';
 import { type Say, StudyqError } from '../errors.ts';
@@ -40,15 +39,15 @@ export async function recoverStudy(given: string, say: Say): Promise<Ledger> {
     const hint = 'Name the directory that holds identity.json; by default it is studies/NAME beside the spec.';
     throw new StudyqError('not_found', `${given} is not the directory of a study.`, hint);
   }
-  const history = await History.open(await realpath(given));
-  const { ledger } = history;
+  // With a listener the whole journal is read, whatever the checkpoint says.
+  const ledger = await Ledger.open(await realpath(given), () => {});
   const { layout, state } = ledger;
   await ledger.refuseGaps();
   if (state.stage !== 'closed') await refuseIfItCannotGoOn(ledger);
   await rememberStudy(ledger);
   if (!ledger.isAtHome || !(await isOwnFile(layout.identity))) return ledger;
   ledger.refuseIfNewer();
-  await Promise.all([ledger.saveCheckpoint(), writeResults(history), mkdir(layout.inbox, { recursive: true })]);
+  await Promise.all([ledger.saveCheckpoint(), writeResults(ledger), mkdir(layout.inbox, { recursive: true })]);
   if (state.stage !== 'closed') await keepReserve(layout);
   if (!needsEngine(state)) return ledger;
   // Unlike an order, this is done only once something carries the study on.

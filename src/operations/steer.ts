@@ -5,7 +5,7 @@ import type { StudyEvent } from '../study/events.ts';
 import { abortEvents, stopEvents } from '../study/progress.ts';
 import { PAUSED_BY_REQUEST, type StudyState } from '../study/state.ts';
 import { refuseUnknownTrials } from './find.ts';
-import { handOver } from './hand-over.ts';
+import { commitForEngine, handOver } from './hand-over.ts';
 
 /** Stores a person's order in the study directory, which makes it durable, and then tells the engine. */
 export async function order(
@@ -22,7 +22,7 @@ export async function order(
       hint,
     );
   }
-  const events = await ledger.commit(by, decide);
+  const events = await commitForEngine(ledger, by, decide);
   if (events.some(({ type }) => type === 'reopened')) await keepReserve(ledger.layout);
   await handOver(ledger, say);
   return events;

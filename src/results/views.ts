@@ -74,14 +74,17 @@ function attemptView(layout: Layout, trial: number, attempt: Attempt): AttemptVi
   };
 }
 
+export function sentAttempts(trial: Trial): Attempt[] {
+  return trial.attempts.filter(({ phase }) => phase !== 'unsent' && phase !== 'ready');
+}
+
 export function trialView(layout: Layout, trial: Judged): TrialView {
-  const sent = trial.attempts.filter(({ phase }) => phase !== 'unsent' && phase !== 'ready');
   return {
     trial: trial.trial,
     state: trial.state,
     params: flatParams(trial.params),
     metrics: trial.metrics,
-    attempts: sent.map((attempt) => attemptView(layout, trial.trial, attempt)),
+    attempts: sentAttempts(trial).map((attempt) => attemptView(layout, trial.trial, attempt)),
     directory: layout.work(trial.trial),
     seconds: runSeconds(trial),
     repeat: trial.repeat ?? 0,

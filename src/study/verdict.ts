@@ -40,12 +40,13 @@ function judgeReports({ goals }: Objective, reports: Reports | undefined): Findi
         ? `it reported ${names.slice(0, 20).join(', ')}`
         : 'it wrote nothing to $STUDYQ_METRICS, and no `metrics` pattern matched';
     const skipped = reports?.badLines ? `, and ${plural(reports.badLines, 'line')} could not be read as JSON` : '';
-    return { outcome: 'failed', cause: `it never reported the objective ${metric} (${seen}${skipped})` };
+    const excess = reports?.excess ? `; ${reports.excess}` : '';
+    return { outcome: 'failed', cause: `it never reported the objective ${metric} (${seen}${skipped}${excess})` };
   }
   const badLines = reports?.badLines;
   return {
     outcome: 'succeeded',
-    cause: badLines ? `skipped ${plural(badLines, 'line')} of its reports as not JSON` : undefined,
+    cause: badLines ? `skipped ${plural(badLines, 'line')} of its reports as not JSON` : reports?.excess,
   };
 }
 

@@ -105,7 +105,7 @@ export async function syncDirectory(path: string): Promise<void> {
 /** Writes a temporary file beside `path`, and lets `place` give it its name. */
 async function viaTemporary<T>(
   path: string,
-  content: string | Iterable<string>,
+  content: string | Iterable<string> | AsyncIterable<string>,
   { mode, durable }: WriteOptions,
   place: (temporary: string) => Promise<T>,
 ): Promise<T> {
@@ -113,7 +113,7 @@ async function viaTemporary<T>(
   try {
     const file = await open(temporary, 'wx', mode);
     try {
-      for (const part of typeof content === 'string' ? [content] : content) await file.writeFile(part);
+      for await (const part of typeof content === 'string' ? [content] : content) await file.writeFile(part);
       if (durable) await file.sync();
     } finally {
       await file.close();
@@ -129,7 +129,7 @@ async function viaTemporary<T>(
 /** Readers see the old file or the new one, never a part. `isWanted` is asked last, when the new one is written. */
 export function replaceFile(
   path: string,
-  content: string | Iterable<string>,
+  content: string | Iterable<string> | AsyncIterable<string>,
   options: WriteOptions & { isWanted?: () => Promise<boolean> } = {},
 ): Promise<void> {
   return viaTemporary(path, content, options, async (temporary) => {

@@ -4,6 +4,9 @@
 export const ADAPTATIONS = [
   ['src/directory/journal.ts', /RECORDS_PER_SEGMENT = \d+/, 'RECORDS_PER_SEGMENT = 8'],
   ['src/directory/ledger.ts', /EVENTS_PER_CHECKPOINT = \d+/, 'EVENTS_PER_CHECKPOINT = 100'],
+  ['src/directory/journal.ts', /SEGMENTS_PER_FOLDER = \d+/, 'SEGMENTS_PER_FOLDER = 3'],
+  ['src/directory/ledger.ts', /EVENTS_PER_SEGMENT = \d+/, 'EVENTS_PER_SEGMENT = 14'],
+  ['src/directory/census.ts', /USUAL_DISORDER = \d+/, 'USUAL_DISORDER = 1'],
   ['src/study/progress.ts', /LOOKAHEAD = \d+/, 'LOOKAHEAD = 3'],
   ['src/study/assess.ts', /CACHE_LAG_MS = .*;/, 'CACHE_LAG_MS = 2000;'],
   ['src/study/assess.ts', /SETTLE_MS = .*;/, 'SETTLE_MS = 1000;'],

@@ -27,7 +27,7 @@ export class Oracle {
   changedAt = world.kernel.now;
 
   published(path: string, text: string): void {
-    const [, segment, index] = /\/journal\/(\d+)\/(\d+)\.json$/.exec(path) ?? [];
+    const [, segment, index] = /\/journal\/(?:\d+-\d+\/)?(\d+)\/(\d+)\.json$/.exec(path) ?? [];
     if (path.endsWith('.jsonl')) world.kernel.count('packed segment');
     if (segment === undefined) return;
     const record = JSON.parse(text) as JournalRecord;
@@ -39,7 +39,7 @@ export class Oracle {
     if (ahead > 0) return world.kernel.fail(`forked journal: ${path} follows a record that does not count`);
     if (world.kernel.trace) world.kernel.say(`RECORD ${directory} ${JSON.stringify(record.events)}`);
     this.changedAt = world.kernel.now;
-    this.winners.set(`${path.slice(0, path.lastIndexOf(`/${segment}/`))} ${Number(segment)} ${Number(index)}`, record);
+    this.winners.set(`${path.replace(/(?<=\/journal)\/.*/, '')} ${Number(segment)} ${Number(index)}`, record);
     for (const event of record.events) {
       if (event.type === 'ended') this.ended(truth, event, record);
       if (event.type === 'halted') for (const trial of event.trials ?? truth.state.live.keys()) truth.halted.add(trial);

@@ -32,8 +32,8 @@ Ledger.open = async (directory, onSettled) => {
 
 // A writer must learn the truth about its record, or it acts on a decision that nobody else knows, or makes it twice.
 const append = Reflect.get(Journal.prototype, 'append');
-Journal.prototype.append = async function (position, draft) {
-  const record = await append.call(this, position, draft);
+Journal.prototype.append = async function (position, draft, endsSegment) {
+  const record = await append.call(this, position, draft, endsSegment);
   world.oracle.answered(`${Reflect.get(this, 'folder')} ${position.segment} ${position.index}`, draft, record);
   return record;
 };

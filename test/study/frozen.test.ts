@@ -79,9 +79,9 @@ test('an optimizer that was frozen does not replace the final table by an old on
   ]);
   const { results } = awake.ledger.layout;
   // One froze just before its rename, and the other just after reading the journal.
-  const isWanted = () => writeResults(awake).then(() => true);
+  const isWanted = () => writeResults(awake.ledger).then(() => true);
   await expect(replaceFile(results, 'old', { isWanted })).rejects.toMatchObject({ code: 'ENOENT' });
-  await writeResults(frozen);
+  await writeResults(frozen.ledger);
   expect(readFileSync(results, 'utf8')).toContain('\n0,waiting,1,');
 });
 

@@ -1,7 +1,8 @@
 import { text } from 'node:stream/consumers';
+import { History } from '../../directory/history.ts';
 import { reviveEngine } from '../../engine/revive.ts';
 import { StudyqError } from '../../errors.ts';
-import { openHistory } from '../../operations/find.ts';
+import { openStudy } from '../../operations/find.ts';
 import { followLog, likeliestTrial, locateLog, readFrom } from '../../operations/logs.ts';
 import { STEP_NUMBERS, trialLabel } from '../../study/trial.ts';
 import { type JsonOption, printJson, say, write } from '../output.ts';
@@ -22,9 +23,10 @@ function trialNumber(given: string): number {
 }
 
 export async function logsCommand(study: string, given: string | undefined, options: Options): Promise<void> {
-  const history = await openHistory(study);
+  const ledger = await openStudy(study);
   await reviveEngine(say);
-  const trial = given === undefined ? likeliestTrial(history) : trialNumber(given);
+  const trial = given === undefined ? likeliestTrial(ledger.state) : trialNumber(given);
+  const history = await History.ofOne(ledger, trial);
   const { path, ...found } = await locateLog(history, { ...options, trial }, options.follow ?? false);
   if (given === undefined) say(`Showing ${trialLabel(trial)}.`);
   const onNext =

@@ -1,33 +1,41 @@
 import pMap from 'p-map';
 import type { Ledger } from '../../directory/ledger.ts';
+import { Snapshot } from '../../directory/snapshot.ts';
 import { reviveEngine } from '../../engine/revive.ts';
-import { readReports } from '../../job/reports.ts';
-import { openHistory } from '../../operations/find.ts';
+import { readReports, spanOf } from '../../job/reports.ts';
+import { openStudy } from '../../operations/find.ts';
+import { leaders } from '../../results/leaders.ts';
 import { trialView, type TrialView } from '../../results/views.ts';
 import { addedNames, type Plan, variedNames } from '../../study/plan.ts';
+import type { StudyState } from '../../study/state.ts';
 import type { Trial, TrialState } from '../../study/trial.ts';
 import { FILE_CONCURRENCY } from '../../system/files.ts';
-import { chunks, unique } from '../../values/collections.ts';
+import { unique } from '../../values/collections.ts';
 import { toJson } from '../../values/json.ts';
 import { formatDuration } from '../../values/units.ts';
 import { showParam, showSpread } from '../describe.ts';
-import { type JsonOption, printJson, say, table, write } from '../output.ts';
+import { type JsonOption, say, table, write } from '../output.ts';
 import { clean, inertJson } from '../terminal-text.ts';
 
 const METRIC_COLUMNS = 4;
+/** Of a running trial that has written more, only the end is read. */
+const LIVE_BYTES = 4 * 2 ** 20;
 
 /** A running trial shows what it has reported so far. */
 async function liveView({ layout, state: { plan } }: Ledger, trial: Trial): Promise<TrialView> {
   if (trial.state !== 'running') return trialView(layout, trial);
-  const span = { first: (trial.forgiven ?? 0) + 1, last: trial.attempts.length, ended: false };
-  const { metrics } = await readReports({ layout, plan, trial: trial.trial }, span);
+  const { metrics } = await readReports(
+    { layout, plan, trial: trial.trial },
+    { ...spanOf(trial), tailBytes: LIVE_BYTES },
+  );
   return trialView(layout, { ...trial, metrics });
 }
 
-function trialLines(plan: Plan, views: TrialView[]): string[] {
+/** The first trials decide which metrics are shown. */
+function columnsOf(plan: Plan, first: TrialView[]): { names: string[]; row: (view: TrialView) => string[] } {
   const { objective } = plan;
   const varied = [...addedNames(plan), ...variedNames(plan)];
-  const reported = unique(views.slice(0, 1000).flatMap(({ metrics }) => Object.keys(metrics)));
+  const reported = unique(first.flatMap(({ metrics }) => Object.keys(metrics)));
   const metrics = unique([...objective.goals.map(({ metric }) => metric), ...reported]).slice(
     0,
     Math.max(METRIC_COLUMNS, objective.goals.length),
@@ -49,7 +57,27 @@ function trialLines(plan: Plan, views: TrialView[]): string[] {
       note.filter(Boolean).join(': '),
     ];
   };
-  return table([['TRIAL', 'STATE', ...metrics, ...varied, 'TIME', 'NOTE'], ...views.map(row)]);
+  return { names: ['TRIAL', 'STATE', ...metrics, ...varied, 'TIME', 'NOTE'], row };
+}
+
+async function printTable({ plan, issued }: StudyState, batches: AsyncIterable<TrialView[]>): Promise<void> {
+  const widths = [String(issued).length];
+  let columns: ReturnType<typeof columnsOf> | undefined;
+  const print = (rows: string[][]): Promise<void> => write(`${clean(table(rows, widths).join('\n'))}\n`);
+  for await (const views of batches) {
+    const heading = columns ? [] : [(columns = columnsOf(plan, views)).names];
+    await print([...heading, ...views.map(columns.row)]);
+  }
+  if (!columns) await print([columnsOf(plan, []).names]);
+}
+
+async function printList(batches: AsyncIterable<unknown[]>, separator: string): Promise<void> {
+  let isFirst = true;
+  for await (const items of batches) {
+    await write(`${isFirst ? '[' : separator}${inertJson(items.map(toJson).join(separator))}`);
+    isFirst = false;
+  }
+  await write(isFirst ? '[]\n' : ']\n');
 }
 
 export async function trialsCommand(
@@ -57,26 +85,27 @@ export async function trialsCommand(
   values: string[],
   options: JsonOption & { state?: TrialState[]; top?: number; directories?: boolean },
 ): Promise<void> {
-  const history = await openHistory(study);
-  const { ledger } = history;
+  const ledger = await openStudy(study);
   await reviveEngine(say);
   const select = values.length > 0 ? await import('../../operations/select.ts') : undefined;
   const hasValues = select?.valueFilter(ledger.state.plan.space, values);
-  const trials = (options.top === undefined ? history.trials() : history.leaders())
-    .filter(({ state, params }) => (options.state?.includes(state) ?? true) && (hasValues?.(params) ?? true))
-    .slice(0, options.top);
-  if (options.directories) {
-    const directories = trials.map(({ trial }) => ledger.layout.work(trial));
-    const lines = directories.map((path) => `${path}\n`).join('');
-    // A program needs the paths as they are.
-    return options.json ? printJson(directories) : write(process.stdout.isTTY ? clean(lines) : lines);
+  const isWanted = ({ state, params }: Trial): boolean =>
+    (options.state?.includes(state) ?? true) && (hasValues?.(params) ?? true);
+  async function* chosen<T>(show: (trial: Trial) => T | Promise<T>): AsyncGenerator<T[]> {
+    const { top } = options;
+    const batches = top === undefined ? new Snapshot(ledger).batches() : [await leaders(ledger, top, isWanted)];
+    for await (const batch of batches) {
+      const trials = batch.filter(isWanted);
+      if (trials.length > 0) yield pMap(trials, show, FILE_CONCURRENCY);
+    }
   }
-  const viewsOf = (some: Trial[]): Promise<TrialView[]> =>
-    pMap(some, (trial) => liveView(ledger, trial), FILE_CONCURRENCY);
-  if (!options.json) return write(`${clean(trialLines(ledger.state.plan, await viewsOf(trials)).join('\n'))}\n`);
-  await write('[');
-  for (const [i, some] of chunks(trials, 1000).entries()) {
-    await write(inertJson(`${i > 0 ? ',\n' : ''}${(await viewsOf(some)).map(toJson).join(',\n')}`));
+  if (!options.directories) {
+    const views = chosen((trial) => liveView(ledger, trial));
+    return options.json ? printList(views, ',\n') : printTable(ledger.state, views);
   }
-  await write(']\n');
+  const directories = chosen(({ trial }) => ledger.layout.work(trial));
+  if (options.json) return printList(directories, ',');
+  // A program needs the paths as they are.
+  const show = process.stdout.isTTY ? clean : String;
+  for await (const paths of directories) await write(show(`${paths.join('\n')}\n`));
 }

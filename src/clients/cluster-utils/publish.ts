@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import type { History } from '../../directory/history.ts';
+import { derivedWriter } from '../../results/csv.ts';
 import { type ClusterUtilsClient, parallelLimit } from '../../study/plan.ts';
 import type { Trial } from '../../study/trial.ts';
-import { removeFile, replaceFile } from '../../system/files.ts';
+import { replaceFile } from '../../system/files.ts';
 import { localTime } from '../../system/clock.ts';
 import { tendDirectories } from './directories.ts';
 import { readRows, type Row } from './rows.ts';
@@ -28,6 +29,7 @@ export async function publishForClusterUtils(
   moment: { isFinal: boolean; isNeeded: (trial: Trial) => boolean },
 ): Promise<void> {
   const { layout, state } = history.ledger;
+  const write = derivedWriter(history.ledger);
   const metadata = {
     run_type: client.runType === 'grid' ? 'GRID_SEARCH' : 'HP_OPTIMIZATION',
     start_time: localTime(state.createdAt),
@@ -35,7 +37,7 @@ export async function publishForClusterUtils(
   await replaceFile(join(layout.root, 'metadata.json'), JSON.stringify(metadata));
   const rows = await readRows(history, client);
   for (const [name, table] of Object.entries(tablesOf(history, client, rows))) {
-    await (rows.length > 0 ? replaceFile(join(layout.root, name), table) : removeFile(join(layout.root, name)));
+    await write(join(layout.root, name), rows.length > 0 ? table : undefined);
   }
   const [goal] = state.plan.objective.goals;
   const best = goal ? rankRows(rows, goal).map(({ trial }) => trial) : [];

@@ -1,0 +1,33 @@
+import { resolve } from 'node:path';
+import { reviveEngine } from '../../engine/revive.ts';
+import { StudyqError } from '../../errors.ts';
+import { exportToFile, formatOfFile, type RowKind, tableOfStudy } from '../../operations/export.ts';
+import { mentionNewer, openStudy } from '../../operations/find.ts';
+import { type TableFormat, textOf } from '../../results/table.ts';
+import { plural } from '../../values/collections.ts';
+import { type JsonOption, printJson, say, write } from '../output.ts';
+
+interface Options extends JsonOption {
+  output?: string;
+  format?: TableFormat;
+  rows: RowKind;
+}
+
+export async function exportCommand(study: string, { output = '-', format, rows, json }: Options): Promise<void> {
+  const isPrinted = output === '-';
+  format ??= isPrinted ? (json ? 'json' : 'csv') : formatOfFile(output);
+  if (isPrinted && json && format !== 'json') {
+    throw new StudyqError('usage', `--json and --format ${format} both want standard output.`, 'Add --output FILE.');
+  }
+  const ledger = await openStudy(study);
+  await mentionNewer(ledger.layout.root, say);
+  await reviveEngine(say);
+  if (isPrinted) {
+    for await (const text of textOf(await tableOfStudy(ledger, rows), format)) await write(text);
+    return;
+  }
+  const count = await exportToFile(ledger, rows, format, output);
+  if (count === undefined) return;
+  if (json) printJson({ study: ledger.identity.name, output: resolve(output), format, rows: count });
+  else say(`Wrote ${plural(count, 'row')} to ${output}.`);
+}

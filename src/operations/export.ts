@@ -1,0 +1,71 @@
+import { realpath, stat, writeFile } from 'node:fs/promises';
+import { basename, dirname, extname, join, resolve } from 'node:path';
+import type { Ledger } from '../directory/ledger.ts';
+import { Snapshot } from '../directory/snapshot.ts';
+import { hasCode, StudyqError } from '../errors.ts';
+import { type Cell, type Table, type TableFormat, textOf } from '../results/table.ts';
+import { groupTable, stepTable, trialTable } from '../results/tables.ts';
+import { ifPresent, isInside, replaceFile } from '../system/files.ts';
+
+const TABLES = { trials: trialTable, groups: groupTable, steps: stepTable };
+export type RowKind = keyof typeof TABLES;
+
+const ENDINGS: Record<string, TableFormat> = { '.csv': 'csv', '.json': 'json', '.jsonl': 'jsonl', '.ndjson': 'jsonl' };
+
+export function formatOfFile(path: string): TableFormat {
+  const format = ENDINGS[extname(path).toLowerCase()];
+  if (format) return format;
+  throw new StudyqError(
+    'usage',
+    `The name ${path} does not say which format to write.`,
+    'End it in .csv, .json or .jsonl, or add --format.',
+  );
+}
+
+export async function tableOfStudy(ledger: Ledger, rows: RowKind): Promise<Table> {
+  return TABLES[rows](new Snapshot(ledger));
+}
+
+/** Where the file really is, so that a link to it stays one. */
+async function placeFor({ layout }: Ledger, given: string): Promise<string> {
+  const folder = await ifPresent(realpath(dirname(resolve(given))));
+  if (!folder) throw new StudyqError('usage', `There is no folder ${dirname(given)}.`, 'Create it first.');
+  const path = (await ifPresent(realpath(given))) ?? join(folder, basename(given));
+  if ([layout.identity, layout.environment, layout.warmStart, layout.journal].some((own) => isInside(own, path))) {
+    throw new StudyqError('usage', `${given} is part of the study's record.`, 'Choose another --output.');
+  }
+  return path;
+}
+
+/** Writes a table whole or not at all, and returns how many rows it has; undefined if a pipe's reader left early. */
+export async function exportToFile(
+  ledger: Ledger,
+  kind: RowKind,
+  format: TableFormat,
+  given: string,
+): Promise<number | undefined> {
+  const found = await ifPresent(stat(given));
+  if (found?.isDirectory()) {
+    throw new StudyqError('usage', `${given} is a folder.`, 'Give --output the name of a file.');
+  }
+  const isStream = found?.isFile() === false || /^\/dev\/(std|fd\/)/.test(given);
+  const path = isStream ? undefined : await placeFor(ledger, given);
+  const table = await tableOfStudy(ledger, kind);
+  let count = 0;
+  async function* rows(): AsyncGenerator<Cell[][]> {
+    for await (const some of table.rows) {
+      count += some.length;
+      yield some;
+    }
+  }
+  const text = textOf({ ...table, rows: rows() }, format);
+  try {
+    // A pipe or a device cannot be replaced.
+    await (path === undefined ? writeFile(given, text, { flag: 'a' }) : replaceFile(path, text, { mode: found?.mode }));
+  } catch (error) {
+    if (hasCode(error, 'EPIPE')) return undefined;
+    if (!hasCode(error, 'EACCES', 'EROFS') || !String(error).includes(basename(path ?? given))) throw error;
+    throw new StudyqError('usage', `${given} cannot be written: no permission.`, 'Choose another --output.');
+  }
+  return count;
+}

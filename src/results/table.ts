@@ -1,0 +1,82 @@
+import { stringify } from 'csv-stringify/sync';
+import type { Metric } from '../study/objective.ts';
+import { Verbatim } from '../values/json.ts';
+import { INFINITY_TEXT } from '../values/numeral.ts';
+import { isNumber, literalText } from '../values/params.ts';
+
+export type TableFormat = 'csv' | 'json' | 'jsonl';
+
+/** A parameter is `Verbatim`, which keeps the kind and digits of its number. */
+export type Cell = Metric | Verbatim | undefined;
+
+export interface Column<Row> {
+  name: string;
+  cell(row: Row): Cell;
+}
+
+export interface Table {
+  names: string[];
+  /** Some rows at a time. */
+  rows: AsyncIterable<Cell[][]>;
+}
+
+const NOT_FINITE = new Map([
+  ['NaN', 'NaN'],
+  ['Infinity', 'inf'],
+  ['-Infinity', '-inf'],
+]);
+
+/** Whatever could steer a terminal is spelled out, as JSON does. */
+function spellControls(text: string): string {
+  return text.replaceAll(
+    /[^\P{Cc}\n\r\t]|[\u202a-\u202e\u2066-\u2069]/gu,
+    (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** A spreadsheet would run text that starts like a formula, so such text gets the apostrophe that marks it as text. */
+function csvText(text: string): string {
+  return spellControls(/^[=+\-@\t\r\n]/.test(text) ? `'${text}` : text);
+}
+
+function csvCell(cell: Cell): string {
+  if (cell instanceof Verbatim) return isNumber(cell.text) ? literalText(cell.text) : csvText(literalText(cell.text));
+  return typeof cell === 'string' ? (NOT_FINITE.get(cell) ?? csvText(cell)) : String(cell ?? '');
+}
+
+function jsonCell(cell: Cell): string {
+  if (!(cell instanceof Verbatim)) return JSON.stringify(cell ?? null);
+  const { text } = cell;
+  return isNumber(text) && text.endsWith(INFINITY_TEXT) ? `"${text.replace(INFINITY_TEXT, 'Infinity')}"` : text;
+}
+
+async function* csvTextOf({ names, rows }: Table): AsyncGenerator<string> {
+  const lines = (cells: string[][]): string => stringify(cells, { quoted_match: /\r/ });
+  yield lines([names.map(csvText)]);
+  for await (const some of rows) yield lines(some.map((row) => row.map(csvCell)));
+}
+
+async function* jsonTextOf({ names, rows }: Table, isList: boolean): AsyncGenerator<string> {
+  const keys = names.map((name) => `${JSON.stringify(name)}:`);
+  const objectOf = (row: Cell[]): string => `{${row.map((cell, i) => keys[i] + jsonCell(cell)).join(',')}}`;
+  let isFirst = true;
+  for await (const some of rows) {
+    if (some.length === 0) continue;
+    const text = spellControls(some.map(objectOf).join(isList ? ',\n' : '\n'));
+    yield isList ? `${isFirst ? '[' : ',\n'}${text}` : `${text}\n`;
+    isFirst = false;
+  }
+  if (isList) yield isFirst ? '[]\n' : ']\n';
+}
+
+/** A table's text, a piece at a time. */
+export function textOf(table: Table, format: TableFormat): AsyncGenerator<string> {
+  return format === 'csv' ? csvTextOf(table) : jsonTextOf(table, format === 'json');
+}
+
+export function tableOf<Row>(columns: Column<Row>[], batches: AsyncIterable<Row[]>): Table {
+  async function* rows(): AsyncGenerator<Cell[][]> {
+    for await (const batch of batches) yield batch.map((row) => columns.map((column) => column.cell(row)));
+  }
+  return { names: columns.map(({ name }) => name), rows: rows() };
+}

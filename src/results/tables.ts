@@ -1,0 +1,149 @@
+import { countIn } from '../directory/census.ts';
+import { openConfined } from '../directory/confined.ts';
+import type { Snapshot } from '../directory/snapshot.ts';
+import { hasCode } from '../errors.ts';
+import { keptReports, readReports, type Source, spanOf } from '../job/reports.ts';
+import { continuesCheckpoints } from '../search/algorithms.ts';
+import type { Metrics } from '../study/objective.ts';
+import { addedNames, repeatsOf } from '../study/plan.ts';
+import { type Judged, judgePoint } from '../study/repeats.ts';
+import type { Trial } from '../study/trial.ts';
+import { chunks, unique } from '../values/collections.ts';
+import { Verbatim } from '../values/json.ts';
+import type { Params } from '../values/params.ts';
+import { type Cell, type Column, type Table, tableOf } from './table.ts';
+import { runSeconds, sentAttempts } from './views.ts';
+
+/** What every kind of row has. */
+interface Values {
+  params: Params;
+  metrics: Metrics;
+}
+
+interface Layout<Row> {
+  head: Column<Row>[];
+  tail?: Column<Row>[];
+  /** A further column after each metric's. */
+  beside?: (metric: string) => Column<Row>;
+}
+
+function own<T>(values: Record<string, T>, name: string): T | undefined {
+  return Object.hasOwn(values, name) ? values[name] : undefined;
+}
+
+/** The parameters and metrics between a table's own columns. One whose name is taken says which of the two it is. */
+function columnsOf<Row extends Values>(
+  { plan, census }: Snapshot,
+  { head, tail = [], beside }: Layout<Row>,
+): Column<Row>[] {
+  const taken = new Set([...head, ...tail].map(({ name }) => name));
+  const labelled = (group: string, column: Column<Row>): Column<Row> => {
+    let { name } = column;
+    while (taken.has(name)) name = `${group}.${name}`;
+    taken.add(name);
+    return { ...column, name };
+  };
+  const paramCell = ({ params }: Row, name: string): Cell => {
+    const literal = own(params, name);
+    return literal === undefined ? undefined : new Verbatim(literal);
+  };
+  const params = [...plan.space.flatMap(({ names }) => names), ...addedNames(plan)];
+  const metrics = unique([...plan.objective.goals.map(({ metric }) => metric), ...census.metrics]);
+  return [
+    ...head,
+    ...params.map((name) => labelled('params', { name, cell: (row) => paramCell(row, name) })),
+    ...metrics
+      .flatMap((name) => [{ name, cell: (row: Row) => own(row.metrics, name) }, ...(beside ? [beside(name)] : [])])
+      .map((column) => labelled('metrics', column)),
+    ...tail,
+  ];
+}
+
+/** A row for every trial, whatever became of it. */
+export function trialTable(snapshot: Snapshot): Table {
+  const { plan, census, layout } = snapshot;
+  const head: Column<Trial>[] = [
+    { name: 'trial', cell: ({ trial }) => trial },
+    { name: 'state', cell: ({ state }) => state },
+    ...(census.hasRepeats ? [{ name: 'repeat', cell: ({ repeat = 0 }: Trial) => repeat }] : []),
+    ...(continuesCheckpoints(plan.search) ? [{ name: 'from', cell: ({ from }: Trial) => from }] : []),
+  ];
+  const tail: Column<Trial>[] = [
+    { name: 'attempts', cell: (trial) => sentAttempts(trial).length },
+    { name: 'outcome', cell: ({ attempts }) => attempts.at(-1)?.outcome },
+    { name: 'exit_code', cell: ({ attempts }) => attempts.at(-1)?.exitCode },
+    { name: 'cause', cell: ({ attempts }) => attempts.at(-1)?.cause },
+    { name: 'seconds', cell: runSeconds },
+    { name: 'host', cell: ({ attempts }) => attempts.at(-1)?.host },
+    { name: 'directory', cell: ({ trial }) => layout.trial(trial).slice(layout.root.length + 1) },
+  ];
+  return tableOf(columnsOf(snapshot, { head, tail }), snapshot.batches());
+}
+
+interface Group extends Values {
+  trials: Trial[];
+  judged: Judged | undefined;
+}
+
+/** A row for every point, with the mean and deviation of each metric once all its repeats have succeeded. */
+export function groupTable(snapshot: Snapshot): Table {
+  const { plan } = snapshot;
+  const repeats = repeatsOf(plan);
+  async function* groups(): AsyncGenerator<Group[]> {
+    for await (const batch of snapshot.batches()) {
+      yield chunks(batch, repeats).map((trials) => {
+        const judged = judgePoint(plan.objective, repeats, trials);
+        return { trials, judged, params: trials[0]?.params ?? {}, metrics: judged?.metrics ?? {} };
+      });
+    }
+  }
+  const head: Column<Group>[] = [
+    { name: 'trial', cell: ({ trials }) => trials[0]?.trial },
+    { name: 'repeats', cell: ({ trials }) => trials.length },
+    { name: 'succeeded', cell: ({ trials }) => trials.filter(({ state }) => state === 'succeeded').length },
+  ];
+  const beside = (metric: string): Column<Group> => ({
+    name: `${metric}.std`,
+    cell: ({ judged }) => own(judged?.group?.deviations ?? {}, metric),
+  });
+  return tableOf(columnsOf(snapshot, { head, beside }), groups());
+}
+
+interface Step extends Values {
+  trial: number;
+  attempt: number;
+  step: number | undefined;
+}
+
+function ignoreRefusal(error: unknown): undefined {
+  if (!hasCode(error, 'refused')) throw error;
+}
+
+/** A row for every report that no later attempt has superseded. */
+export async function stepTable(snapshot: Snapshot): Promise<Table> {
+  const { layout, plan, census, live } = snapshot;
+  // A link in a file's place could lead to the captured environment, so it is not followed.
+  const openFile: Source['openFile'] = (path) => openConfined(layout, path).catch(ignoreRefusal);
+  // The journal has yet to hear what these report.
+  for (const trial of live.values()) {
+    if (trial.state === 'running') {
+      countIn(census, await readReports({ layout, plan, trial: trial.trial, openFile }, spanOf(trial)));
+    }
+  }
+  census.metrics.delete('step');
+  async function* steps(): AsyncGenerator<Step[]> {
+    for await (const batch of snapshot.batches()) {
+      for (const one of batch) {
+        const { trial, params } = one;
+        for await (const { attempt, reports } of keptReports({ layout, plan, trial, openFile }, spanOf(one))) {
+          yield reports.map(({ step, metrics }) => ({ trial, attempt, step, params, metrics }));
+        }
+      }
+    }
+  }
+  const head = (['trial', 'attempt', 'step'] as const).map((name): Column<Step> => ({
+    name,
+    cell: (row) => row[name],
+  }));
+  return tableOf(columnsOf(snapshot, { head }), steps());
+}
