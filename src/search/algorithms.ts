@@ -3,6 +3,7 @@ import type { Params } from '../values/params.ts';
 import type { CemOptions } from './classic/cem.ts';
 import type { PbtOptions } from './classic/pbt.ts';
 import { type HalvingOptions, rungParams } from './classic/rungs.ts';
+import type { RandomOptions } from './random.ts';
 
 /** What a study must know of an algorithm without loading its maths. */
 interface Traits<Options> {
@@ -43,20 +44,12 @@ const CHAIN = traits<ChainOptions>({
   adds: ({ stages = [] }) => Object.fromEntries(stages.flatMap((stage) => Object.entries(startingParams(stage)))),
 });
 
-export const ALGORITHMS = {
-  auto: LEARNS,
-  gp: LEARNS,
-  tpe: LEARNS,
-  random: traits<{ replacement?: boolean }>({ learns: false, revisits: ({ replacement = false }) => replacement }),
+/** The algorithms that do more, or less, than learn from results and try each point once. */
+const UNUSUAL: Record<string, Traits<object>> = {
+  random: traits<RandomOptions>({ learns: false, revisits: ({ replacement = false }) => replacement }),
   grid: traits({ learns: false }),
   sobol: traits({ learns: false }),
-  cmaes: LEARNS,
   cem: traits<CemOptions>({ learns: true, revisits: ({ restarts = false }) => restarts }),
-  local: LEARNS,
-  genetic: LEARNS,
-  de: LEARNS,
-  one_plus_one: LEARNS,
-  pso: LEARNS,
   halving: traits<HalvingOptions>({ ...CONTINUES, adds: (options) => rungParams(options, 0) }),
   pbt: traits<PbtOptions>({
     ...CONTINUES,
@@ -68,15 +61,13 @@ export const ALGORITHMS = {
   external: traits({ learns: true, revisits: () => true }),
 };
 
-export type AlgorithmName = keyof typeof ALGORITHMS;
-
 export interface AlgorithmChoice {
   algorithm: string;
   options: object;
 }
 
 export function traitsOf({ algorithm }: Pick<AlgorithmChoice, 'algorithm'>): Traits<object> {
-  return ALGORITHMS[algorithm as AlgorithmName];
+  return UNUSUAL[algorithm] ?? LEARNS;
 }
 
 export function startingParams(choice: AlgorithmChoice): Params {

@@ -1,5 +1,5 @@
 import { gp } from './gp/gp.ts';
-import type { Sampler } from './sampler.ts';
+import { defineSampler } from './sampler.ts';
 import { tpe } from './tpe/tpe.ts';
 
 const MOST_POINTS = 150;
@@ -11,7 +11,7 @@ const HANDOVER = 300;
 const TPE_EVERY = 3;
 
 /** `gp` with models of a size that keeps suggestions quick, joined by `tpe` once they hold little of the history. */
-export const auto: Sampler = (setup) => {
+export const auto = defineSampler({}, (setup) => {
   const width = setup.axes.filter(({ size }) => size > 1).length * setup.goals;
   const max_points = Math.max(FEWEST_POINTS, Math.min(MOST_POINTS, Math.floor(Math.sqrt(MOST_WORK / width))));
   const modelled = gp({ ...setup, options: { max_points } });
@@ -20,4 +20,4 @@ export const auto: Sampler = (setup) => {
     if (input.history.length >= HANDOVER && input.index % TPE_EVERY === 0) yield* estimated(input);
     yield* modelled(input);
   };
-};
+});

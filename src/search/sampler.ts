@@ -1,5 +1,6 @@
 import type { Params } from '../values/params.ts';
 import type { Axis } from './axis.ts';
+import type { OptionsOf, OptionTable } from './options.ts';
 import type { Rng } from './rng.ts';
 
 /** What a sampler wants to be told again about a point that it proposed. It is stored with the trial. */
@@ -68,3 +69,11 @@ export type Proposals = Iterable<Proposal | 'wait' | 'done'>;
  * restart, must give the very same ones. It may be asked about a point that is then never tried.
  */
 export type Sampler<Options = object> = (setup: SamplerSetup<Options>) => (input: SamplerInput) => Proposals;
+
+/** A sampler with the options that a spec may give it. A line in samplers.ts then makes it an algorithm. */
+export function defineSampler<Table extends OptionTable>(
+  options: Table,
+  sampler: Sampler<OptionsOf<Table>>,
+): Sampler<OptionsOf<Table>> & { options: OptionTable } {
+  return Object.assign(sampler, { options });
+}

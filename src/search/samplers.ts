@@ -1,4 +1,5 @@
-import type { AlgorithmName } from './algorithms.ts';
+import { required } from '../errors.ts';
+import { auto } from './auto.ts';
 import { cem } from './classic/cem.ts';
 import { chainOf } from './classic/chain.ts';
 import { cmaes } from './classic/cmaes/cmaes.ts';
@@ -10,15 +11,17 @@ import { onePlusOne } from './classic/one-plus-one.ts';
 import { pbt } from './classic/pbt.ts';
 import { pso } from './classic/pso.ts';
 import { sobol } from './classic/sobol/sobol.ts';
-import { MODELS } from './models.ts';
+import { gp } from './gp/gp.ts';
+import type { OptionTable } from './options.ts';
 import { random } from './random.ts';
 import type { Sampler, SamplerSetup } from './sampler.ts';
+import { tpe } from './tpe/tpe.ts';
 
-/** The others have no maths of ours. */
-type Sampled = Exclude<AlgorithmName, 'grid' | 'list' | 'external'>;
-
-const SAMPLERS: Record<Sampled, Sampler<never>> = {
-  ...MODELS,
+/** By their names in a spec. */
+export const SAMPLERS: Record<string, Sampler<never> & { options: OptionTable }> = {
+  auto,
+  gp,
+  tpe,
   random,
   sobol,
   cmaes,
@@ -30,10 +33,10 @@ const SAMPLERS: Record<Sampled, Sampler<never>> = {
   pso,
   halving,
   pbt,
-  chain: chainOf(createSampler),
 };
 
-/** The options have been checked against the algorithm's own schema. */
+/** The options have been checked against the algorithm's own table. */
 export function createSampler(algorithm: string, setup: SamplerSetup<object>): ReturnType<Sampler> {
-  return SAMPLERS[algorithm as Sampled](setup as SamplerSetup<never>);
+  const sampler = algorithm === 'chain' ? chainOf(createSampler) : required(SAMPLERS[algorithm], algorithm);
+  return sampler(setup as SamplerSetup<never>);
 }

@@ -1,7 +1,8 @@
+import { firstWhere } from '../values/collections.ts';
 import { type Params, paramsKey } from '../values/params.ts';
 import { startingParams } from './algorithms.ts';
+import { anyPoints, extended } from './any-points.ts';
 import { type Axis, toAxes, unitOf } from './axis.ts';
-import { anyPoints, extended } from './classic/moves.ts';
 import { createRng } from './rng.ts';
 import type { Notes, Observation, Point, Proposal, Proposals, SamplerInput } from './sampler.ts';
 import { createSampler } from './samplers.ts';
@@ -58,6 +59,7 @@ export class Searcher {
   private readonly all: Point[] = [];
   private readonly history: Observation[] = [];
   private readonly pending: Point[] = [];
+  private readonly keys = new Map<number, string>();
   private readonly tries = new Map<string, number>();
 
   constructor(private readonly setup: SearchSetup) {
@@ -66,16 +68,18 @@ export class Searcher {
   }
 
   /** Adds a point, or replaces what was known of it. */
-  note({ trial, params, from, notes, result, stale }: PointRecord): void {
+  note({ trial, params, from, notes, result, stale }: PointRecord, key: string = paramsKey(params)): void {
+    const isSame = this.keys.get(trial) === key;
     const old = this.remove(trial);
     // A point that a person adds may take the number of one that was noted before it was stored.
-    const unit = old && paramsKey(old.params) === paramsKey(params) ? old.unit : unitOf(this.axes, params);
+    const unit = old && isSame ? old.unit : unitOf(this.axes, params);
     const point = { trial, params, from, notes, unit };
     const seen = typeof result === 'object' && { ...point, losses: result.losses, stopped: result.stopped };
     insert(this.all, seen || point);
     if (seen) insert(this.history, seen);
     else if (result === 'pending') insert(this.pending, point);
-    if (!stale) this.count(params, 1);
+    this.keys.set(trial, key);
+    if (!stale) this.count(key, 1);
   }
 
   /** New points, the same for the same points and results. It leaves them to be noted once they are stored. */
@@ -89,9 +93,9 @@ export class Searcher {
         const index = trial / repeats;
         const chosen = this.choose({ history, pending, all, index, budget, rng: createRng(seed, index) });
         if (typeof chosen === 'string') return { suggestions, spent: chosen === 'done' || pending.length === 0 };
-        const { params, from, notes } = chosen;
-        suggestions.push({ params, from, notes, repeat: this.tries.get(paramsKey(params)) });
-        this.note({ trial, params, from, notes, result: 'pending' });
+        const { params, from, notes, key } = chosen;
+        suggestions.push({ params, from, notes, repeat: this.tries.get(key) });
+        this.note({ trial, params, from, notes, result: 'pending' }, key);
       }
       return { suggestions, spent: false };
     } finally {
@@ -99,11 +103,11 @@ export class Searcher {
     }
   }
 
-  private choose(input: SamplerInput): Proposal | 'wait' | 'done' {
+  private choose(input: SamplerInput): (Proposal & { key: string }) | 'wait' | 'done' {
     for (const proposal of this.candidates(input)) {
-      if (typeof proposal === 'string' || proposal.again || !this.tries.has(paramsKey(proposal.params))) {
-        return proposal;
-      }
+      if (typeof proposal === 'string') return proposal;
+      const key = paramsKey(proposal.params);
+      if (proposal.again || !this.tries.has(key)) return { ...proposal, key };
     }
     return 'done';
   }
@@ -118,12 +122,12 @@ export class Searcher {
       const place = placeOf(points, trial);
       return points[place]?.trial === trial ? points.splice(place, 1)[0] : undefined;
     });
-    if (old) this.count(old.params, -1);
+    if (old) this.count(this.keys.get(trial)!, -1);
+    this.keys.delete(trial);
     return old;
   }
 
-  private count(params: Params, change: number): void {
-    const key = paramsKey(params);
+  private count(key: string, change: number): void {
     const tries = (this.tries.get(key) ?? 0) + change;
     if (tries > 0) this.tries.set(key, tries);
     else this.tries.delete(key);
@@ -132,13 +136,7 @@ export class Searcher {
 
 /** Where a trial is, or belongs, in a sorted list. */
 function placeOf(points: Point[], trial: number): number {
-  let [low, high] = [0, points.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (points[middle]!.trial < trial) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return firstWhere(points.length, (i) => points[i]!.trial >= trial);
 }
 
 function insert<T extends Point>(points: T[], point: T): void {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Command } from '../template/command.ts';
 import { splitWords } from '../template/quote.ts';
 import { Numeral } from '../values/numeral.ts';
 import { type Parsed, parseDurationMs, parseSizeMb } from '../values/units.ts';
@@ -91,3 +92,7 @@ const line = parsedBy<string[]>((source) => {
 
 /** Arguments, as a list or as one line. */
 export const words = byShape<string[]>((value) => (Array.isArray(value) ? z.array(anyText) : line));
+
+const argumentList = z.array(anyText).refine((list) => list[0], 'it must start with a program');
+
+export const command = byShape<Command>((value) => (Array.isArray(value) ? argumentList : text));

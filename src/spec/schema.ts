@@ -1,12 +1,11 @@
 import * as z from 'zod';
-import { type AlgorithmName, ALGORITHMS } from '../search/algorithms.ts';
 import { checkResource, type ResourceRequest, SCALAR_RESOURCES, type ScalarResource } from '../study/resources.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
 import { isTable, type Value } from '../values/json.ts';
-import { command } from './command-field.ts';
 import {
   anyText,
   byShape,
+  command,
   deadline,
   duration,
   listOf,
@@ -19,6 +18,7 @@ import {
   words,
 } from './fields.ts';
 import { earlyStopping } from './search/early-stopping.ts';
+import { ALGORITHM_NAMES } from './search/options.ts';
 import { points } from './search/point-field.ts';
 
 export const MOST_TRIALS = 10_000_000;
@@ -103,7 +103,7 @@ export const SECTIONS = {
   objective: table({ minimize: listOf(text), maximize: listOf(text), use: z.enum(['last', 'best']) }),
   metrics: mapOf(z.string().min(1), text),
   search: table({
-    algorithm: z.enum(Object.keys(ALGORITHMS) as AlgorithmName[]),
+    algorithm: z.enum(ALGORITHM_NAMES),
     trials: whole(1, MOST_TRIALS),
     parallel: whole(1, 100_000),
     seed: whole(0, Number.MAX_SAFE_INTEGER),

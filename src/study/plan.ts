@@ -2,7 +2,7 @@ import { startingParams, traitsOf } from '../search/algorithms.ts';
 import type { Space } from '../search/space.ts';
 import type { Command } from '../template/command.ts';
 import type { FlagStyle } from '../template/placeholders.ts';
-import type { Params } from '../values/params.ts';
+import type { Literal, Params } from '../values/params.ts';
 import type { Objective } from './objective.ts';
 import type { Packing } from './pool.ts';
 import type { ResourceRequest } from './resources.ts';
@@ -30,6 +30,13 @@ export interface Search {
   parallel?: number;
   deadline?: { afterMs: number } | { at: number };
   target?: number;
+}
+
+export interface ExternalOptions {
+  command?: Command;
+  /** Passed on as it is. */
+  settings?: Literal;
+  timeout?: number;
 }
 
 export interface EarlyStopping {

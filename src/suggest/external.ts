@@ -6,10 +6,10 @@ import type { PointRecord, Suggested, SuggestRequest } from '../search/searcher.
 import type { Dimension } from '../search/space.ts';
 import { parseText } from '../spec/document/read.ts';
 import { literalProblem } from '../spec/literal.ts';
-import { repeatsOf } from '../study/plan.ts';
+import { type ExternalOptions, repeatsOf } from '../study/plan.ts';
 import type { Variables } from '../system/programs.ts';
 import { run, wordsOf } from '../system/run.ts';
-import { type Command, shellArguments } from '../template/command.ts';
+import { shellArguments } from '../template/command.ts';
 import { isTable, toJson, type Value, Verbatim } from '../values/json.ts';
 import { flatParams, type Literal, type Params } from '../values/params.ts';
 import type { SearchPlan } from './suggester.ts';
@@ -17,13 +17,6 @@ import type { SearchPlan } from './suggester.ts';
 /** The version of the request. Keys may be added within one. */
 const PROTOCOL = 1;
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
-
-export interface ExternalOptions {
-  command?: Command;
-  /** Passed on as it is. */
-  settings?: Literal;
-  timeout?: number;
-}
 
 const verbatim = (literal: Literal): Verbatim => new Verbatim(literal);
 

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { createOptimizer } from '../../src/index.ts';
-import { ALGORITHMS, traitsOf } from '../../src/search/algorithms.ts';
+import { traitsOf } from '../../src/search/algorithms.ts';
 import { createRng } from '../../src/search/rng.ts';
+import { SAMPLERS } from '../../src/search/samplers.ts';
 import { range } from '../support/lab.ts';
 import { planOf } from '../support/plans.ts';
 import { searcherOf } from './driver.ts';
@@ -13,7 +14,6 @@ const OPTIONS = {
   de: { population: 5 },
   pso: { population: 5 },
 };
-const SAMPLERS = Object.keys(ALGORITHMS).filter((name) => !['grid', 'list', 'external'].includes(name));
 
 const int = (min, max) => fc.integer({ min, max });
 const forms = fc.oneof(
@@ -75,7 +75,7 @@ async function run(params, algorithm, { seed = 0, trials = 30, goals = 1, failin
   return asked;
 }
 
-describe.each(SAMPLERS)('%s', (algorithm) => {
+describe.each([...Object.keys(SAMPLERS), 'chain'])('%s', (algorithm) => {
   const { continues, revisits } = traitsOf({ algorithm });
   const mayRepeat = revisits?.(OPTIONS[algorithm] ?? {});
 

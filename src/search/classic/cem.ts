@@ -2,9 +2,10 @@ import { groupBy, sum, unique } from '../../values/collections.ts';
 import { Numeral } from '../../values/numeral.ts';
 import { type Literal, type Params, paramsKey } from '../../values/params.ts';
 import { type Axis, buildPoint } from '../axis.ts';
+import { FLAG, type OptionsOf, whole } from '../options.ts';
 import { bestFirst, type Success, successesOf } from '../ranking.ts';
 import { normalDraw, type Rng } from '../rng.ts';
-import type { Sampler } from '../sampler.ts';
+import { defineSampler } from '../sampler.ts';
 import { clampUnit, copyOf, pickOne, TRIES } from './moves.ts';
 
 const SMALLEST_ELITE = 5;
@@ -12,11 +13,8 @@ const MOMENTUM = 3;
 const RESTART_CHANCE = 0.2;
 const ROUNDING_DRAWS = 10;
 
-export interface CemOptions {
-  elite?: number;
-  restarts?: boolean;
-  rounding?: boolean;
-}
+const OPTIONS = { elite: whole(1), restarts: FLAG, rounding: FLAG };
+export type CemOptions = OptionsOf<typeof OPTIONS>;
 
 const meanOf = (numbers: number[]): number => sum(numbers) / numbers.length;
 
@@ -49,7 +47,7 @@ function drawChoice(axis: Axis, places: number[], rng: Rng): Literal[] {
 }
 
 /** The cross-entropy method of cluster_utils: each parameter is drawn from a distribution fitted to the best points. */
-export const cem: Sampler<CemOptions> = ({ axes, options: { elite = 10, restarts = false, rounding = true } }) => {
+export const cem = defineSampler(OPTIONS, ({ axes, options: { elite = 10, restarts = false, rounding = true } }) => {
   const eliteSize = Math.max(SMALLEST_ELITE, elite);
   const keys = new WeakMap<Params, string>();
   const keyOf = ({ params }: Success): string => keys.get(params) ?? keys.set(params, paramsKey(params)).get(params)!;
@@ -80,4 +78,4 @@ export const cem: Sampler<CemOptions> = ({ axes, options: { elite = 10, restarts
       yield { params };
     }
   };
-};
+});

@@ -1,9 +1,17 @@
+import { firstWhere } from '../../values/collections.ts';
 import { type ChainOptions, startingParams } from '../algorithms.ts';
+import { anyPoints } from '../any-points.ts';
 import { walkGrid } from '../grid.ts';
 import type { Point, Proposals, Sampler, SamplerInput, SamplerSetup } from '../sampler.ts';
-import { anyPoints } from './moves.ts';
 
-const stageOf = ({ notes }: Point): number => Number(notes?.chain_stage ?? 0);
+/** The stage in which the point at this place came. One that the user gave names none, and goes by those before it. */
+function stageAt(all: Point[], place: number): number {
+  for (let i = place; i >= 0 && all[i]!.trial >= 0; i--) {
+    const stage = all[i]!.notes?.chain_stage;
+    if (stage !== undefined) return Number(stage);
+  }
+  return 0;
+}
 
 const grid: Sampler = ({ axes }) =>
   function* ({ all }) {
@@ -33,11 +41,11 @@ export function chainOf(
     }
 
     return function* (input) {
-      const own = input.all.filter(({ trial }) => trial >= 0);
-      const current = own.reduce((latest, point) => Math.max(latest, stageOf(point)), 0);
+      const { all } = input;
+      const current = stageAt(all, all.length - 1);
+      const start = firstWhere(all.length, (i) => all[i]!.trial >= 0 && (current === 0 || stageAt(all, i) >= current));
       for (let stage = current; stage < stages.length; stage++) {
-        // Points that the user gave count for the stage during which they came.
-        const used = stage > current ? 0 : own.length - (stage && own.findIndex((point) => stageOf(point) === stage));
+        const used = stage > current ? 0 : all.length - start;
         const { trials = Infinity } = stages[stage]!;
         if (used >= trials) continue;
         const budget = Math.min(trials, input.budget - input.index + used);

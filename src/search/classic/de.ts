@@ -1,15 +1,16 @@
 import { pointAt } from '../axis.ts';
+import { between, whole } from '../options.ts';
 import type { Rng } from '../rng.ts';
-import type { Sampler } from '../sampler.ts';
+import { defineSampler } from '../sampler.ts';
 import { frontOf } from './leader.ts';
 import { freePositions, pickOne, reflect, shuffled, TRIES } from './moves.ts';
 import { populationOf } from './population.ts';
 
-export interface DeOptions {
-  population?: number;
-  weight?: number;
-  crossover?: 'two_points' | number;
-}
+const OPTIONS = {
+  population: whole(4),
+  weight: between(0.01, 2),
+  crossover: { kind: 'name', names: ['two_points'], orElse: between(0, 1) } as const,
+};
 
 /** The positions at which the child takes after the mutant: at least one. */
 function crossed(free: number[], crossover: 'two_points' | number, rng: Rng): Set<number> {
@@ -20,7 +21,7 @@ function crossed(free: number[], crossover: 'two_points' | number, rng: Rng): Se
 }
 
 /** Differential evolution, current-to-best: a child takes its parent's seat if it is better. */
-export const de: Sampler<DeOptions> = ({ axes, options }) => {
+export const de = defineSampler(OPTIONS, ({ axes, options }) => {
   const free = freePositions(axes);
   const { population = Math.min(30, Math.max(10, 2 * free.length)), weight = 0.8, crossover = 'two_points' } = options;
   return function* (input) {
@@ -42,4 +43,4 @@ export const de: Sampler<DeOptions> = ({ axes, options }) => {
       yield { params: pointAt(axes, child) };
     }
   };
-};
+});

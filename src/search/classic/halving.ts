@@ -1,10 +1,10 @@
 import { groupBy } from '../../values/collections.ts';
-import { MODELS } from '../models.ts';
+import { anyPoints, extended } from '../any-points.ts';
 import type { Success } from '../ranking.ts';
-import type { Point, Proposal, Proposals, Sampler, SamplerInput } from '../sampler.ts';
+import { defineSampler, type Point, type Proposal, type Proposals, type SamplerInput } from '../sampler.ts';
+import { tpe } from '../tpe/tpe.ts';
 import { heirsOf, isOwn, warmStarts } from './lineage.ts';
-import { anyPoints, extended } from './moves.ts';
-import { type HalvingOptions, ladderOf, rungParams } from './rungs.ts';
+import { HALVING_OPTIONS, ladderOf, rungParams } from './rungs.ts';
 
 /** The results that a rung needs before `tpe` learns from it rather than from the one below. */
 const MODELLED_RESULTS = 10;
@@ -20,10 +20,10 @@ function modelledRung(input: SamplerInput): SamplerInput {
 }
 
 /** Asynchronous successive halving by promotion: the best part of each rung goes on as new trials with more resource. */
-export const halving: Sampler<HalvingOptions> = (setup) => {
+export const halving = defineSampler(HALVING_OPTIONS, (setup) => {
   const { axes, options } = setup;
   const { top, factor } = ladderOf(options);
-  const model = options.sampler === 'tpe' ? MODELS.tpe({ ...setup, options: {} }) : undefined;
+  const model = options.sampler === 'tpe' ? tpe({ ...setup, options: {} }) : undefined;
 
   function* newcomers(input: SamplerInput): Generator<Proposal> {
     yield* warmStarts(axes, input, Math.ceil(factor));
@@ -63,4 +63,4 @@ export const halving: Sampler<HalvingOptions> = (setup) => {
     yield* lastPush();
     yield pending.length > 0 ? 'wait' : 'done';
   };
-};
+});

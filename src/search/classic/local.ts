@@ -1,13 +1,12 @@
 import type { Literal, Params } from '../../values/params.ts';
 import { type Axis, buildPoint, pointAt, valuesOn } from '../axis.ts';
+import { FACTORS } from '../options.ts';
 import type { Rng } from '../rng.ts';
-import type { Proposal, Sampler } from '../sampler.ts';
+import { defineSampler, type Proposal } from '../sampler.ts';
 import { frontOf } from './leader.ts';
 import { heldValues, scaled, shuffled, stepped } from './moves.ts';
 
-export interface LocalOptions {
-  factors?: number[];
-}
+const OPTIONS = { factors: FACTORS };
 
 function alternatives(axis: Axis, values: Literal[], factors: number[]): Literal[][] {
   if (axis.range) return factors.map((factor) => scaled(axis, values, factor));
@@ -31,13 +30,16 @@ function* neighbours(axes: Axis[], point: Params, factors: number[], rng: Rng): 
 }
 
 /** Changes one parameter of the best point at a time, and ends when no such change is left to try. */
-export const local: Sampler<LocalOptions> = ({ axes, options: { factors = [0.8, 1.2] } }) =>
-  function* ({ history, pending, all, rng }) {
-    if (all.length === 0) yield { params: pointAt(axes, []) };
-    const front = frontOf(history);
-    // Before any result, the starting points are the best guess; if they all fail, random ones look for a foothold.
-    const centres = front.length > 0 ? front : history.length === 0 ? pending.slice(0, 1) : [];
-    if (centres.length === 0) return;
-    for (const { params } of shuffled(centres, rng)) yield* neighbours(axes, params, factors, rng);
-    yield pending.length > 0 ? 'wait' : 'done';
-  };
+export const local = defineSampler(
+  OPTIONS,
+  ({ axes, options: { factors = [0.8, 1.2] } }) =>
+    function* ({ history, pending, all, rng }) {
+      if (all.length === 0) yield { params: pointAt(axes, []) };
+      const front = frontOf(history);
+      // Before any result, the starting points are the best guess; if they all fail, random ones look for a foothold.
+      const centres = front.length > 0 ? front : history.length === 0 ? pending.slice(0, 1) : [];
+      if (centres.length === 0) return;
+      for (const { params } of shuffled(centres, rng)) yield* neighbours(axes, params, factors, rng);
+      yield pending.length > 0 ? 'wait' : 'done';
+    },
+);

@@ -1,10 +1,8 @@
 import { Numeral } from '../../values/numeral.ts';
 import type { Literal, Params } from '../../values/params.ts';
 import { type Axis, buildPoint, valuesOn } from '../axis.ts';
-import { walkGrid } from '../grid.ts';
-import { randomPoints } from '../random.ts';
 import type { Rng } from '../rng.ts';
-import type { Point, Proposal } from '../sampler.ts';
+import type { Point } from '../sampler.ts';
 
 /** How many candidates an algorithm offers before it leaves the choice of an untried point to chance. */
 export const TRIES = 30;
@@ -59,18 +57,6 @@ export function scaled(axis: Axis, values: Literal[], factor: number): Literal[]
   const target = integer && step === undefined ? Math.trunc(value * factor * (1 + 1e-12)) : value * factor;
   const direction = Math.sign(factor - 1) * (value < 0 ? -1 : 1);
   return stepped(axis, values, Math.round((target - value) / Number(step ?? 1)) || direction);
-}
-
-/** Random points, and then every point of a finite space: if none of these is new, none is. */
-export function* anyPoints(axes: Axis[], rng: Rng): Generator<Proposal> {
-  yield* randomPoints(axes, rng);
-  if (axes.some((axis) => axis.size === Infinity)) return;
-  for (const { params } of walkGrid(axes)) yield { params };
-}
-
-/** The proposals, with parameters added to each. */
-export function* extended(proposals: Iterable<Proposal>, added: Params): Generator<Proposal> {
-  for (const proposal of proposals) yield { ...proposal, params: { ...proposal.params, ...added } };
 }
 
 /** Where an algorithm aimed, before its aim was rounded to the values of the axes; else where the point is. */

@@ -1,6 +1,7 @@
 import { buildPoint, pointAt } from '../axis.ts';
+import { between } from '../options.ts';
 import { normalDraw } from '../rng.ts';
-import type { Sampler } from '../sampler.ts';
+import { defineSampler } from '../sampler.ts';
 import { frontOf } from './leader.ts';
 import { freePositions, heldValues, pickOne, reflect, stepped, TRIES } from './moves.ts';
 
@@ -11,12 +12,10 @@ const WIDEST = 0.5;
 /** A step that has shrunk below this starts over, since noise or a local minimum is holding it. */
 const NARROWEST = 1e-6;
 
-export interface OnePlusOneOptions {
-  sigma?: number;
-}
+const OPTIONS = { sigma: between(0.0001, 0.5) };
 
 /** The (1+1) evolution strategy: normal steps from the best point, sized by the one-fifth rule. */
-export const onePlusOne: Sampler<OnePlusOneOptions> = ({ axes, options: { sigma: initial = 0.2 } }) => {
+export const onePlusOne = defineSampler(OPTIONS, ({ axes, options: { sigma: initial = 0.2 } }) => {
   const jumpChance = 0.5 / Math.max(2, freePositions(axes).length);
   return function* ({ history, all, rng }) {
     const front = frontOf(history);
@@ -44,4 +43,4 @@ export const onePlusOne: Sampler<OnePlusOneOptions> = ({ axes, options: { sigma:
       yield { params, notes: { parent: parent.trial, sigma } };
     }
   };
-};
+});

@@ -1,17 +1,20 @@
 import type { Literal, Params } from '../../values/params.ts';
+import { anyPoints, extended } from '../any-points.ts';
 import { type Axis, buildPoint, valuesOn } from '../axis.ts';
+import { between, FACTORS, type OptionsOf, TEXTS, whole } from '../options.ts';
 import type { Rng } from '../rng.ts';
-import type { Point, Proposal, Sampler, SamplerInput } from '../sampler.ts';
+import { defineSampler, type Point, type Proposal, type SamplerInput } from '../sampler.ts';
 import { heirsOf, isOwn, warmStarts } from './lineage.ts';
-import { anyPoints, extended, heldValues, pickOne, scaled, stepped } from './moves.ts';
+import { heldValues, pickOne, scaled, stepped } from './moves.ts';
 
-export interface PbtOptions {
-  population?: number;
-  generations?: number;
-  factors?: number[];
-  fraction?: number;
-  frozen?: string[];
-}
+const OPTIONS = {
+  population: whole(2),
+  generations: whole(1),
+  factors: FACTORS,
+  fraction: between(0.01, 0.5),
+  frozen: TEXTS,
+};
+export type PbtOptions = OptionsOf<typeof OPTIONS>;
 
 const generationOf = ({ params }: Point): number => Number(params.generation ?? 1);
 
@@ -42,7 +45,7 @@ function perturbed(axis: Axis, values: Literal[], factors: number[], rng: Rng): 
  * Population based training. Each member of each generation is a trial that continues a checkpoint of the generation
  * before: the better ones go on as they are, and the rest give way to perturbed copies of the best.
  */
-export const pbt: Sampler<PbtOptions> = ({ axes, options }) => {
+export const pbt = defineSampler(OPTIONS, ({ axes, options }) => {
   const { generations = Infinity, factors = [0.8, 1.2], fraction = 0.2 } = options;
   const frozen = frozenAxes(axes, options.frozen ?? []);
   const explore = ({ params }: Point, rng: Rng): Params =>
@@ -89,4 +92,4 @@ export const pbt: Sampler<PbtOptions> = ({ axes, options }) => {
     const params = survivor ? parent.params : explore(parent, rng);
     yield { params: { ...params, ...added }, from: parent.trial, again: true };
   };
-};
+});

@@ -1,22 +1,18 @@
 import { pointAt } from '../axis.ts';
-import type { Sampler } from '../sampler.ts';
+import { between, whole } from '../options.ts';
+import { defineSampler } from '../sampler.ts';
 import { frontOf } from './leader.ts';
 import { brief, clampUnit, freePositions, pickOne, positionOf, TRIES } from './moves.ts';
 import { populationOf } from './population.ts';
 
-export interface PsoOptions {
-  population?: number;
-  inertia?: number;
-  own_pull?: number;
-  swarm_pull?: number;
-}
+const OPTIONS = { population: whole(2), inertia: between(0, 1), own_pull: between(0, 4), swarm_pull: between(0, 4) };
 
 /** The constants of Standard PSO. */
 const INERTIA = 0.5 / Math.LN2;
 const PULL = 0.5 + Math.LN2;
 
 /** Particle swarm: each particle keeps some of its speed, and is pulled toward its own best point and the swarm's. */
-export const pso: Sampler<PsoOptions> = ({ axes, options }) => {
+export const pso = defineSampler(OPTIONS, ({ axes, options }) => {
   const { inertia = INERTIA, own_pull = PULL, swarm_pull = PULL } = options;
   const { population = 10 + Math.floor(2 * Math.sqrt(freePositions(axes).length)) } = options;
   return function* (input) {
@@ -42,4 +38,4 @@ export const pso: Sampler<PsoOptions> = ({ axes, options }) => {
       yield { params: pointAt(axes, position), notes: { position, velocity } };
     }
   };
-};
+});

@@ -1,15 +1,17 @@
 import { Numeral } from '../../values/numeral.ts';
 import type { Params } from '../../values/params.ts';
+import { between, type OptionsOf, POSITIVE, TEXT, whole } from '../options.ts';
 
-export interface HalvingOptions {
-  min_resource?: number;
-  max_resource?: number;
-  factor?: number;
-  skip_rungs?: number;
-  finalists?: number;
-  resource_name?: string;
-  sampler?: 'random' | 'tpe';
-}
+export const HALVING_OPTIONS = {
+  min_resource: POSITIVE,
+  max_resource: POSITIVE,
+  factor: between(1.1, 100),
+  skip_rungs: whole(0, 100),
+  finalists: whole(1),
+  resource_name: TEXT,
+  sampler: { kind: 'name', names: ['random', 'tpe'] } as const,
+};
+export type HalvingOptions = OptionsOf<typeof HALVING_OPTIONS>;
 
 /** Keeps rounding errors from losing a rung: the logarithm of 243 to the base 3 comes out below 5. */
 const SLACK = 1e-9;

@@ -1,8 +1,9 @@
 import { Cube } from '../cube.ts';
 import { spreadOut } from '../design.ts';
+import { whole } from '../options.ts';
 import { bestFirst, paretoFronts, successesOf } from '../ranking.ts';
 import type { Rng } from '../rng.ts';
-import type { Observation, Sampler, SamplerInput } from '../sampler.ts';
+import { defineSampler, type Observation, type SamplerInput } from '../sampler.ts';
 import { contenders } from '../selection.ts';
 import { acquisitionOf, improvement, type Merit, success } from './acquisition.ts';
 import { climb, type Ground, nearby } from './climb.ts';
@@ -12,11 +13,7 @@ import { gapMerits } from './front.ts';
 import { Learner } from './learner.ts';
 import type { Posterior } from './posterior.ts';
 
-export interface GpOptions {
-  startup_trials?: number;
-  candidates?: number;
-  max_points?: number;
-}
+const OPTIONS = { startup_trials: whole(1, 1_000_000), candidates: whole(1, 10_000), max_points: whole(20, 1000) };
 
 const MOST_PENDING = 200;
 const MOST_FRONT = 300;
@@ -142,7 +139,7 @@ class Planner {
 }
 
 /** Bayesian optimization with Gaussian processes. docs/models.md describes it. */
-export const gp: Sampler<GpOptions> = ({ axes, goals, options }) => {
+export const gp = defineSampler(OPTIONS, ({ axes, goals, options }) => {
   const { startup_trials = 8, candidates = 120, max_points = 300 } = options;
   const cube = new Cube(axes);
   const planner = new Planner(cube, goals, max_points);
@@ -153,4 +150,4 @@ export const gp: Sampler<GpOptions> = ({ axes, goals, options }) => {
       yield { params: cube.paramsAt(x) };
     }
   };
-};
+});

@@ -1,16 +1,17 @@
 import { Cube } from '../cube.ts';
 import { spreadOut } from '../design.ts';
+import { between, whole } from '../options.ts';
 import { successesOf } from '../ranking.ts';
 import type { Rng } from '../rng.ts';
-import type { Point, Sampler } from '../sampler.ts';
+import { defineSampler, type Point } from '../sampler.ts';
 import { bestOf } from '../selection.ts';
 import { Mixture } from './mixture.ts';
 
-export interface TpeOptions {
-  startup_trials?: number;
-  candidates?: number;
-  good_fraction?: number;
-}
+const OPTIONS = {
+  startup_trials: whole(1, 1_000_000),
+  candidates: whole(1, 10_000),
+  good_fraction: between(0.001, 0.9),
+};
 
 const MOST_GOOD = 25;
 /** The bad mixture holds this many of the latest points, and as many drawn from the earlier ones. */
@@ -46,7 +47,7 @@ function thin(points: Point[], rng: Rng): { point: Point; weight: number }[] {
 }
 
 /** The multivariate tree-structured Parzen estimator: try where good points are dense and the others are not. */
-export const tpe: Sampler<TpeOptions> = ({ axes, options }) => {
+export const tpe = defineSampler(OPTIONS, ({ axes, options }) => {
   const { startup_trials = 10, candidates = 24, good_fraction = 0.1 } = options;
   const cube = new Cube(axes);
   return function* ({ history, pending, all, rng }) {
@@ -85,4 +86,4 @@ export const tpe: Sampler<TpeOptions> = ({ axes, options }) => {
       for (const { x } of scored.sort((a, b) => b.score - a.score)) yield { params: cube.paramsAt(x) };
     }
   };
-};
+});

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { SCHEDULERS } from '../../schedulers/registry.ts';
 import { formSchema } from '../params.ts';
 import { SECTIONS } from '../schema.ts';
-import { OPTIONS } from '../search/options.ts';
+import { ALGORITHM_NAMES, optionsSchema } from '../search/options.ts';
 import { STOPPING_OPTIONS } from '../search/stopping-options.ts';
 import { siteSchema } from '../sites-file.ts';
 import { type Annotations, asWritten } from './as-written.ts';
@@ -29,10 +29,13 @@ function earlyStopping(notes: Annotations): z.ZodType {
 }
 
 function optionsByAlgorithm(notes: Annotations): JsonSchema[] {
-  return Object.entries(OPTIONS).map(([name, options]) => ({
+  return ALGORITHM_NAMES.map((name) => ({
     if: { type: 'object', properties: { algorithm: { const: name } }, required: ['algorithm'] },
     // oxlint-disable-next-line unicorn/no-thenable
-    then: { type: 'object', properties: { options: part(asWritten(options, ['search', 'options'], notes)) } },
+    then: {
+      type: 'object',
+      properties: { options: part(asWritten(optionsSchema(name), ['search', 'options'], notes)) },
+    },
   }));
 }
 

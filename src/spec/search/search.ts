@@ -1,4 +1,4 @@
-import { type AlgorithmName, startingParams, traitsOf } from '../../search/algorithms.ts';
+import { startingParams, traitsOf } from '../../search/algorithms.ts';
 import type { Goal, Objective } from '../../study/objective.ts';
 import type { Plan, Search } from '../../study/plan.ts';
 import type { Table } from '../../values/json.ts';
@@ -19,7 +19,7 @@ import {
   openPoints,
   type PointFiles,
 } from './given-points.ts';
-import { OPTIONS } from './options.ts';
+import { optionsSchema } from './options.ts';
 
 export type SearchParts = Pick<Plan, 'space' | 'objective' | 'search' | 'budget'> & {
   /** Every parameter that a trial may have, those that the algorithm adds included. */
@@ -40,7 +40,7 @@ function readObjective({ objective, client }: Sections, problems: Problems): Obj
   return { goals, use: objective?.use ?? (client?.name === 'sherpa' ? 'best' : 'last') };
 }
 
-function chooseAlgorithm({ search: given = {} }: Sections, { goals }: Objective, problems: Problems): AlgorithmName {
+function chooseAlgorithm({ search: given = {} }: Sections, { goals }: Objective, problems: Problems): string {
   const algorithm = given.algorithm ?? (given.trials === undefined ? 'grid' : 'auto');
   if (goals.length > 0 || problems.at('objective')) return algorithm;
   if (given.target !== undefined) problems.add(['search', 'target'], 'a target needs an `objective`; add one');
@@ -67,7 +67,7 @@ export function readSearch(data: Table, files: PointFiles, problems: Problems): 
   const objective = readObjective(sections, problems);
   const { first: givenFirst, warm_start: warmStart, seed = 0, ...rest } = sections.search ?? {};
   const algorithm = chooseAlgorithm(sections, objective, problems);
-  const options = (!problems.at('search') && problems.read(OPTIONS[algorithm], ['search', 'options'])) || {};
+  const options = (!problems.at('search') && problems.read(optionsSchema(algorithm), ['search', 'options'])) || {};
   const search: Search = { ...rest, algorithm, seed, options, warmStart };
 
   const { points, passes = 1 } = options as { points?: Params[] | string; passes?: number };

@@ -1,9 +1,11 @@
+import { anyPoints } from '../../any-points.ts';
 import { pointAt } from '../../axis.ts';
+import { between, whole } from '../../options.ts';
 import { bestFirst, successesOf } from '../../ranking.ts';
 import { normalDraw, type Rng } from '../../rng.ts';
-import type { Notes, Observation, Point, Sampler, SamplerInput } from '../../sampler.ts';
+import { defineSampler, type Notes, type Observation, type Point, type SamplerInput } from '../../sampler.ts';
 import { frontOf } from '../leader.ts';
-import { anyPoints, brief, clampUnit, freePositions, positionOf, TRIES } from '../moves.ts';
+import { brief, clampUnit, freePositions, positionOf, TRIES } from '../moves.ts';
 import { currentRun, type Run } from './run.ts';
 import { Strategy } from './strategy.ts';
 
@@ -14,13 +16,10 @@ const MARGIN = 0.3;
 const REDRAWS = 10;
 const LARGEST_POPULATION = 512;
 
-export interface CmaesOptions {
-  sigma?: number;
-  population?: number;
-}
+const OPTIONS = { sigma: between(0.0001, 0.5), population: whole(4) };
 
 /** CMA-ES that never waits: it learns whenever a population's worth of results is in, and restarts when it has converged. */
-export const cmaes: Sampler<CmaesOptions> = ({ axes, options }) => {
+export const cmaes = defineSampler(OPTIONS, ({ axes, options }) => {
   const free = freePositions(axes);
   const { sigma = 0.2, population = 4 + Math.floor(3 * Math.log(free.length || 1)) } = options;
   const floors = free.map((position) => MARGIN / axes[position]!.size);
@@ -106,4 +105,4 @@ export const cmaes: Sampler<CmaesOptions> = ({ axes, options }) => {
     }
     for (const { params } of anyPoints(axes, input.rng)) yield { params, notes };
   };
-};
+});

@@ -1,6 +1,6 @@
 import { pointAt } from '../../axis.ts';
 import { createRng, type Rng } from '../../rng.ts';
-import type { Sampler } from '../../sampler.ts';
+import { defineSampler } from '../../sampler.ts';
 import { freePositions } from '../moves.ts';
 import { PACKED_DIRECTIONS } from './directions.ts';
 
@@ -46,7 +46,7 @@ function scrambled(directions: number[], rng: Rng): number[] {
 }
 
 /** A scrambled Sobol sequence, which covers the space more evenly than random points do. */
-export const sobol: Sampler = ({ axes, seed }) => {
+export const sobol = defineSampler({}, ({ axes, seed }) => {
   const lanes = new Map(
     freePositions(axes).map((position, dimension) => {
       const rng = createRng(seed, -1, dimension);
@@ -61,4 +61,4 @@ export const sobol: Sampler = ({ axes, seed }) => {
     });
     return [{ params: pointAt(axes, unit) }];
   };
-};
+});
