@@ -11,6 +11,9 @@ const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 const PUBLIC_SOURCES = [
   'src/index.ts',
   'src/library/create-optimizer.ts',
+  'src/library/create-client.ts',
+  'src/library/client-types.ts',
+  'src/library/spec-type.ts',
   'src/library/types.ts',
   'src/clients/trial.ts',
 ];

@@ -5,6 +5,7 @@ import { define, lazily, withExamples } from './define.ts';
 import { addInstalling } from './install-program.ts';
 import { addSettingUp } from './setup-program.ts';
 import type { SweepWords } from './sweep-arguments.ts';
+import { clean } from './terminal-text.ts';
 
 function onStudy(program: Command, name: string, description: string, ...examples: string[]): Command {
   return define(program, name, description, ...examples).argument(
@@ -198,6 +199,7 @@ export function buildProgram(sweep: SweepWords): Command {
     .version(STUDYQ_VERSION)
     .showHelpAfterError('Add --help to see how it is used.')
     .configureHelp({ subcommandTerm: (command) => command.name() })
+    .configureOutput({ outputError: (text, write) => write(clean(text)) })
     .exitOverride();
   withExamples(program, 'studyq init', 'enqueue-study study.yaml --wait', 'studyq best study.yaml');
   addSettingUp(program.commandsGroup('Setting up:'));

@@ -1,6 +1,6 @@
 import { StudyqError } from '../errors.ts';
 import { DEEPEST } from '../spec/document/tree.ts';
-import type { Value } from '../values/json.ts';
+import { type Value, Verbatim } from '../values/json.ts';
 import { Numeral } from '../values/numeral.ts';
 import type { Literal } from '../values/params.ts';
 import type { ParamValue } from './types.ts';
@@ -22,4 +22,15 @@ export function toValue(given: unknown, path: string[] = []): Value {
 export function fromLiteral(literal: Literal): ParamValue {
   const isHuge = /^-?\d{16,}$/.test(literal) && !Number.isSafeInteger(Number(literal));
   return isHuge ? BigInt(literal) : (JSON.parse(literal) as ParamValue);
+}
+
+type Plain<T> = T extends Verbatim ? ParamValue : T extends object ? { [Key in keyof T]: Plain<T[Key]> } : T;
+
+/** A view as its JSON would be read, but with the digits of large integers kept. */
+export function plainView<T>(view: T): Plain<T> {
+  if (view instanceof Verbatim) return fromLiteral(view.text) as Plain<T>;
+  if (Array.isArray(view)) return view.map(plainView) as Plain<T>;
+  if (typeof view !== 'object' || view === null) return view as Plain<T>;
+  const members = Object.entries(view).filter(([, member]) => member !== undefined);
+  return Object.fromEntries(members.map(([key, member]) => [key, plainView(member)])) as Plain<T>;
 }

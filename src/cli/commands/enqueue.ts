@@ -5,9 +5,9 @@ import { messageOf, StudyqError } from '../../errors.ts';
 import { ROWS_HEADING } from '../../job/script.ts';
 import { dryRun, type DryRun } from '../../operations/dry-run.ts';
 import type { Enqueued } from '../../operations/enqueue.ts';
-import { findStudy, mentionNewer } from '../../operations/find.ts';
-import { freshPlan, revise } from '../../operations/revise.ts';
-import { adviceOn, misfitOf } from '../../spec/advice.ts';
+import { placeStudy } from '../../operations/place.ts';
+import { revise } from '../../operations/revise.ts';
+import { misfitOf } from '../../spec/advice.ts';
 import { checkSpec, type LoadedSpec } from '../../spec/load.ts';
 import { missingProgram } from '../../spec/site.ts';
 import { countTrials, unissued } from '../../study/state.ts';
@@ -107,11 +107,7 @@ async function givenSpec(first: string | undefined, more: string[], options: Opt
 
 export async function enqueueCommand(first: string | undefined, more: string[], options: Options): Promise<void> {
   const spec = await givenSpec(first, more, options);
-  for (const advice of await adviceOn(spec)) say(`warning: ${advice}`);
-  if (options.fresh) spec.plan = await freshPlan(spec.plan);
-  else await mentionNewer(spec.plan.directory, say);
-  if (options.after !== undefined) spec.plan.follows = await findStudy(options.after);
-  if (spec.plan.follows === spec.plan.directory) throw new StudyqError('usage', 'A study cannot start after itself.');
+  await placeStudy(spec, options, say);
   if (options.dryRun) {
     const run = await dryRun(spec.plan, say);
     await sayWhatDiffers(spec);

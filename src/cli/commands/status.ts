@@ -1,7 +1,6 @@
-import { Ledger } from '../../directory/ledger.ts';
 import { reviveEngine } from '../../engine/revive.ts';
-import { messageOf } from '../../errors.ts';
-import { knownStudies, mentionNewer, openStudy } from '../../operations/find.ts';
+import { mentionNewer, openStudy } from '../../operations/find.ts';
+import { listStudies } from '../../operations/list.ts';
 import { type StatusView, statusView } from '../../results/status.ts';
 import { showCounts, showScore, statusLines } from '../describe.ts';
 import { answer, type JsonOption, say, showPath, table } from '../output.ts';
@@ -20,15 +19,7 @@ function listLines(views: StatusView[]): string[] {
 }
 
 export async function listCommand(options: JsonOption): Promise<void> {
-  const views: StatusView[] = [];
-  for (const { directory } of await knownStudies()) {
-    try {
-      views.push(await statusView(await Ledger.open(directory)));
-    } catch (error) {
-      say(`Leaving out ${directory}: ${messageOf(error)}`);
-    }
-  }
-  await reviveEngine(say);
+  const views = await listStudies(say);
   answer(options, views, () => listLines(views));
 }
 

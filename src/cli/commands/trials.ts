@@ -2,10 +2,10 @@ import pMap from 'p-map';
 import type { Ledger } from '../../directory/ledger.ts';
 import { Snapshot } from '../../directory/snapshot.ts';
 import { reviveEngine } from '../../engine/revive.ts';
-import { readReports, spanOf } from '../../job/reports.ts';
 import { openStudy } from '../../operations/find.ts';
 import { leaders } from '../../results/leaders.ts';
-import { trialView, type TrialView } from '../../results/views.ts';
+import { liveView } from '../../results/live-view.ts';
+import type { TrialView } from '../../results/views.ts';
 import { addedNames, type Plan, variedNames } from '../../study/plan.ts';
 import type { StudyState } from '../../study/state.ts';
 import type { Trial, TrialState } from '../../study/trial.ts';
@@ -18,18 +18,6 @@ import { type JsonOption, say, table, write } from '../output.ts';
 import { clean, inertJson } from '../terminal-text.ts';
 
 const METRIC_COLUMNS = 4;
-/** Of a running trial that has written more, only the end is read. */
-const LIVE_BYTES = 4 * 2 ** 20;
-
-/** A running trial shows what it has reported so far. */
-async function liveView({ layout, state: { plan } }: Ledger, trial: Trial): Promise<TrialView> {
-  if (trial.state !== 'running') return trialView(layout, trial);
-  const { metrics } = await readReports(
-    { layout, plan, trial: trial.trial },
-    { ...spanOf(trial), tailBytes: LIVE_BYTES },
-  );
-  return trialView(layout, { ...trial, metrics });
-}
 
 /** The first trials decide which metrics are shown. */
 function columnsOf(plan: Plan, first: TrialView[]): { names: string[]; row: (view: TrialView) => string[] } {

@@ -1,0 +1,78 @@
+import type { Spec } from './spec-type.ts';
+import type { ParamValue } from './types.ts';
+
+type TrialState = 'waiting' | 'queued' | 'running' | 'succeeded' | 'failed' | 'stopped' | 'cancelled';
+/** NaN and the infinities are the text `NaN`, `Infinity` and `-Infinity`. */
+type Metrics = Record<string, number | string | boolean | null>;
+
+/** This and `Status` are what the commands print with `--json`; see docs/commands.md. */
+export interface Trial {
+  trial: number;
+  state: TrialState;
+  /** Flat, with dotted names. */
+  params: Record<string, ParamValue>;
+  metrics: Metrics;
+  attempts: {
+    attempt: number;
+    outcome: string | null;
+    job: string | null;
+    host: string | null;
+    exit_code: number | null;
+    log: string;
+    cause: string | null;
+    submitted_at: string | null;
+    started_at: string | null;
+    ended_at: string | null;
+  }[];
+  directory: string;
+  seconds: number | null;
+  /** Where the trial stands for all repeats of its point: `metrics` are then their means. */
+  repeats?: { trials: number[]; deviations: Metrics };
+}
+
+export interface Status {
+  study: string;
+  directory: string;
+  site: string;
+  state: 'running' | 'paused' | 'finished' | 'failed' | 'cancelled';
+  reason: string | null;
+  total: number;
+  counts: Record<TrialState, number>;
+  best: Trial | null;
+  waits: { reason: string; trials: number; stuck: boolean }[];
+  failures: (Trial & { log_tail: string[] })[];
+  warnings: string[];
+}
+
+export interface ClientOptions {
+  /** Hears what a command would say on standard error. */
+  onNote?: (message: string) => void;
+}
+
+/** The commands' operations. A `study` is a name, a directory or a spec file. */
+export interface Client {
+  /** `overrides` are `key=value` arguments. The study runs on after this program has ended. */
+  enqueue: (
+    spec: string | Spec,
+    options?: { overrides?: string[]; fresh?: boolean; after?: string },
+  ) => Promise<Status>;
+  list: () => Promise<Status[]>;
+  status: (study: string) => Promise<Status>;
+  /** Until the study has ended or paused itself. `signal` only ends the waiting. */
+  wait: (study: string, options?: { signal?: AbortSignal }) => Promise<Status>;
+  trials: (study: string) => Promise<Trial[]>;
+  /** Null while no trial has a result. */
+  best: (study: string) => Promise<(Trial & { command: string; workdir: string; front: Trial[] }) | null>;
+  logs: (study: string, trial: number, options?: { attempt?: number; rank?: number }) => Promise<string>;
+  pause: (study: string) => Promise<Status>;
+  resume: (study: string) => Promise<Status>;
+  stop: (study: string) => Promise<Status>;
+  /** Without `trials`, the whole study. It returns once the order is stored. */
+  cancel: (study: string, options?: { trials?: number[] }) => Promise<Status>;
+  /** Without `trials`, all that failed. */
+  retry: (study: string, options?: { trials?: number[]; cancelled?: boolean; refresh?: boolean }) => Promise<Status>;
+  extend: (study: string, options: { trials?: number; parallel?: number }) => Promise<Status>;
+  add: (study: string, params: Readonly<Record<string, ParamValue>>) => Promise<Status & { trial: number }>;
+  /** Removes its directory with all results, without asking. */
+  delete: (study: string) => Promise<void>;
+}

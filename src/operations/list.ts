@@ -1,0 +1,19 @@
+import { Ledger } from '../directory/ledger.ts';
+import { reviveEngine } from '../engine/revive.ts';
+import { messageOf, type Say } from '../errors.ts';
+import { type StatusView, statusView } from '../results/status.ts';
+import { knownStudies } from './find.ts';
+
+/** One study that cannot be read does not hide the others. */
+export async function listStudies(say: Say): Promise<StatusView[]> {
+  const views: StatusView[] = [];
+  for (const { directory } of await knownStudies()) {
+    try {
+      views.push(await statusView(await Ledger.open(directory)));
+    } catch (error) {
+      say(`Leaving out ${directory}: ${messageOf(error)}`);
+    }
+  }
+  await reviveEngine(say);
+  return views;
+}
