@@ -15,4 +15,3 @@ export async function liveView({ layout, state: { plan } }: Ledger, trial: Trial
   );
   return trialView(layout, { ...trial, metrics });
 }
-

@@ -1,5 +1,4 @@
 import pMap from 'p-map';
-import type { Ledger } from '../../directory/ledger.ts';
 import { Snapshot } from '../../directory/snapshot.ts';
 import { reviveEngine } from '../../engine/revive.ts';
 import { openStudy } from '../../operations/find.ts';
