@@ -91,8 +91,8 @@ test("no command lets a study's text steer the terminal, and pipes get it as it 
   expect(trials[0].params.v).toBe(evil);
   expect((await study.run(['logs', study.name, '0'])).stdout).toBe(evil);
   const commands = [
-    ...['status', 'best', 'trials', 'logs', 'watch'].map((name) => [name, study.name]),
-    ...['status', 'trials'].map((name) => [name, study.name, '--json']),
+    ...['status', 'best', 'trials', 'logs', 'watch', 'export'].map((name) => [name, study.name]),
+    ...['status', 'trials', 'export'].map((name) => [name, study.name, '--json']),
     ['trials', study.name, '--directories'],
     ['list'],
     ['convert', 'spec.json'],

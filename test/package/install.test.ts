@@ -66,13 +66,18 @@ describe.runIf(process.env.CI)('installed outside the checkout', () => {
       lab.root,
     );
     const folder = join(prefix, 'lib');
-    const program = `import { createOptimizer } from 'studyq';
+    const program = `import { createClient, createOptimizer, parseSpec, type Spec, type Status } from 'studyq';
       const optimizer = createOptimizer<{ x: number }>({ params: { x: [7] }, search: { trials: 1 } });
       const x: number = (await optimizer.ask()).params.x;
-      console.log(x);`;
+      const spec: Spec = { command: 'echo {x}', params: { x: [1, 2] }, site: 'local' };
+      // @ts-expect-error
+      const typo: Spec = { command: 'true', resources: { memroy: '1G' } };
+      const studies: Status[] = await createClient().list();
+      console.log(x, (await parseSpec(spec)).trials, Array.isArray(studies));`;
     writeFileSync(join(folder, 'use.mts'), program);
     await must([join(clone(), 'node_modules/.bin/tsc'), '--strict', '--module', 'nodenext', 'use.mts'], folder);
-    expect(await must(['node', 'use.mjs'], folder)).toBe('7');
+    expect(await must(['node', 'use.mjs'], folder)).toBe('7 2 true');
+    expect(existsSync(join(folder, 'node_modules/studyq/dist/spec.schema.json'))).toBe(true);
     await expectToRunAStudy(prefix);
   });
 });

@@ -6,6 +6,7 @@ import { mentionNewer, openStudy } from '../../operations/find.ts';
 import { type TableFormat, textOf } from '../../results/table.ts';
 import { plural } from '../../values/collections.ts';
 import { type JsonOption, printJson, say, write } from '../output.ts';
+import { clean, inertJson } from '../terminal-text.ts';
 
 interface Options extends JsonOption {
   output?: string;
@@ -23,7 +24,9 @@ export async function exportCommand(study: string, { output = '-', format, rows,
   await mentionNewer(ledger.layout.root, say);
   await reviveEngine(say);
   if (isPrinted) {
-    for await (const text of textOf(await tableOfStudy(ledger, rows), format)) await write(text);
+    const inert = format === 'csv' ? (text: string): string => clean(text.replaceAll('\r\n', '\n')) : inertJson;
+    const show = process.stdout.isTTY ? inert : String;
+    for await (const text of textOf(await tableOfStudy(ledger, rows), format)) await write(show(text));
     return;
   }
   const count = await exportToFile(ledger, rows, format, output);
