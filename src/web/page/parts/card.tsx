@@ -8,12 +8,11 @@ interface Children {
 interface CardProps extends Children {
   title: string;
   controls?: ComponentChildren;
-  wide?: boolean;
 }
 
-export function Card({ title, controls, wide, children }: CardProps): JSX.Element {
+export function Card({ title, controls, children }: CardProps): JSX.Element {
   return (
-    <section class={wide ? 'card wide' : 'card'} aria-label={title}>
+    <section class="card" aria-label={title}>
       <header>
         <h2>{title}</h2>
         {controls && <div class="controls">{controls}</div>}

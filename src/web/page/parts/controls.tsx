@@ -43,7 +43,7 @@ export function Copyable({ text, what }: { text: string; what: string }): JSX.El
   };
   return (
     <div class="copyable">
-      <code>{text}</code>
+      <code>{text.split(/(\s+)/).map((word) => (word.startsWith('-') ? <span>{word}</span> : word))}</code>
       <button onClick={copy} aria-label={`Copy the ${what}`}>
         {label}
       </button>

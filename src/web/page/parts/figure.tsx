@@ -21,7 +21,6 @@ interface Props {
   data: unknown;
   settings?: string;
   controls?: ComponentChildren;
-  wide?: boolean;
   onCreated?: (chart: EChartsType) => void;
   onDrawn?: (chart: EChartsType) => void;
 }
@@ -69,7 +68,7 @@ function Canvas({ drawing, title, study, onCreated, onDrawn }: Props & { drawing
 
 /** A chart in a card. It is worked out only while in view, and not changed under the pointer. */
 export function Figure(props: Props): JSX.Element {
-  const { title, draw, data, settings, controls, wide } = props;
+  const { title, draw, data, settings, controls } = props;
   const theme = useShared(isDark) ? DARK : LIGHT;
   const element = useRef<HTMLDivElement>(null);
   const [isInView, setInView] = useState(false);
@@ -99,7 +98,7 @@ export function Figure(props: Props): JSX.Element {
   }, [data, settings, theme, isInView, isPointedAt, draw === undefined]);
   const isDrawing = chart !== undefined && 'option' in chart;
   return (
-    <Card title={title} controls={controls} wide={wide}>
+    <Card title={title} controls={controls}>
       <div ref={element} onPointerEnter={() => setPointedAt(isDrawing)} onPointerLeave={() => setPointedAt(false)}>
         {!chart && <div class="undrawn" />}
         {chart && 'empty' in chart && <Empty>{chart.empty}</Empty>}

@@ -18,12 +18,16 @@ export const hours = (value: number): string =>
       : formatNumber(Number(value.toFixed(2)), 3);
 
 export function computeText({ cpuHours, gpuHours }: Usage): string {
-  return `${gpuHours > 0 ? `${hours(gpuHours)} GPU-h, ` : ''}${hours(cpuHours)} CPU-h`;
+  return `${gpuHours > 0 ? `${hours(gpuHours)} GPU-hours, ` : ''}${hours(cpuHours)} CPU-hours`;
 }
 
 /** A study's or trial's state, or an attempt's outcome. The word says what the colour does. */
 export function Badge({ state }: { state: string }): JSX.Element {
   return <span class={`badge is-${state}`}>{state.replaceAll('_', ' ')}</span>;
+}
+
+export function BestMark({ status: { best }, trial }: { status: Status; trial: number }): JSX.Element | null {
+  return (best?.repeats?.trials ?? [best?.trial]).includes(trial) ? <span class="best-mark">best</span> : null;
 }
 
 export function endedText({ counts, total }: Counted): string {

@@ -3,7 +3,7 @@ import type { TrialRow } from '../../../results/analysis/model.ts';
 import type { Column } from '../data/columns.ts';
 import { trialAddress } from '../data/route.ts';
 import { latestReports, type Study, useCurves } from '../data/study.ts';
-import { Badge } from './marks.tsx';
+import { Badge, BestMark } from './marks.tsx';
 
 interface Props {
   study: Study;
@@ -18,7 +18,7 @@ function Cell({ study, row, column }: Pick<Props, 'study'> & { row: TrialRow; co
   return (
     <>
       <a href={trialAddress(study.id, row.trial)}>{row.trial}</a>
-      {row.trial === study.status.best?.trial && <span class="best-mark">best</span>}
+      <BestMark status={study.status} trial={row.trial} />
     </>
   );
 }

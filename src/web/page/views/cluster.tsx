@@ -5,16 +5,19 @@ import { timelineChart } from '../../../charts/timeline.ts';
 import { failureGroups } from '../../../results/analysis/failures.ts';
 import { formatShare, formatSpan, shortened } from '../../../results/analysis/format.ts';
 import type { Usage } from '../../../results/analysis/usage.ts';
+import { isSettled } from '../../../study/trial.ts';
 import { sum } from '../../../values/collections.ts';
 import { sentence } from '../data/attention.ts';
 import { plainText } from '../data/log-text.ts';
 import { trialAddress } from '../data/route.ts';
 import type { Study, ViewProps } from '../data/study.ts';
 import { Card, Empty, Table } from '../parts/card.tsx';
+import { Choice } from '../parts/controls.tsx';
 import { Figure } from '../parts/figure.tsx';
 import { Badge, count, hours } from '../parts/marks.tsx';
 import { Engine } from './engine.tsx';
 
+const LATEST_TRIALS = 120;
 const MOST_CAUSES = 20;
 const MOST_EXAMPLES = 5;
 
@@ -121,7 +124,27 @@ function Failures({ study: { id, data, status } }: { study: Study }): JSX.Elemen
   );
 }
 
-export function Cluster({ study, engine }: ViewProps): JSX.Element {
+/** Over days, a trial's bar is too short to show its wait, so a long study opens on its latest trials. */
+function Timeline({ study: { id, data }, query }: Omit<ViewProps, 'engine'>): JSX.Element {
+  const sent = data.trials.filter(({ attempts }) => attempts.length > 0);
+  const options = sent.length > 2 * LATEST_TRIALS ? ['latest', 'all'] : ['all'];
+  const span = options.find((each) => each === query.get('span')) ?? options[0];
+  const trials = sent.filter(
+    ({ state }, index) => span === 'all' || index >= sent.length - LATEST_TRIALS || !isSettled(state),
+  );
+  return (
+    <Figure
+      title="Timeline of attempts"
+      study={id}
+      data={data}
+      settings={span}
+      controls={<Choice label="Trials" setting="span" value={span} options={options} />}
+      draw={(theme) => timelineChart({ ...data, trials }, { theme })}
+    />
+  );
+}
+
+export function Cluster({ study, query, engine }: ViewProps): JSX.Element {
   const { id, data } = study;
   return (
     <>
@@ -130,7 +153,7 @@ export function Cluster({ study, engine }: ViewProps): JSX.Element {
         <Waits study={study} />
         <Failures study={study} />
       </div>
-      <Figure title="Timeline of attempts" study={id} data={data} draw={(theme) => timelineChart(data, { theme })} />
+      <Timeline study={study} query={query} />
       <div class="grid">
         <Figure
           title="Memory, requested and used"

@@ -77,6 +77,7 @@ export function Overview(props: ViewProps): JSX.Element {
     };
   }, [data]);
   const curves = useCurves(id, curved);
+  const mayHaveCurves = !curves || leaders.length === 0 || curves.some((each) => Object.keys(each.curves).length > 0);
   const common = { study: id, data, settings: `${goal?.metric} ${against}` };
   const controls = (
     <>
@@ -102,9 +103,9 @@ export function Overview(props: ViewProps): JSX.Element {
             draw={(theme) => repeatsChart(data, { theme, goal })}
           />
         )}
-        <CurvesFigure study={study} query={query} curves={curves} />
+        {mayHaveCurves && <CurvesFigure study={study} query={query} curves={curves} />}
         {data.trials.some(({ from }) => from !== undefined) && (
-          <Figure title="Lineage" wide {...common} draw={(theme) => lineageChart(data, { theme, goal })} />
+          <Figure title="Lineage" {...common} draw={(theme) => lineageChart(data, { theme, goal })} />
         )}
       </div>
       {bestCommand !== null && goals.length > 0 && (

@@ -10,7 +10,7 @@ import { TrialActions } from '../parts/actions.tsx';
 import { Card, Empty, Facts, Pending, Table } from '../parts/card.tsx';
 import { Copyable } from '../parts/controls.tsx';
 import { CurvesFigure } from '../parts/curves-figure.tsx';
-import { Badge, Time } from '../parts/marks.tsx';
+import { Badge, BestMark, Time } from '../parts/marks.tsx';
 import { LogCard } from './log.tsx';
 
 const EVERY_MS = 2000;
@@ -60,7 +60,7 @@ export function TrialPage({ study, query, name }: ViewProps & { name: string }):
       <div class="heading">
         <div>
           <h2 class="title">{trialLabel(trial)}</h2> <Badge state={state} />
-          {trial === study.status.best?.trial && <span class="best-mark">best</span>}
+          <BestMark status={study.status} trial={trial} />
           {state === 'failed' && <span class="muted"> {attempts.at(-1)?.cause}</span>}
           {from !== null && (
             <span class="muted">
