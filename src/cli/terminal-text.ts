@@ -1,16 +1,10 @@
 /* oxlint-disable no-control-regex */
 import { StringDecoder } from 'node:string_decoder';
+import { clean, STEERING } from '../values/inert-text.ts';
 
-/** Control characters but for line ends and tabs, and the marks that make a terminal reorder text. */
-const STEERING = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
-/** A control sequence, or one that sets a title or a link. */
-const SEQUENCE = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)/g;
 const UNFINISHED_SEQUENCE = /\x1b(?:\[[0-?]{0,40})?$/;
 
-/** Users' text must not be able to steer the terminal. */
-export function clean(text: string): string {
-  return text.replaceAll(SEQUENCE, '').replaceAll(STEERING, '\uFFFD');
-}
+export { clean };
 
 export function oneLine(text: string): string {
   return clean(text).replaceAll(/\s+/g, ' ').trim();

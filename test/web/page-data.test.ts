@@ -56,7 +56,7 @@ test('a log loses its terminal codes, even one that comes in two parts, and star
 
 test('what needs a person is told from what is only slow', () => {
   const calm = { state: 'running', reason: null, waits: [], warnings: [], counts: { failed: 0 }, steps: {} };
-  const levels = (status, now = 0, engine = undefined, of = data) =>
+  const levels = (status, now = 0, engine = { running: true, processes: [] }, of = data) =>
     concernsOf({ ...calm, ...status }, of, now, engine).map(({ level }) => level);
   expect(levels({}, 29 * MINUTE)).toEqual([]);
   expect(concernsOf(calm, data, 31 * MINUTE)).toMatchObject([{ level: 'doubt', see: 2 }]);

@@ -36,7 +36,13 @@ const counts = async () => (await get(stable)).counts;
 const logOf = (trial, more = '') => dashboard.call(`${page}/trials/${trial}/log?attempt=1${more}`);
 const fileOf = (trial, ending) => join(study.directory, 'trials/0-999', String(trial), `attempt-1.${ending}`);
 const readable = () => [
-  ...['/', '/page.js', '/page.css', '/api/v1/studies', stable, '/api/v1/page/studies', '/api/v1/page/engine'],
+  '/',
+  '/page.js',
+  '/page.css',
+  '/api/v1/studies',
+  stable,
+  '/api/v1/page/studies',
+  '/api/v1/page/engine',
   ...['changes', 'curves?trials=0,1,2,3', 'trials/3', 'trials/3/log?attempt=1'].map((route) => `${page}/${route}`),
 ];
 
@@ -180,13 +186,13 @@ test("the engine's restarts are on record", async () => {
 });
 
 test('a bad port or study is a usage error, a deleted study is gone, and Ctrl-C ends it cleanly', async () => {
-  for (const [args, message] of [
-    [['--port', String(dashboard.port)], 'is taken'],
-    [['--port', '65536'], 'ports end at 65535'],
-    [['nothing'], 'There is no study "nothing"'],
+  for (const [argument, message] of [
+    [`--port=${dashboard.port}`, 'is taken'],
+    ['--port=65536', 'ports end at 65535'],
+    ['nothing', 'There is no study "nothing"'],
   ]) {
     const failure = { exitCode: 2, stderr: expect.stringContaining(message) };
-    expect(await lab.studyq(['dashboard', ...args])).toMatchObject(failure);
+    expect(await lab.studyq(['dashboard', argument])).toMatchObject(failure);
   }
   await study.json('cancel');
   await study.json('delete', ['--yes']);

@@ -7,7 +7,7 @@ export async function startDashboard(lab, args = ['--port', '0']) {
   const server = lab.studyq(['dashboard', '--json', ...args]);
   const died = server.then(({ stderr }) => Promise.reject(new Error(stderr)));
   const printed = JSON.parse((await Promise.race([once(server.stdout, 'data'), died]))[0]);
-  async function call(path, { method = 'GET', headers = {}, body = undefined } = {}) {
+  async function call(path, { method = 'GET', headers = {}, body = '' } = {}) {
     const all = Object.entries({ Authorization: `Bearer ${printed.token}`, ...headers }).filter(([, value]) => value);
     const options = { host: '127.0.0.1', port: printed.port, path, method, headers: Object.fromEntries(all) };
     const [response] = await once(request(options).end(body), 'response');

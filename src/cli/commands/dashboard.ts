@@ -7,6 +7,7 @@ import { userName } from '../../system/processes.ts';
 import { quote } from '../../template/quote.ts';
 import { ADDRESS } from '../../web/server/listen.ts';
 import { startDashboard } from '../../web/server/start.ts';
+import { untilInterrupted } from '../interrupt.ts';
 import { answer, type JsonOption, say } from '../output.ts';
 
 const HIGHEST_PORT = 65_535;
@@ -23,7 +24,7 @@ export async function dashboardCommand(
     study === undefined ? undefined : await openStudy(study),
     options.port,
   );
-  const interrupted = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
+  const interrupted = once(untilInterrupted(), 'abort');
   const ssh = `ssh -N -L ${port}:${ADDRESS}:${port} ${quote(`${userName()}@${hostname()}`)}`;
   answer(options, { url, port, token, ssh }, () => [
     'The dashboard is at',

@@ -12,9 +12,6 @@ export interface PageFiles {
   style: string;
 }
 
-/** Their addresses hold the token, which is new with every start and so with every version. */
-const KEEP = { 'Cache-Control': 'private, max-age=86400, immutable' };
-
 export function createApp(shelf: Shelf, token: string, { script, style }: PageFiles): Hono {
   return new Hono()
     .use(secureHeaders({ strictTransportSecurity: false, referrerPolicy: 'no-referrer', xFrameOptions: 'DENY' }))
@@ -30,8 +27,8 @@ export function createApp(shelf: Shelf, token: string, { script, style }: PageFi
         : context.html(shell(false), 401, { 'WWW-Authenticate': 'Bearer' }),
     )
     .use(requireToken(token))
-    .get('/page.js', (context) => context.body(script, 200, { ...KEEP, 'Content-Type': 'text/javascript' }))
-    .get('/page.css', (context) => context.body(style, 200, { ...KEEP, 'Content-Type': 'text/css' }))
+    .get('/page.js', (context) => context.body(script, 200, { 'Content-Type': 'text/javascript' }))
+    .get('/page.css', (context) => context.body(style, 200, { 'Content-Type': 'text/css' }))
     .route('/api/v1', stableRoutes(shelf))
     .route('/api/v1/page', pageRoutes(shelf))
     .notFound((context) => problem(context, 404, { code: 'not_found', message: 'There is no such route.' }))

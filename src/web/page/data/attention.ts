@@ -7,7 +7,7 @@ import { plural } from '../../../values/collections.ts';
 import type { EngineHealth, Status } from '../../messages.ts';
 
 /** A trial is overdue when it has run this many times as long as any that succeeded, and this much longer. */
-const OVERDUE = { factor: 3, marginMs: 60_000, fewestToCompare: 3 };
+const OVERDUE = { factor: 3, marginMs: 5 * 60_000, fewestToCompare: 3 };
 const LONG_WAIT_MS = 15 * 60_000;
 const SILENT_SECONDS = 60;
 

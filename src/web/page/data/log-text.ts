@@ -1,8 +1,7 @@
+import { clean } from '../../../values/inert-text.ts';
 import type { LogPart } from '../../messages.ts';
 
 const MOST_CHARACTERS = 400_000;
-// oxlint-disable-next-line no-control-regex
-const TERMINAL_CODE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])/g;
 
 export interface Log {
   text: string;
@@ -22,9 +21,7 @@ export function appended(last: Log | undefined, { text, start, end }: LogPart): 
 /** Without colours and cursor moves, and with only the last state of a line that a progress bar redraws. */
 export function plainText(text: string): string {
   return text
-    .replaceAll(TERMINAL_CODE, '')
     .split('\n')
-    .map((line) => line.split('\r').findLast(Boolean) ?? '')
-    .join('\n')
-    .replaceAll(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+    .map((line) => line.split('\r').map(clean).findLast(Boolean) ?? '')
+    .join('\n');
 }

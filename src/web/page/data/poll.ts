@@ -1,6 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
+import { messageOf } from '../../../errors.ts';
 import type { Problem } from '../../messages.ts';
-import { Refusal } from './api.ts';
+import { connection, Refusal } from './api.ts';
 import { Shared } from './shared.ts';
 
 const nudges = new Shared(0);
@@ -34,7 +35,10 @@ export function usePolled<T>(key: string, everyMs: number, ask: (last: T | undef
           value = await ask(value);
           if (!isOver) setState({ key, value });
         } catch (error) {
-          if (!isOver && error instanceof Refusal) setState({ key, value, problem: error.problem });
+          const problem =
+            error instanceof Refusal ? error.problem : { code: 'failed', message: messageOf(error), hint: null };
+          // A lost connection has a banner of its own.
+          if (!isOver && connection.value === 'live') setState({ key, value, problem });
         }
         const timer = document.hidden ? undefined : setTimeout(wake, everyMs);
         await nudged;

@@ -3,6 +3,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import { type EChartsType, init } from '../../../charts/canvas.ts';
 import { type Chart, type Drawing, trialAt } from '../../../charts/chart.ts';
 import { DARK, LIGHT, type Theme } from '../../../charts/theme.ts';
+import { messageOf } from '../../../errors.ts';
 import { trialAddress } from '../data/route.ts';
 import { useShared } from '../data/shared.ts';
 import { isDark } from '../data/theme.ts';
@@ -10,6 +11,9 @@ import { Card, Empty } from './card.tsx';
 
 /** However quickly news comes, a chart rests this many times as long as it took to work out. */
 const REST_FACTOR = 40;
+/** A redraw would close a tooltip or break off a brush. A pointer that rests for longer was only left there. */
+const POINTED_MS = 8000;
+const LOOK_AGAIN_MS = 500;
 
 interface Props {
   title: string;
@@ -66,13 +70,23 @@ function Canvas({ drawing, title, study, onCreated, onDrawn }: Props & { drawing
   );
 }
 
+/** One chart's fault must not take the others with it. */
+function attempt(draw: () => Chart): Chart {
+  try {
+    return draw();
+  } catch (error) {
+    reportError(error);
+    return { empty: `This chart cannot be drawn: ${messageOf(error)}` };
+  }
+}
+
 /** A chart in a card. It is worked out only while in view, and not changed under the pointer. */
 export function Figure(props: Props): JSX.Element {
   const { title, draw, data, settings, controls } = props;
   const theme = useShared(isDark) ? DARK : LIGHT;
   const element = useRef<HTMLDivElement>(null);
   const [isInView, setInView] = useState(false);
-  const [isPointedAt, setPointedAt] = useState(false);
+  const pointedUntil = useRef(0);
   const [chart, setChart] = useState<Chart>();
   const last = useRef<Pick<Props, 'data' | 'settings'> & { theme?: Theme; restsUntil: number }>({
     data: undefined,
@@ -87,19 +101,24 @@ export function Figure(props: Props): JSX.Element {
   }, []);
   useEffect(() => {
     const isUrgent = last.current.theme !== theme || last.current.settings !== settings;
-    if (!draw || !isInView || !(isUrgent || (last.current.data !== data && !isPointedAt))) return undefined;
+    if (!draw || !isInView || (!isUrgent && last.current.data === data)) return undefined;
     const redraw = (): void => {
       const start = performance.now();
-      setChart(draw(theme));
+      if (!isUrgent && start < pointedUntil.current) return void (timer = setTimeout(redraw, LOOK_AGAIN_MS));
+      setChart(attempt(() => draw(theme)));
       last.current = { data, settings, theme, restsUntil: start + REST_FACTOR * (performance.now() - start) };
     };
-    const timer = setTimeout(redraw, isUrgent ? 0 : last.current.restsUntil - performance.now());
+    let timer = setTimeout(redraw, isUrgent ? 0 : last.current.restsUntil - performance.now());
     return () => clearTimeout(timer);
-  }, [data, settings, theme, isInView, isPointedAt, draw === undefined]);
+  }, [data, settings, theme, isInView, draw === undefined]);
   const isDrawing = chart !== undefined && 'option' in chart;
   return (
     <Card title={title} controls={controls}>
-      <div ref={element} onPointerEnter={() => setPointedAt(isDrawing)} onPointerLeave={() => setPointedAt(false)}>
+      <div
+        ref={element}
+        onPointerMove={() => (pointedUntil.current = performance.now() + POINTED_MS)}
+        onPointerLeave={() => (pointedUntil.current = 0)}
+      >
         {!chart && <div class="undrawn" />}
         {chart && 'empty' in chart && <Empty>{chart.empty}</Empty>}
         {isDrawing && <Canvas {...props} drawing={chart} />}

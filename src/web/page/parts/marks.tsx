@@ -3,9 +3,11 @@ import { formatNumber } from '../../../results/analysis/format.ts';
 import type { Usage } from '../../../results/analysis/usage.ts';
 import type { TrialState } from '../../../study/trial.ts';
 import type { Status } from '../../messages.ts';
+import { trialAddress } from '../data/route.ts';
 
 type Counted = Pick<Status, 'counts' | 'total'>;
 
+const MOST_LINKS = 5;
 const BAR_ORDER: TrialState[] = ['succeeded', 'stopped', 'failed', 'cancelled', 'running', 'queued'];
 
 export const count = (value: number): string => value.toLocaleString('en-US');
@@ -28,6 +30,20 @@ export function Badge({ state }: { state: string }): JSX.Element {
 
 export function BestMark({ status: { best }, trial }: { status: Status; trial: number }): JSX.Element | null {
   return (best?.repeats?.trials ?? [best?.trial]).includes(trial) ? <span class="best-mark">best</span> : null;
+}
+
+/** The last few of them. */
+export function TrialLinks({ study, trials }: { study: string; trials: number[] }): JSX.Element {
+  return (
+    <>
+      {trials.length > MOST_LINKS && '… '}
+      {trials.slice(-MOST_LINKS).map((trial) => (
+        <>
+          <a href={trialAddress(study, trial)}>{trial}</a>{' '}
+        </>
+      ))}
+    </>
+  );
 }
 
 export function endedText({ counts, total }: Counted): string {

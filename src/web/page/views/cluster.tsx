@@ -9,17 +9,16 @@ import { isSettled } from '../../../study/trial.ts';
 import { sum } from '../../../values/collections.ts';
 import { sentence } from '../data/attention.ts';
 import { plainText } from '../data/log-text.ts';
-import { trialAddress } from '../data/route.ts';
 import type { Study, ViewProps } from '../data/study.ts';
 import { Card, Empty, Table } from '../parts/card.tsx';
 import { Choice } from '../parts/controls.tsx';
 import { Figure } from '../parts/figure.tsx';
-import { Badge, count, hours } from '../parts/marks.tsx';
+import { Badge, count, hours, TrialLinks } from '../parts/marks.tsx';
+import { Allocations } from './allocations.tsx';
 import { Engine } from './engine.tsx';
 
 const LATEST_TRIALS = 120;
 const MOST_CAUSES = 20;
-const MOST_EXAMPLES = 5;
 
 function Totals({ usage }: { usage: Usage }): JSX.Element {
   const totals = [
@@ -47,7 +46,11 @@ function Waits({ study: { status } }: { study: Study }): JSX.Element {
   const unsent = state === 'paused' ? 'not submitted, since the study is paused' : 'not submitted yet';
   const rows = [
     ...waits,
-    { reason: 'queued, with no reason from the scheduler', trials: unexplained, stuck: false },
+    {
+      reason: status.allocations.length > 0 ? 'waiting for a free slot' : 'queued, with no reason from the scheduler',
+      trials: unexplained,
+      stuck: false,
+    },
     { reason: unsent, trials: counts.waiting, stuck: false },
   ].filter(({ trials }) => trials > 0);
   return (
@@ -106,12 +109,7 @@ function Failures({ study: { id, data, status } }: { study: Study }): JSX.Elemen
                 {count(recovered)} of {count(trials.length)}
               </td>
               <td class="wraps links">
-                {trials.length > MOST_EXAMPLES && '… '}
-                {trials.slice(-MOST_EXAMPLES).map((trial) => (
-                  <>
-                    <a href={trialAddress(id, trial)}>{trial}</a>{' '}
-                  </>
-                ))}
+                <TrialLinks study={id} trials={trials} />
               </td>
             </tr>
           ))}
@@ -153,6 +151,7 @@ export function Cluster({ study, query, engine }: ViewProps): JSX.Element {
         <Waits study={study} />
         <Failures study={study} />
       </div>
+      <Allocations study={study} />
       <Timeline study={study} query={query} />
       <div class="grid">
         <Figure
