@@ -15,7 +15,7 @@ export async function publishResults(ledger: Ledger, isFinal: boolean, emptied?:
   await writeResults(ledger);
   const { plan } = ledger.state;
   if (plan.client?.name === 'cluster_utils') {
-    const { publishForClusterUtils } = await import('../src/clients/cluster-utils/publish.ts');
+    const { publishForClusterUtils } = await import('../src/results/cluster-utils/publish.ts');
     const history = await History.open(ledger.layout.root);
     const forAfter = plan.after && history.ranked()[0];
     const isNeeded = (trial: Trial): boolean => !losersAreKnown(plan) || trial === forAfter;

@@ -1,9 +1,9 @@
 import { realpath } from 'node:fs/promises';
 import { isAbsolute, join, resolve } from 'node:path';
 import { StudyqError } from '../errors.ts';
-import { resolvePath } from '../spec/environment.ts';
 import type { Code } from '../study/plan.ts';
 import { exists } from '../system/files.ts';
+import { resolvePath } from '../system/paths.ts';
 import { ask, must, repositoryRoot } from './git.ts';
 
 const FROM_FILES = ['-c', 'protocol.file.allow=always'];

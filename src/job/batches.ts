@@ -2,13 +2,13 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Layout } from '../directory/layout.ts';
 import type { Ledger } from '../directory/ledger.ts';
+import { leadOf, type Submission } from '../schedulers/submission.ts';
 import type { StudyState } from '../study/state.ts';
 import { type Attempt, openAttempt } from '../study/trial.ts';
 import { listDirectory, removeFile, replaceFile } from '../system/files.ts';
 import { quote } from '../template/quote.ts';
 import { poolName } from './node-code.ts';
 import { assignments, commandSettings, rowsOf } from './settings.ts';
-import { leadOf, type Submission } from './submission.ts';
 
 /** Slots take batches in the order of their names, so that a retry goes ahead of later trials. */
 function batchName({ pool = 0, lead, token }: Pick<Attempt, 'pool' | 'lead' | 'token'>): string {

@@ -1,6 +1,6 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import { StringDecoder } from 'node:string_decoder';
 import { ifPresent } from '../system/files.ts';
+import { decoderFor, firstBytes } from './encoding.ts';
 
 const CHUNK_BYTES = 64 * 1024;
 export const LONGEST_LINE = 1024 * 1024;
@@ -12,7 +12,7 @@ export const LONGEST_LINE = 1024 * 1024;
 export class LineReader {
   /** How many bytes it has read, or is to skip. */
   offset = 0;
-  private readonly decoder = new StringDecoder('utf8');
+  private decode: ((bytes: Buffer) => string) | undefined;
   private unfinished = { start: '', end: '' };
 
   constructor(
@@ -29,8 +29,10 @@ export class LineReader {
       for (;;) {
         const { bytesRead } = await file.read(buffer, 0, CHUNK_BYTES, this.offset);
         if (bytesRead === 0) break;
+        const chunk = buffer.subarray(0, bytesRead);
+        this.decode ??= decoderFor(this.offset === 0 ? chunk : await firstBytes(file));
         this.offset += bytesRead;
-        yield this.split(this.decoder.write(buffer.subarray(0, bytesRead)));
+        yield this.split(this.decode(chunk));
       }
       const { start, end } = this.unfinished;
       if (ended) yield [start + end];

@@ -1,29 +1,11 @@
 import { stripVTControlCharacters } from 'node:util';
-import { createContext, Script } from 'node:vm';
 import type { Metrics } from '../study/objective.ts';
+import { withDeadline } from '../system/deadline.ts';
+import { compilePattern } from '../values/pattern.ts';
 import { toMetric } from './report-line.ts';
 
 /** A pattern that backtracks without end must not hold up every other study. */
 const PATIENCE_MS = 2000;
-
-let sandbox: { script: Script; context: { work?: () => void } } | undefined;
-
-/** Throws if the work takes longer. */
-export function withDeadline(work: () => void, timeout: number): void {
-  sandbox ??= { script: new Script('work()'), context: createContext({}) };
-  sandbox.context.work = work;
-  sandbox.script.runInContext(sandbox.context, { timeout });
-}
-
-const PYTHON_SPELLINGS: Record<string, string> = { '(?P<': '(?<', '\\A': '^', '\\Z': '$', '{,': '{0,' };
-
-/** Takes Python's spellings too, and a leading `(?i)`. Throws on a bad pattern. */
-export function compilePattern(pattern: string): RegExp {
-  const ignoreCase = pattern.startsWith('(?i)');
-  const body = pattern.slice(ignoreCase ? 4 : 0);
-  const source = body.replaceAll(/\\.|\(\?P<|\{,(?=\d+\})/g, (piece) => PYTHON_SPELLINGS[piece] ?? piece);
-  return new RegExp(source, ignoreCase ? 'gi' : 'g');
-}
 
 /** A pattern that ends in \S+ also takes the comma after a number. */
 function valueOf(match: RegExpMatchArray): string {

@@ -5,6 +5,7 @@ import { prepareWorkingDirectory } from '../clients/cluster-utils/places.ts';
 import { prepareSherpaTrial } from '../clients/sherpa.ts';
 import type { Layout } from '../directory/layout.ts';
 import { hasCode } from '../errors.ts';
+import { leadOf, type Submission } from '../schedulers/submission.ts';
 import { mergeConfig } from '../spec/config-file.ts';
 import type { Plan } from '../study/plan.ts';
 import { FILE_CONCURRENCY, replaceFile } from '../system/files.ts';
@@ -12,7 +13,6 @@ import { nestedParamsJson } from '../values/params.ts';
 import { publishBatch } from './batches.ts';
 import { provideLibrary } from './library.ts';
 import { buildScript } from './script.ts';
-import { leadOf, type Submission } from './submission.ts';
 import { clientOf } from './trial-context.ts';
 
 /** A job of another submission may be reading the file, so one that exists is never written in place. */

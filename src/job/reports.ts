@@ -6,6 +6,7 @@ import type { Plan } from '../study/plan.ts';
 import type { Trial } from '../study/trial.ts';
 import type { ExitRecord, Reports } from '../study/witnesses.ts';
 import { ifPresent } from '../system/files.ts';
+import { firstBytes, utf16Of } from './encoding.ts';
 import { LineReader, LONGEST_LINE } from './lines.ts';
 import { matchPatterns } from './patterns.ts';
 import { parseReport } from './report-line.ts';
@@ -125,7 +126,13 @@ async function hasBytes(path: string, bytes: number, mayEndInZero = false): Prom
   if (!file) return false;
   try {
     const { buffer, bytesRead } = await file.read(Buffer.alloc(1), 0, 1, bytes - 1);
-    return bytesRead === 1 && (mayEndInZero || buffer[0] !== 0);
+    if (bytesRead === 0 || mayEndInZero || buffer[0] !== 0) return bytesRead === 1;
+    // In UTF-16 a line may end in one zero.
+    return (
+      bytes > 2 &&
+      utf16Of(await firstBytes(file)) === 'utf-16le' &&
+      (await file.read(buffer, 0, 1, bytes - 2)).buffer[0] !== 0
+    );
   } finally {
     await file.close();
   }

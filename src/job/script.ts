@@ -1,9 +1,9 @@
 import { Layout } from '../directory/layout.ts';
+import { leadOf, type Submission } from '../schedulers/submission.ts';
 import { nodePath } from '../study/site.ts';
 import { quoteAll } from '../template/quote.ts';
 import { NODE_CODE, poolName } from './node-code.ts';
 import { assignments, commandSettings, rowsOf } from './settings.ts';
-import { leadOf, type Submission } from './submission.ts';
 
 export const ROWS_HEADING = '# A row for each element: where its files are, and what it runs.';
 

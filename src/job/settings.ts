@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { hostedArguments } from '../clients/cluster-utils/command.ts';
 import { sherpaVariables } from '../clients/sherpa.ts';
 import { Layout } from '../directory/layout.ts';
+import { leadOf, type Submission } from '../schedulers/submission.ts';
 import { seedOf, workOf } from '../study/demand.ts';
 import type { Plan } from '../study/plan.ts';
 import { hasRanks } from '../study/resources.ts';
@@ -12,7 +13,6 @@ import { quote, quoteAll } from '../template/quote.ts';
 import { literalText } from '../values/params.ts';
 import { libraryFolder } from './library.ts';
 import { setupLines } from './setup-lines.ts';
-import { leadOf, type Submission } from './submission.ts';
 import { clientOf, trialBindings, workdirOf } from './trial-context.ts';
 
 export function assignments(values: Record<string, string | number>): string[] {

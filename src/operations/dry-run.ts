@@ -1,10 +1,10 @@
 import type { Say } from '../errors.ts';
-import { newToken, requestOf } from '../job/request.ts';
 import { buildScript } from '../job/script.ts';
-import type { Submission } from '../job/submission.ts';
 import { trialBindings } from '../job/trial-context.ts';
 import { callArguments } from '../schedulers/connection.ts';
 import { schedulerOf } from '../schedulers/registry.ts';
+import { newToken, requestOf } from '../schedulers/request.ts';
+import type { Submission } from '../schedulers/submission.ts';
 import { pointAt, toAxes } from '../search/axis.ts';
 import { traitsOf } from '../search/algorithms.ts';
 import { applyRecord } from '../study/apply.ts';

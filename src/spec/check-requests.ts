@@ -1,5 +1,5 @@
-import { requestOf } from '../job/request.ts';
 import { schedulerOf } from '../schedulers/registry.ts';
+import { requestOf } from '../schedulers/request.ts';
 import { startingParams } from '../search/algorithms.ts';
 import { buildPoint, toAxes } from '../search/axis.ts';
 import { createRng } from '../search/rng.ts';

@@ -1,23 +1,9 @@
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
 import type * as z from 'zod';
 import type { Environment } from '../study/site.ts';
+import { resolvePath } from '../system/paths.ts';
 import type { environmentSchema } from './schema.ts';
 
 type Written = z.output<typeof environmentSchema>;
-
-export const LEADING_VARIABLE = /^\$(?:(\w+)|\{(\w+)\})(?=\/|$)/;
-
-/** Expands what people put at the start of a path: `~`, or a variable such as `$SCRATCH`. The rest stays text. */
-export function expandStart(path: string): string {
-  if (path === '~' || path.startsWith('~/')) return join(homedir(), path.slice(1));
-  return path.replace(LEADING_VARIABLE, (whole, bare?: string, braced = '') => process.env[bare ?? braced] || whole);
-}
-
-/** A path from a file: relative ones start at that file's folder. */
-export function resolvePath(base: string, path: string): string {
-  return resolve(base, expandStart(path));
-}
 
 export function resolveEnvironment({ source, conda, venv, container, ...rest }: Written, base: string): Environment {
   const path = (given: string): string => resolvePath(base, given);

@@ -1,5 +1,5 @@
 import { messageOf } from '../errors.ts';
-import { compilePattern } from '../job/patterns.ts';
+import { compilePattern } from '../values/pattern.ts';
 import type { Problems } from './problems.ts';
 
 const LONGEST = 1000;

@@ -1,5 +1,5 @@
 import { type AST, parseRegExpLiteral, visitRegExpAST } from '@eslint-community/regexpp';
-import { withDeadline } from '../job/patterns.ts';
+import { withDeadline } from '../system/deadline.ts';
 import { unique } from '../values/collections.ts';
 
 const LINE_LENGTH = 200;

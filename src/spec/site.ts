@@ -6,8 +6,9 @@ import { withoutJobVariables } from '../schedulers/inherited.ts';
 import { schedulerOf, SCHEDULERS } from '../schedulers/registry.ts';
 import type { Environment, Site } from '../study/site.ts';
 import { readText } from '../system/files.ts';
+import { resolvePath } from '../system/paths.ts';
 import { findProgram, type Variables } from '../system/programs.ts';
-import { resolveEnvironment, resolvePath } from './environment.ts';
+import { resolveEnvironment } from './environment.ts';
 import type { SiteEntry, SitesFile } from './sites-file.ts';
 import { suggestName } from './spelling.ts';
 

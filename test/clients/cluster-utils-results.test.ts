@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { floatCell, integerCell } from '../../src/clients/cluster-utils/rows.ts';
-import { reducedTable } from '../../src/clients/cluster-utils/tables.ts';
+import { floatCell, integerCell } from '../../src/results/cluster-utils/rows.ts';
+import { reducedTable } from '../../src/results/cluster-utils/tables.ts';
 import { useLab } from '../support/lab.ts';
 import { refusalOf } from '../support/plans.ts';
 import { hasPython, logOf, python, tableOf, textOf } from './support.ts';

@@ -3,8 +3,8 @@ import { resolve } from 'node:path';
 import { execa } from 'execa';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { pythonRepr } from '../../src/clients/cluster-utils/python-text.ts';
 import { parseJson } from '../../src/spec/document/json.ts';
+import { pythonRepr } from '../../src/values/python-text.ts';
 import { outcomes, useLab } from '../support/lab.ts';
 import { hasPython, python, script, withClusterUtils } from './support.ts';
 

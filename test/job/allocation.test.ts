@@ -7,7 +7,7 @@ import { createStudy } from '../../src/directory/create.ts';
 import { Ledger } from '../../src/directory/ledger.ts';
 import { askToStop, fence, readClaim } from '../../src/job/claim.ts';
 import { prepareFiles } from '../../src/job/prepare.ts';
-import { requestOf } from '../../src/job/request.ts';
+import { requestOf } from '../../src/schedulers/request.ts';
 import { slurm } from '../../src/schedulers/slurm/index.ts';
 import { FIRST_ALLOCATION } from '../../src/study/trial.ts';
 import { allPids, identify, isAlive, parentOf, signalProcess } from '../../src/system/processes.ts';

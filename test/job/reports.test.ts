@@ -44,6 +44,16 @@ test("F35: Python's, C's and bc's numbers are read", async () => {
   expect(metrics).toEqual({ a: 'NaN', b: '-Infinity', c: 'Infinity', d: 0.5, e: 0.25, note: 'NaN here' });
 });
 
+test('UTF-16 is read in either order of bytes, also from the middle, and is complete unless it ends in zeros', async () => {
+  const little = Buffer.from('\uFEFF{"a": 1}\r\n{"é": NaN}\r\n', 'utf16le');
+  const exit = { metricsBytes: little.length, logBytes: 0 };
+  for (const bytes of [little, Buffer.from(little).swap16()]) {
+    expect(await read([bytes], { exit })).toMatchObject({ metrics: { a: 1, é: 'NaN' }, badLines: 0, complete: true });
+    expect((await read([bytes], { tailBytes: 30 })).metrics).toEqual({ é: 'NaN' });
+  }
+  expect((await read([Buffer.from(little).fill(0, 20)], { exit })).complete).toBe(false);
+});
+
 test('trailing commas are forgiven, and commas in text are not touched', async () => {
   expect((await read(['{"loss": 1}\n{"loss": 2, "note": "a,}", },\n'])).metrics).toEqual({ loss: 2, note: 'a,}' });
 });

@@ -1,17 +1,12 @@
 import { spawnSync } from 'node:child_process';
-import { cpSync, readdirSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadSpec } from '../../src/spec/load.ts';
 import { findProgram } from '../../src/system/programs.ts';
 import { outcomes, useLab } from '../support/lab.ts';
-import { scratch } from '../support/plans.ts';
 
 const lab = useLab();
 const hasPython = process.env.CI || findProgram('python3', process.env);
-const files = readdirSync('examples', { recursive: true, encoding: 'utf8' }).filter(
-  (path) => !path.includes('studies/'),
-);
 
 async function runExample(name, spec, ...overrides) {
   const cwd = join(lab.root, `${name}-${spec}`);
@@ -21,11 +16,6 @@ async function runExample(name, spec, ...overrides) {
   const json = async (command) => JSON.parse((await lab.studyq([command, spec, '--json'], { cwd })).stdout);
   return { best: await json('best'), trials: await json('trials') };
 }
-
-test.each(files.filter((path) => /\/study\.\w+$/.test(path)))('examples/%s loads', async (path) => {
-  const { plan } = await loadSpec(join('examples', path), ['site=slurm'], { XDG_CONFIG_HOME: scratch() });
-  expect(plan.budget).toBeGreaterThan(0);
-});
 
 test.concurrent('the quick start learns its spirals', async () => {
   const { best } = await runExample('quickstart', 'study.yaml', 'search.trials=12');

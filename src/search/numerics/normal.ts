@@ -2,7 +2,7 @@ const LOG_ROOT_TWO_PI = 0.5 * Math.log(2 * Math.PI);
 /** From here on, the continued fraction converges faster than the series. */
 const TAIL = 3;
 
-export const logPdf = (z: number): number => -0.5 * z * z - LOG_ROOT_TWO_PI;
+const logPdf = (z: number): number => -0.5 * z * z - LOG_ROOT_TWO_PI;
 
 /** The c for which the upper tail beyond t is pdf(t) / (t + c), by Laplace's continued fraction. */
 function tailExcess(t: number): number {

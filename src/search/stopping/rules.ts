@@ -3,5 +3,3 @@ import { median } from './median.ts';
 import { rank } from './rank.ts';
 
 export const RULES = { asha, median, rank };
-
-export type RuleName = keyof typeof RULES;

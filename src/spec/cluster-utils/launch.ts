@@ -1,14 +1,14 @@
 import { isAbsolute, join, normalize, resolve } from 'node:path';
 import * as z from 'zod';
 import { exists } from '../../system/files.ts';
+import { expandStart } from '../../system/paths.ts';
 import { literalTemplate } from '../../template/placeholders.ts';
 import { isPlainWord, quote } from '../../template/quote.ts';
 import type { Value } from '../../values/json.ts';
-import { expandStart } from '../environment.ts';
+import { pythonText } from '../../values/python-text.ts';
 import { anyText, listOf, mapOf, text } from '../fields.ts';
 import { anyValue, type Conversion, type Section } from './conversion.ts';
 import type { Project } from './project.ts';
-import { pythonText } from './python-text.ts';
 
 const SETUP_PATH = ['environment_setup'];
 const SETUP_KEYS = {

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import type { Site } from '../../study/site.ts';
 import { literalTemplate } from '../../template/placeholders.ts';
 import { isTable, type Value } from '../../values/json.ts';
+import { pythonText } from '../../values/python-text.ts';
 import { anyText, byShape, listOf, mapOf, text, whole } from '../fields.ts';
 import { anyValue, type Conversion, type Section } from './conversion.ts';
-import { pythonText } from './python-text.ts';
 
 export const REQUIREMENTS_PATH = ['cluster_requirements'];
 const amount = whole(0, 999_999_999);

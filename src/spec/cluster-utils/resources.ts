@@ -2,10 +2,10 @@ import type { Site } from '../../study/site.ts';
 import type { Variables } from '../../system/programs.ts';
 import { splitWords } from '../../template/quote.ts';
 import { Numeral } from '../../values/numeral.ts';
+import { pythonText } from '../../values/python-text.ts';
 import { valueAt } from '../problems.ts';
 import type { Conversion } from './conversion.ts';
 import { onHtcondor } from './htcondor.ts';
-import { pythonText } from './python-text.ts';
 import { Requirements, REQUIREMENTS_PATH } from './requirements.ts';
 
 /** A time limit as Slurm reads it: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, where nothing at all means no limit. */

@@ -11,7 +11,7 @@ const literal = z.custom<Value>().transform((value, context) => {
 });
 
 /** Values by parameter name, not yet checked against the space. */
-export const point: z.ZodType<Params> = mapOf(z.string(), literal);
+const point: z.ZodType<Params> = mapOf(z.string(), literal);
 
 /** Points, or the name of a CSV file of them. */
 export const points = byShape<Params[] | string>((value) => (typeof value === 'string' ? text : listOf(point)));

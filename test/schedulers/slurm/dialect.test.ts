@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { newToken } from '../../../src/job/request.ts';
 import { dryRun } from '../../../src/operations/dry-run.ts';
+import { newToken } from '../../../src/schedulers/request.ts';
 import { slurm } from '../../../src/schedulers/slurm/index.ts';
 import { endingInLog, expandJobId, parseRows } from '../../../src/schedulers/slurm/status.ts';
 import { parseSubmit } from '../../../src/schedulers/slurm/submit.ts';

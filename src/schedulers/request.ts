@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Layout } from '../directory/layout.ts';
-import type { SubmitRequest } from '../schedulers/port.ts';
 import { nodePath } from '../study/site.ts';
+import type { SubmitRequest } from './port.ts';
 import { leadOf, type Submission } from './submission.ts';
 
 /** A job name that every scheduler accepts, which people can recognise and no other job has. */

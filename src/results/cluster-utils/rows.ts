@@ -1,5 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import pMap from 'p-map';
+import { tupleNames } from '../../clients/cluster-utils/command.ts';
+import { resultFile, workingDirectory } from '../../clients/cluster-utils/places.ts';
 import type { History } from '../../directory/history.ts';
 import type { Layout } from '../../directory/layout.ts';
 import { parseJson } from '../../spec/document/json.ts';
@@ -10,9 +12,7 @@ import { FILE_CONCURRENCY, readText } from '../../system/files.ts';
 import { isTable, type Value } from '../../values/json.ts';
 import { Numeral } from '../../values/numeral.ts';
 import { nestedParamsJson } from '../../values/params.ts';
-import { tupleNames } from './command.ts';
-import { resultFile, workingDirectory } from './places.ts';
-import { pythonFloat, pythonRepr } from './python-text.ts';
+import { pythonFloat, pythonRepr } from '../../values/python-text.ts';
 
 /** A value as pandas writes it. Where a column has floats or gaps, pandas turns its integers into floats. */
 export interface Cell {

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import type { History } from '../../directory/history.ts';
-import { derivedWriter } from '../../results/csv.ts';
 import { type ClusterUtilsClient, parallelLimit } from '../../study/plan.ts';
 import type { Trial } from '../../study/trial.ts';
 import { replaceFile } from '../../system/files.ts';
 import { localTime } from '../../system/clock.ts';
+import { derivedWriter } from '../csv.ts';
 import { tendDirectories } from './directories.ts';
 import { readRows, type Row } from './rows.ts';
 import { gridTable, optimizationTable, rankRows, reducedTable } from './tables.ts';

@@ -1,6 +1,7 @@
 import { access, constants, cp, lstat, mkdir, rename, rmdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
+import { linkWork, WORKING_DIRECTORIES, workingDirectory } from '../../clients/cluster-utils/places.ts';
 import type { History } from '../../directory/history.ts';
 import type { Layout } from '../../directory/layout.ts';
 import type { ClusterUtilsClient } from '../../study/plan.ts';
@@ -13,7 +14,6 @@ import {
   removeWhatCanBe,
   temporaryName,
 } from '../../system/files.ts';
-import { linkWork, WORKING_DIRECTORIES, workingDirectory } from './places.ts';
 import { hasResult } from './rows.ts';
 
 const copyName = ({ trial }: Trial): string => `directories_${trial}`;

@@ -1,5 +1,5 @@
-import { isTable, type Value } from '../../values/json.ts';
-import { Numeral } from '../../values/numeral.ts';
+import { isTable, type Value } from './json.ts';
+import { Numeral } from './numeral.ts';
 
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
@@ -32,4 +32,9 @@ export function pythonRepr(value: Value, asTuple = false): string {
   if (!isTable(value)) return value === null ? 'None' : value ? 'True' : 'False';
   const members = Object.entries(value).map(([key, member]) => `${pythonString(key)}: ${pythonRepr(member)}`);
   return `{${members.join(', ')}}`;
+}
+
+/** What Python's `str` makes of a value. */
+export function pythonText(value: Value): string {
+  return typeof value === 'string' ? value : pythonRepr(value);
 }

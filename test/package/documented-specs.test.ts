@@ -1,0 +1,62 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { extname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parseText } from '../../src/spec/document/read.ts';
+import { loadSpec } from '../../src/spec/load.ts';
+import { TOP_LEVEL_KEYS } from '../../src/spec/schema.ts';
+import { readSitesFile } from '../../src/spec/sites-file.ts';
+import { toJson } from '../../src/values/json.ts';
+import { planOf, scratch } from '../support/plans.ts';
+
+const filesUnder = (folder) =>
+  readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((path) => !path.includes('studies/'))
+    .map((path) => join(folder, path));
+const examples = filesUnder('examples').filter((path) => /\.(json|ya?ml|toml)$/.test(path));
+const pages = ['README.md', ...filesUnder('docs'), ...filesUnder('examples')].filter((path) => extname(path) === '.md');
+
+// test/spec/cluster-utils/samples.test.ts expands those that need Python.
+test.each(examples.filter((path) => !path.includes('/cluster-utils/')))('%s loads', async (path) => {
+  if (path.includes('/sites/')) {
+    expect((await readSitesFile({ STUDYQ_SITES: path })).entries.size).toBeGreaterThan(0);
+  } else {
+    expect((await loadSpec(path, ['site=slurm'], { XDG_CONFIG_HOME: scratch() })).plan.budget).toBeGreaterThan(0);
+  }
+});
+
+/** Every YAML and TOML block, and JSON that has a command. Lines that all give one key are alternatives. */
+function blocksOf(page) {
+  const text = readFileSync(page, 'utf8');
+  return [...text.matchAll(/^( *)```(yaml|toml|json)\n([^]*?)\n\1```$/gm)].flatMap(({ 2: format, 3: body, index }) => {
+    const lines = body.split('\n');
+    const areAlternatives = format === 'yaml' && new Set(lines.map((line) => line.split(':')[0])).size === 1;
+    const where = `${page}:${text.slice(0, index).split('\n').length}`;
+    if (format === 'json' && !body.includes('"command"')) return [];
+    return (areAlternatives ? lines : [body]).map((block) => [where, format, block]);
+  });
+}
+
+/** What a block that shows only a few keys takes for granted. */
+const AROUND = { command: 'true', params: { lr: { low: 1e-5, high: 0.1 } }, objective: { minimize: 'val_loss' } };
+
+test.each(pages.flatMap(blocksOf))('the block at %s loads', async (where, format, text) => {
+  const { data } = parseText(where, format, text);
+  const keys = Object.keys(data);
+  const load = (spec, options = {}) => planOf(toJson(spec), { overrides: ['site=slurm'], ...options });
+  let plan;
+  if (keys.includes('command')) {
+    plan = await planOf(text, { file: `spec.${format}`, overrides: ['site=slurm'] });
+  } else if (keys.some((key) => TOP_LEVEL_KEYS.includes(key)) && !where.startsWith('docs/sites.md')) {
+    plan = await load({ ...AROUND, search: { trials: 50 }, ...(data as object) });
+  } else if (where.startsWith('docs/environment.md')) {
+    plan = await load({ command: 'true', environment: data });
+  } else {
+    const isWholeFile = /^[\w-]+:$/m.test(text);
+    plan = await load({ command: 'true' }, { files: { 'sites.json': toJson(isWholeFile ? data : { some: data }) } });
+  }
+  expect(plan.budget).toBeGreaterThan(0);
+});
+
+test('the pages have blocks to load', () => {
+  expect(pages.flatMap(blocksOf).length).toBeGreaterThan(20);
+});
