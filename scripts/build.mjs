@@ -17,7 +17,7 @@ const PUBLIC_SOURCES = [
   'src/library/types.ts',
   'src/clients/trial.ts',
 ];
-const TEXT_FILES = { '.sh': 'text', '.zsh': 'text', '.py': 'text' };
+const TEXT_FILES = { '.sh': 'text', '.zsh': 'text', '.py': 'text', '.css': 'text' };
 // jsonc-parser's default build loads its own files at run time.
 const alias = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' };
 const outdir = process.argv[2] ?? 'dist';
@@ -27,7 +27,7 @@ const common = {
   bundle: true,
   platform: 'node',
   target: 'node20',
-  define: { STUDYQ_VERSION: JSON.stringify(version) },
+  define: { STUDYQ_VERSION: JSON.stringify(version), 'process.env.NODE_ENV': '"production"' },
   write: false,
   logLevel: 'warning',
 };
@@ -39,6 +39,7 @@ const { outputFiles, metafile } = await build({
     main: 'src/cli/main.ts',
     'supervisor-main': 'src/engine/supervisor-main.ts',
     'reports-thread': 'workers/reports-thread.ts',
+    'report-pdf': 'src/report/pdf-process.ts',
     'sampler-thread': 'workers/sampler-thread.ts',
   },
   ...common,
@@ -66,7 +67,10 @@ const starters = await build({
 });
 const page = await build({
   ...common,
-  entryPoints: ['main.tsx', 'styles/index.css'].map((file) => ({ in: `src/web/page/${file}`, out: 'dashboard-page' })),
+  entryPoints: [
+    ...['main.tsx', 'styles/index.css'].map((file) => ({ in: `src/web/page/${file}`, out: 'dashboard-page' })),
+    { in: 'src/report/page/main.ts', out: 'report-page' },
+  ],
   platform: 'browser',
   target: ['chrome111', 'firefox121', 'safari16.4'],
   minify: true,

@@ -35,6 +35,10 @@ export const leanLibraries = {
     bundler.onLoad({ filter: /cron-parser\/dist\/index\.js$/ }, () => ({
       contents: 'export let CronExpressionParser;',
     }));
+    // For Node, this dependency of pdfkit reads its table from a file beside it.
+    bundler.onResolve({ filter: /^#binary-trie$/ }, ({ resolveDir }) => ({
+      path: join(resolveDir, 'binaryTrie.browser.js'),
+    }));
     bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents: 'export {};' }));
   },
 };

@@ -8,6 +8,11 @@ declare module '*.zsh?raw' {
   export default text;
 }
 
+declare module '*.css?raw' {
+  const text: string;
+  export default text;
+}
+
 declare module '*.py?raw' {
   const text: string;
   export default text;

@@ -4,6 +4,7 @@ import { readIdentity } from '../src/directory/identity.ts';
 import { Ledger } from '../src/directory/ledger.ts';
 import { StudyFlow } from '../src/queue/flow.ts';
 import type { JobData } from '../src/queue/queues.ts';
+import { publishReports, reportIteration } from '../src/report/automatic.ts';
 import { callsWanted } from '../src/study/admission.ts';
 import type { StudyEvent } from '../src/study/events.ts';
 import { abortEvents, closingReason, dueEvents, stageIsDone, stagesAfter } from '../src/study/progress.ts';
@@ -103,7 +104,10 @@ export class Optimizer implements RoleWorker {
     await flow.waitForChildren(job, stage, token, false);
     if (stage === 'finish') await this.tend(ledger.key).results.writing;
     const { version } = ledger;
-    if (stage === 'finish' && isReady(ledger.state)) await publishResults(ledger, true);
+    if (stage === 'finish' && isReady(ledger.state)) {
+      await publishResults(ledger, true);
+      await publishReports(ledger, this.context.log);
+    }
     const [event] = await ledger.commit(BY, (state): StudyEvent[] => {
       const [next] = stagesAfter(stage, state.plan);
       // The table that was just written must be the last word.
@@ -162,6 +166,7 @@ export class Optimizer implements RoleWorker {
     const startedAt = Date.now();
     results.version = ledger.version;
     results.dueAt = Infinity;
+    reportIteration(ledger, this.context.log);
     await publishResults(ledger, false, results.emptied).catch((error: unknown) =>
       this.context.onTrouble(error, ledger.key),
     );

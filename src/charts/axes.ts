@@ -1,13 +1,12 @@
 import { formatNumber, shortened } from '../results/analysis/format.ts';
 import type { Scale } from '../results/analysis/scales.ts';
-import { ascending, evenSample, quantile } from '../results/analysis/statistics.ts';
+import { ascending, evenSample, extent, quantile } from '../results/analysis/statistics.ts';
 import type { Goal } from '../study/objective.ts';
 import { plural } from '../values/collections.ts';
 import type { Theme } from './theme.ts';
 
 const MARGIN = 0.04;
-/** Positive values get a log axis once they span this factor. */
-const LOG_SPAN = 30;
+const FEW_RESULTS = 5;
 
 /** The stretch of numbers that an axis shows, and how it is marked. */
 export interface Ruler {
@@ -38,7 +37,7 @@ function logTicks(low: number, high: number): number[] {
       .filter((power) => power % stride === 0)
       .flatMap((power) => digits.map((digit) => Number(`${digit}e${power}`)))
       .filter((tick) => tick >= low && tick <= high);
-  return [[1], [1, 3], [1, 2, 5]].map(within).find(({ length }) => length >= 3) ?? [];
+  return [[1], [1, 3], [1, 2, 5], [1, 2, 3, 5]].map(within).find(({ length }) => length >= 4) ?? [];
 }
 
 /** `steps` are the distances between ticks to choose from, where those are not powers of ten. */
@@ -67,10 +66,16 @@ export function paramRuler(scale: Scale): Ruler {
   return scale.kind === 'category' ? namedRuler(scale.labels) : ruler(scale.low, scale.high, scale);
 }
 
+/** Positive values get a log axis if they span a large factor, or a small one with most of them near the bottom. */
+function isWide(sorted: number[]): boolean {
+  const [least, median, greatest] = [0, 0.5, 1].map((share) => quantile(sorted, share)) as [number, number, number];
+  return least > 0 && greatest / least >= (median - least < 0.15 * (greatest - least) ? 4 : 30);
+}
+
 /** Leaves out the few bad values that would squeeze all others into a line; `remark` then says so. */
 export function metricRuler(values: number[], { direction }: Goal): Ruler & { remark: string } {
   const sorted = ascending(values);
-  const isWide = (list: number[]): boolean => list[0]! > 0 && list.at(-1)! / list[0]! >= LOG_SPAN;
+
   const warp = isWide(sorted) ? Math.log : Number;
   const [low, high] = [warp(quantile(sorted, 0.1)), warp(quantile(sorted, 0.9))];
   const reach = 5 * (high - low) || Infinity;
@@ -78,6 +83,16 @@ export function metricRuler(values: number[], { direction }: Goal): Ruler & { re
   const beyond = sorted.length - kept.length;
   const remark = beyond > 0 ? ` The axis leaves out ${plural(beyond, 'far worse value')}.` : '';
   return { ...ruler(kept[0] ?? 0, kept.at(-1) ?? 1, { log: isWide(kept) }), remark };
+}
+
+/** For results, with some room for trials that were stopped early, whose last values are often far worse. */
+export function resultsRuler(results: number[], stopped: number[], goal: Goal): Ruler & { remark: string } {
+  const own = metricRuler(results, goal);
+  if (results.length < FEW_RESULTS) return metricRuler([...results, ...stopped], goal);
+  const near = stopped.filter((value) => Math.abs(shareOf(own, value) - 0.5) <= 1);
+  const shown = results.filter((value) => value >= own.low && value <= own.high);
+  const remark = own.remark + (near.length < stopped.length ? ' Triangles lie beyond the axis.' : '');
+  return { ...ruler(...extent([...shown, ...near]), own), remark };
 }
 
 /** How far along the ruler a value lies, from 0 to 1. */

@@ -2,9 +2,9 @@ import type { StudyData, TrialRow } from '../results/analysis/model.ts';
 import { isObjective, type Point } from '../results/analysis/points.ts';
 import { bestOverTime } from '../results/analysis/progress.ts';
 import { extent } from '../results/analysis/statistics.ts';
-import { axisOf, metricRuler, ruler, timeAxis } from './axes.ts';
+import { axisOf, resultsRuler, ruler, timeAxis } from './axes.ts';
 import { type Chart, goalOf, NO_RESULTS, type View } from './chart.ts';
-import { dots, drawable, frame, line, type Mark, pointMark, stoppedTrials } from './parts.ts';
+import { dots, drawable, frame, keptInside, line, type Mark, pointMark, stoppedTrials } from './parts.ts';
 
 /** Every result and the best so far, against the trial's number or the clock. */
 export function bestChart(data: StudyData, view: View, against: 'trial' | 'time' = 'trial'): Chart {
@@ -20,8 +20,9 @@ export function bestChart(data: StudyData, view: View, against: 'trial' | 'time'
   const stopped = stoppedTrials(data, goal);
   const { shown, remark } = drawable(results, goal);
   const [first, last] = extent([...results, ...stopped].map(xOf));
-  const values = metricRuler(
-    [...results, ...stopped].map(({ value }) => value),
+  const values = resultsRuler(
+    results.map(({ value }) => value),
+    stopped.map(({ value }) => value),
     goal,
   );
   // Of any other metric it is not known which way is better.
@@ -29,7 +30,11 @@ export function bestChart(data: StudyData, view: View, against: 'trial' | 'time'
   const steps = records.map((record) => [xOf(record), record.best]);
   if (records.length > 0) steps.push([last, results.at(-1)!.best]);
   const series = [
-    dots('Stopped early', theme.faint, stopped.map(mark)),
+    dots(
+      'Stopped early',
+      theme.faint,
+      stopped.map((row) => keptInside(values, mark(row))),
+    ),
     dots(data.study.repeats > 1 ? 'Mean of repeats' : 'Result', theme.accent, shown.map(mark)),
     line('Best so far', theme.highlight, steps, { step: 'end', z: 3 }),
     dots('Best so far', theme.highlight, drawable(records, goal).shown.map(mark), { z: 4, itemStyle: { opacity: 1 } }),

@@ -1,12 +1,13 @@
 import type { LineSeriesOption } from 'echarts';
 import { formatValue } from '../results/analysis/format.ts';
 import type { Curve, StudyData } from '../results/analysis/model.ts';
+import { rankedPoints } from '../results/analysis/points.ts';
 import { evenSample, extent } from '../results/analysis/statistics.ts';
-import { type Goal, lossOf } from '../study/objective.ts';
+import type { Goal } from '../study/objective.ts';
 import { plural, unique } from '../values/collections.ts';
 import { axisOf, metricRuler, ruler } from './axes.ts';
 import { type Chart, goalOf, type View } from './chart.ts';
-import { frame, line, tip } from './parts.ts';
+import { bestWord, frame, line, tip } from './parts.ts';
 
 const MOST_LINES = 120;
 
@@ -25,14 +26,16 @@ export function curvesChart(data: StudyData, view: View, chosen?: string): Chart
   }
   const rows = new Map(data.trials.map((row) => [row.trial, row]));
   const judge: Goal = data.study.goals[0] ?? goal ?? { metric, direction: 'minimize' };
+  // Repeats go by their mean, as they do everywhere else.
+  const places = new Map(
+    rankedPoints(data, judge).flatMap(({ trials }, place) => trials.map(({ trial }) => [trial, place])),
+  );
   const all = data.curves
     .filter(({ curves }) => Object.hasOwn(curves, metric))
-    .map(({ trial, curves }) => {
-      const row = rows.get(trial);
-      const loss = row?.state === 'succeeded' ? lossOf(judge, row.metrics) : NaN;
-      return { trial, curve: curves[metric]!, state: row?.state, loss };
-    });
-  const ranked = all.filter(({ loss }) => !Number.isNaN(loss)).sort((a, b) => a.loss - b.loss);
+    .map(({ trial, curves }) => ({ trial, curve: curves[metric]!, state: rows.get(trial)?.state }));
+  const ranked = all
+    .filter(({ trial }) => places.has(trial))
+    .sort((a, b) => places.get(a.trial)! - places.get(b.trial)!);
   const named = all.length === 1 ? all : ranked.slice(0, theme.palette.length);
   const rest = all.filter((each) => !named.includes(each));
   const running = evenSample(
@@ -56,7 +59,7 @@ export function curvesChart(data: StudyData, view: View, chosen?: string): Chart
       {
         id: `trial-${trial}`,
         silent: false,
-        triggerLineEvent: true,
+        triggerEvent: true,
         symbol: 'none',
         lineStyle: { width, opacity: width > 1 ? 1 : 0.7 },
         z: 2 * width,
@@ -85,7 +88,8 @@ export function curvesChart(data: StudyData, view: View, chosen?: string): Chart
         .slice(0, 8)
         .map(({ seriesId, value }) => [seriesId.replace('trial-', 'Trial '), formatValue(value[1] ?? NaN)]),
     );
-  const order = ranked.length > 1 ? ' The best are named, best first.' : '';
+  const order =
+    ranked.length > 1 ? ` Those with the ${bestWord(data, judge)} ${judge.metric} are named, in order.` : '';
   return {
     option: {
       ...option,

@@ -31,7 +31,7 @@ export function driftChart(data: StudyData, view: View, axis: ParamAxis): Chart 
   const series = [
     dots('', theme.faint, marksOf(stoppedTrials(data, goal, MOST_DOTS / 2), []), { symbolSize: 3 }),
     dots('', theme.accent, marksOf(shown, colours), { symbolSize, itemStyle: { opacity: 1 } }),
-    ...colourKey(theme, goal, values),
+    ...colourKey(goal, values, colours),
   ];
   return {
     option: frame(theme, series, {

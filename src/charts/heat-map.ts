@@ -2,10 +2,10 @@ import type { CustomSeriesOption } from 'echarts';
 import { formatNumber } from '../results/analysis/format.ts';
 import type { ParamAxis, StudyData } from '../results/analysis/model.ts';
 import { pairMeans } from '../results/analysis/pair.ts';
-import { axisOf, namedRuler, WITHOUT_LINES } from './axes.ts';
+import { axisOf, metricRuler, namedRuler, shareOf, WITHOUT_LINES } from './axes.ts';
 import { type Chart, goalOf, NO_RESULTS, type View } from './chart.ts';
-import { colourKey, coloursByRank, frame, type Mark, tip } from './parts.ts';
-import { inkOn } from './theme.ts';
+import { colourKey, frame, type Mark, tip } from './parts.ts';
+import { inkOn, rampColour } from './theme.ts';
 
 const LETTER_WIDTH = 6;
 
@@ -17,7 +17,10 @@ export function heatMapChart(data: StudyData, view: View, x: ParamAxis, y: Param
   const { columns, rows, cells } = pairMeans(data, goal, x, y);
   if (cells.length === 0) return NO_RESULTS;
   const means = cells.map(({ mean }) => mean);
-  const colours = coloursByRank(theme, goal, means);
+  const span = metricRuler(means, goal);
+  const colours = means.map((mean) =>
+    rampColour(theme, goal.direction === 'minimize' ? shareOf(span, mean) : 1 - shareOf(span, mean)),
+  );
   const marks = cells.map(({ column, row, mean, count }): Mark => ({
     value: [column, row],
     tip: () =>
@@ -47,11 +50,11 @@ export function heatMapChart(data: StudyData, view: View, x: ParamAxis, y: Param
     },
   };
   return {
-    option: frame(theme, [tiles, ...colourKey(theme, goal, means)], {
+    option: frame(theme, [tiles, ...colourKey(goal, means, colours)], {
       xAxis: axisOf(theme, x.name, namedRuler(columns), WITHOUT_LINES),
       yAxis: axisOf(theme, y.name, namedRuler(rows), WITHOUT_LINES),
     }),
     height: 320,
-    caption: `The mean ${goal.metric} of the results in each cell. Empty cells have none.`,
+    caption: `The mean ${goal.metric} in each cell${data.trials.some(({ state }) => state === 'stopped') ? ', counting stopped trials by their last values' : ''}.`,
   };
 }

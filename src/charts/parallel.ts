@@ -1,15 +1,18 @@
 import { shortened } from '../results/analysis/format.ts';
 import type { StudyData, TrialRow } from '../results/analysis/model.ts';
-import { pointsOf, scoredPoints, valueOf } from '../results/analysis/points.ts';
+import { type Point, pointsOf, scoredPoints, valueOf } from '../results/analysis/points.ts';
 import { INACTIVE, scaleOf } from '../results/analysis/scales.ts';
 import { type Goal, lossOf } from '../study/objective.ts';
 import { metricRuler, paramRuler, type Ruler, shareOf } from './axes.ts';
 import { type Chart, goalOf, NO_RESULTS, type View } from './chart.ts';
-import { coloursByRank, drawable, frame, pointMark } from './parts.ts';
+import { bestWord, coloursByRank, drawable, frame, type Mark, pointMark, stoppedTrials } from './parts.ts';
+import { translucent } from './theme.ts';
 
 const MOST_LINES = 600;
 /** Where a line crosses an axis whose parameter it lacks. The axes themselves run from 0 to 1. */
 const BELOW = -0.1;
+/** Lines fan out this far around a value that many share, or the best would hide all others. */
+const FAN = 0.04;
 
 type Row = Pick<TrialRow, 'params' | 'metrics'>;
 
@@ -18,6 +21,7 @@ interface Column {
   name: string;
   marks: Ruler;
   height: (row: Row) => number;
+  isDiscrete?: boolean;
 }
 
 function column(id: string, name: string, marks: Ruler, place: (row: Row) => number | undefined): Column {
@@ -36,7 +40,8 @@ function columnsOf(data: StudyData, goal: Goal): Column[] {
   const points = pointsOf(data);
   const params = data.study.axes.map((axis) => {
     const scale = scaleOf(axis, data.trials);
-    return column(`param:${axis.name}`, axis.name, paramRuler(scale), scale.place);
+    const isDiscrete = scale.kind === 'category' || (scale.integer && scale.high - scale.low <= 12);
+    return { ...column(`param:${axis.name}`, axis.name, paramRuler(scale), scale.place), isDiscrete };
   });
   const metrics = goalsOf(data, goal).map((each) => {
     const marks = metricRuler(
@@ -78,22 +83,29 @@ export function parallelChart(data: StudyData, view: View): Chart {
     worstFirst.map(({ value }) => value),
   );
   const columns = columnsOf(data, goal);
-  const lines = worstFirst.map((point, index) => {
-    const isBest = index === worstFirst.length - 1;
-    const lineStyle = isBest ? { color: theme.highlight, width: 2.5, opacity: 1 } : { color: colours[index] };
-    return {
-      ...pointMark(
+  const markOf = (row: Point | TrialRow, shift: number, lineStyle: object): Mark & { lineStyle: object } => {
+    const heights = columns.map(
+      ({ height, isDiscrete }) => height(row) + (isDiscrete && height(row) !== BELOW ? shift : 0),
+    );
+    return { ...pointMark(row, goalsOf(data, goal), heights), lineStyle };
+  };
+  const stopped = stoppedTrials(data, goal, MOST_LINES / 3);
+  const lines = [
+    ...stopped.map((row) => markOf(row, 0, { color: theme.faint, width: 1, opacity: 0.3 })),
+    ...worstFirst.map((point, index) => {
+      const shift = FAN * ((index + 0.5) / worstFirst.length - 0.5) * (goal.direction === 'minimize' ? -1 : 1);
+      const isBest = index === worstFirst.length - 1;
+      return markOf(
         point,
-        goalsOf(data, goal),
-        columns.map(({ height }) => height(point)),
-      ),
-      lineStyle,
-    };
-  });
+        shift,
+        isBest ? { color: theme.highlight, width: 2.5, opacity: 1 } : { color: colours[index] },
+      );
+    }),
+  ];
   const isCrowded = columns.length > 8;
-  const parallelAxis = columns.map(({ id, name, marks, height }, dim) => {
+  const parallelAxis = columns.map(({ id, name, marks }, dim) => {
     const labels = new Map(marks.ticks.map((tick) => [shareOf(marks, tick), marks.label(tick)]));
-    if (shown.some((point) => height(point) === BELOW)) labels.set(BELOW, INACTIVE);
+    if (lines.some(({ value }) => value[dim] === BELOW)) labels.set(BELOW, INACTIVE);
     const customValues = [...labels.keys()];
     return {
       id,
@@ -112,7 +124,7 @@ export function parallelChart(data: StudyData, view: View): Chart {
         hideOverlap: true,
         color: theme.text,
         fontSize: 10,
-        backgroundColor: `${theme.background}cc`,
+        backgroundColor: translucent(theme.background, 0.8),
         padding: [1, 2],
       },
       areaSelectStyle: { color: theme.accent, borderColor: theme.accent, opacity: 0.25 },
@@ -133,6 +145,6 @@ export function parallelChart(data: StudyData, view: View): Chart {
       parallelAxis,
     }),
     height: 380,
-    caption: `Each line is a result, coloured by the last axis; the best is orange.${remark}`,
+    caption: `Each line is a result, coloured by the last axis; the ${bestWord(data, goal)} is orange.${stopped.length > 0 ? ' Trials that were stopped early are grey.' : ''}${remark}`,
   };
 }

@@ -1,11 +1,12 @@
 import type { EChartsOption, LineSeriesOption, ScatterSeriesOption, SeriesOption } from 'echarts';
 import { formatNumber, formatValue, shortened } from '../results/analysis/format.ts';
 import type { StudyData, TrialRow } from '../results/analysis/model.ts';
-import { type Point, valueOf } from '../results/analysis/points.ts';
+import { isObjective, type Point, stoppedResults } from '../results/analysis/points.ts';
 import { evenSample, ranks } from '../results/analysis/statistics.ts';
 import { type Goal, lossOf } from '../study/objective.ts';
-import { unique } from '../values/collections.ts';
+import { showCount, unique } from '../values/collections.ts';
 import { escapeHtml } from '../values/html.ts';
+import type { Ruler } from './axes.ts';
 import { rampColour, type Theme } from './theme.ts';
 
 const MOST_DOTS = 2000;
@@ -17,6 +18,8 @@ export interface Mark {
   trial?: number;
   tip?: () => string;
   itemStyle?: { color: string };
+  symbol?: string;
+  symbolRotate?: number;
 }
 
 /** ECharts shows a tooltip as HTML, so all text goes through here. */
@@ -64,14 +67,21 @@ export function jitter(trial: number): number {
   return 0.4 * (((trial * 0.618034 + 0.5) % 1) - 0.5);
 }
 
-/** Trials that were stopped early, with their last values. */
-export function stoppedTrials(
-  { trials }: StudyData,
-  { metric }: Goal,
-  most = MOST_DOTS / 2,
-): (TrialRow & { value: number })[] {
-  const stopped = trials.filter((row) => row.state === 'stopped' && valueOf(row, metric) !== undefined);
-  return evenSample(stopped, most).map((row) => ({ ...row, value: valueOf(row, metric)! }));
+export function stoppedTrials(data: StudyData, goal: Goal, most = MOST_DOTS / 2): (TrialRow & { value: number })[] {
+  return evenSample(stoppedResults(data, goal), most);
+}
+
+/** One that lies beyond the axis is a triangle at its edge. */
+export function keptInside({ low, high }: Ruler, mark: Mark): Mark {
+  const [x = 0, y = 0] = mark.value as number[];
+  if (y >= low && y <= high) return mark;
+  const inside = Math.min(high - 1e-6 * (high - low), Math.max(low + 1e-6 * (high - low), y));
+  return { ...mark, value: [x, inside], symbol: 'triangle', symbolRotate: y < low ? 180 : 0 };
+}
+
+/** Of a metric that is no objective, it is not known which way is better. */
+export function bestWord(data: StudyData, goal: Goal): string {
+  return isObjective(data, goal) ? 'best' : 'lowest';
 }
 
 /** As many as can be drawn quickly, in their order: the best tenth of that, and an even sample. */
@@ -79,7 +89,7 @@ export function drawable<T extends Point>(points: T[], goal: Goal, most = MOST_D
   if (points.length <= most) return { shown: points, remark: '' };
   const best = points.toSorted((a, b) => lossOf(goal, a.metrics) - lossOf(goal, b.metrics)).slice(0, most / 10);
   const kept = new Set([...best, ...evenSample(points, most - best.length)]);
-  const remark = ` Of ${points.length.toLocaleString('en-US')} results, the best ${best.length} and an even sample are drawn.`;
+  const remark = ` Of ${showCount(points.length)} results, the best ${best.length} and an even sample are drawn.`;
   return { shown: points.filter((point) => kept.has(point)), remark };
 }
 
@@ -89,12 +99,13 @@ export function coloursByRank(theme: Theme, { direction }: Goal, values: number[
   return places.map((place) => rampColour(theme, place / (values.length - 1)));
 }
 
-/** Empty series that make the legend a key to `coloursByRank`. */
-export function colourKey(theme: Theme, goal: Goal, values: number[]): ScatterSeriesOption[] {
-  const bestFirst = values.toSorted((a, b) => (goal.direction === 'minimize' ? a - b : b - a));
-  const colours = coloursByRank(theme, goal, bestFirst);
-  return evenSample([...bestFirst.keys()], 5).map((place) =>
-    dots(formatNumber(bestFirst[place]!, 3), colours[place]!, [], {
+/** Empty series that make the legend a key to the colours of these values. */
+export function colourKey(goal: Goal, values: number[], colours: string[]): ScatterSeriesOption[] {
+  const bestFirst = [...values.keys()].sort(
+    (a, b) => (values[a]! - values[b]!) * (goal.direction === 'minimize' ? 1 : -1),
+  );
+  return evenSample(bestFirst, 5).map((place) =>
+    dots(formatNumber(values[place]!, 3), colours[place]!, [], {
       symbol: 'roundRect',
       id: `key-${place}`,
       itemStyle: {},

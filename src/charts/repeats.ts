@@ -3,7 +3,7 @@ import { rankedPoints, valueOf } from '../results/analysis/points.ts';
 import { extent } from '../results/analysis/statistics.ts';
 import { axisOf, namedRuler, ruler, WITHOUT_LINES } from './axes.ts';
 import { type Chart, goalOf, type View } from './chart.ts';
-import { dots, frame, line, pointMark, pointName } from './parts.ts';
+import { bestWord, dots, frame, line, pointMark, pointName } from './parts.ts';
 
 const MOST_POINTS = 15;
 
@@ -34,13 +34,16 @@ export function repeatsChart(data: StudyData, view: View): Chart {
     ),
   ];
   const span = extent([...spreads.flat(), ...runs.map(({ value }) => Number(value[0]))]);
-  const which = ranked.length > points.length ? `The best ${points.length} of ${ranked.length} points` : 'The points';
+  const which =
+    ranked.length > points.length
+      ? `The ${bestWord(data, goal)} ${points.length} of ${ranked.length} points`
+      : 'The points';
   return {
     option: frame(theme, series, {
       xAxis: axisOf(theme, goal.metric, ruler(...span)),
       yAxis: axisOf(theme, '', namedRuler(points.map(pointName)), { ...WITHOUT_LINES, inverse: true }),
     }),
     height: 100 + 22 * points.length,
-    caption: `${which}, best first, over ${data.study.repeats} runs each. Where bars overlap, the order may be luck.`,
+    caption: `${which}, in order, over ${data.study.repeats} runs each. Where bars overlap, the order may be luck.`,
   };
 }

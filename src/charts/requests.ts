@@ -33,7 +33,12 @@ export function requestsChart({ trials }: StudyData, { theme }: View, resource: 
   const kinds = [...groupBy(all, ({ outcome }) => outcomeStyle(theme, outcome).name)];
   const limits = evenSample(all, MOST_DOTS / 2).flatMap((use) => (use.asked === undefined ? [] : mark(use, use.asked)));
   const series = [
-    dots('Requested', theme.text, limits, { symbol: 'rect', symbolSize: [8, 2], itemStyle: { opacity: 1 } }),
+    dots('Requested', theme.text, limits, {
+      symbol: 'path://M0 0h8v1.5H0z',
+      symbolKeepAspect: true,
+      symbolSize: 9,
+      itemStyle: { opacity: 1 },
+    }),
     ...kinds.map(([name, uses]) =>
       dots(
         name,

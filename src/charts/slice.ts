@@ -3,10 +3,10 @@ import { type Point, scoredPoints } from '../results/analysis/points.ts';
 import { binsOf, scaleOf } from '../results/analysis/scales.ts';
 import { lossOf } from '../study/objective.ts';
 import { unique } from '../values/collections.ts';
-import { axisOf, metricRuler, namedRuler, paramRuler, WITHOUT_LINES } from './axes.ts';
+import { axisOf, namedRuler, paramRuler, resultsRuler, WITHOUT_LINES } from './axes.ts';
 import { boxSeries, HOW_TO_READ_BOXES } from './boxes.ts';
 import { type Chart, goalOf, NO_RESULTS, type View } from './chart.ts';
-import { dots, drawable, frame, jitter, type Mark, pointMark, stoppedTrials } from './parts.ts';
+import { bestWord, dots, drawable, frame, jitter, keptInside, type Mark, pointMark, stoppedTrials } from './parts.ts';
 
 const MOST_BOXES = 12;
 const MOST_DOTS = 800;
@@ -18,7 +18,8 @@ export function sliceChart(data: StudyData, view: View, axis: ParamAxis): Chart 
   if (!goal || all.length === 0) return NO_RESULTS;
   const scale = scaleOf(axis, data.trials);
   const isActive = (row: Point | TrialRow): boolean => scale.place(row) !== undefined;
-  const [points, stopped] = [all.filter(isActive), stoppedTrials(data, goal, MOST_DOTS / 2).filter(isActive)];
+  const allStopped = stoppedTrials(data, goal, MOST_DOTS / 2);
+  const [points, stopped] = [all.filter(isActive), allStopped.filter(isActive)];
   if (points.length === 0) return { empty: `No result has ${axis.name}.` };
   const distinct = unique([...points, ...stopped].map(scale.place)).length;
   const isFew = scale.kind === 'category' || (distinct <= MOST_BOXES && points.length >= 3 * distinct);
@@ -34,20 +35,26 @@ export function sliceChart(data: StudyData, view: View, axis: ParamAxis): Chart 
   const best = all.reduce((a, b) => (lossOf(goal, b.metrics) < lossOf(goal, a.metrics) ? b : a));
   const { shown, remark } = drawable(points, goal, MOST_DOTS);
   const symbolSize = shown.length > 300 ? 3.5 : 5.5;
+  const values = resultsRuler(
+    all.map(({ value }) => value),
+    allStopped.map(({ value }) => value),
+    goal,
+  );
   const series = [
     boxSeries(theme, groups),
-    dots('', theme.faint, stopped.map(mark), { symbolSize, z: 3 }),
+    dots(
+      '',
+      theme.faint,
+      stopped.map((row) => keptInside(values, mark(row))),
+      { symbolSize, z: 3 },
+    ),
     dots('', theme.accent, shown.map(mark), { symbolSize, z: 4, itemStyle: { opacity: 0.6 } }),
     dots('', theme.highlight, [best].filter(isActive).map(mark), { symbolSize: 10, z: 5, itemStyle: { opacity: 1 } }),
   ];
-  const values = metricRuler(
-    [...all, ...stopped].map(({ value }) => value),
-    goal,
-  );
   const xAxis = bins
     ? axisOf(theme, axis.name, namedRuler(bins.labels), WITHOUT_LINES)
     : axisOf(theme, axis.name, paramRuler(scale));
-  const key = `The best result is orange${stopped.length > 0 ? ', and trials that were stopped early are grey' : ''}.`;
+  const key = `The ${bestWord(data, goal)} result is orange${stopped.length > 0 ? ', and trials that were stopped early are grey' : ''}.`;
   return {
     option: frame(theme, series, { xAxis, yAxis: axisOf(theme, goal.metric, values) }),
     height: 250,

@@ -35,7 +35,7 @@ export const LIGHT: Theme = {
   bad: '#d6334a',
   warning: '#e0a010',
   special: '#8f56d6',
-  ramp: ['#1b2a80', '#2566b3', '#2fa3bd', '#86cdb5', '#e3e8a6'],
+  ramp: ['#1b2a80', '#2566b3', '#2a9db8', '#6fc3a2', '#d3dc7c'],
   palette: ['#e8590c', '#2f6fde', '#2a9d73', '#8f56d6', '#c2408f'],
   font,
 };
@@ -59,6 +59,10 @@ export const DARK: Theme = {
 
 function channelsOf(colour: string): number[] {
   return [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+}
+
+export function translucent(colour: string, opacity: number): string {
+  return `rgba(${channelsOf(colour).join(',')},${opacity})`;
 }
 
 /** The colour at a share of the way from the best (0) to the worst (1). */

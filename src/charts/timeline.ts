@@ -5,7 +5,7 @@ import type { AttemptRow, StudyData, TrialRow } from '../results/analysis/model.
 import { evenSample, extent } from '../results/analysis/statistics.ts';
 import { runMs, waitMs } from '../results/analysis/usage.ts';
 import { isSettled } from '../study/trial.ts';
-import { groupBy } from '../values/collections.ts';
+import { groupBy, showCount } from '../values/collections.ts';
 import { axisOf, namedRuler, timeAxis, WITHOUT_LINES } from './axes.ts';
 import type { Chart, View } from './chart.ts';
 import { dots, frame, type Mark, tip } from './parts.ts';
@@ -110,7 +110,7 @@ export function timelineChart({ trials, now }: StudyData, { theme }: View): Char
     rows.map(({ trial }) => String(trial)),
     rows.length <= 24 ? 24 : 11,
   );
-  const sample = ` ${rows.length} of ${sent.length.toLocaleString('en-US')} trials are drawn, favouring those in flight or in trouble.`;
+  const sample = ` ${rows.length} of ${showCount(sent.length)} trials are drawn, favouring those in flight or in trouble.`;
   return {
     option: frame(theme, series, {
       xAxis: timeAxis(theme, ...span),

@@ -112,6 +112,14 @@ function addLooking(program: Command): void {
     .argument('[study]', 'the one that the link opens; without it, the list of all')
     .option('--port <number>', 'listen on this port; 0 is any free one', wholeNumber(0))
     .action(lazily(() => import('./commands/dashboard.ts'), 'dashboardCommand'));
+  onStudy(
+    program,
+    'report',
+    'write the charts and best trials as one HTML or PDF file',
+    'studyq report resnet --output resnet.pdf',
+  )
+    .option('-o, --output <file>', "ending in .html or .pdf; by default report.html in the study's directory")
+    .action(lazily(() => import('./commands/report.ts'), 'reportCommand'));
 }
 
 function addSteering(program: Command): void {

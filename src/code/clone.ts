@@ -4,14 +4,9 @@ import { StudyqError } from '../errors.ts';
 import type { Code } from '../study/plan.ts';
 import { exists } from '../system/files.ts';
 import { resolvePath } from '../system/paths.ts';
-import { ask, must, repositoryRoot } from './git.ts';
+import { ask, describeHead, must, repositoryRoot, withoutCredentials } from './git.ts';
 
 const FROM_FILES = ['-c', 'protocol.file.allow=always'];
-
-/** A URL without the password or token that people put in it. */
-function withoutCredentials(url: string): string {
-  return url.replace(/^(https?:\/\/)[^/]*@/, '$1');
-}
 
 async function isSameRepository(root: string, url: string): Promise<boolean> {
   // git@host:a/b, ssh://git@host/a/b and https://host/a/b.git are one repository.
@@ -123,7 +118,13 @@ export async function cloneCode(
   await fetchSubmodules(url, target);
   const isOurs = around !== undefined && (await isSameRepository(around, url));
   return {
-    code: { root: isOurs ? around : base, url: withoutCredentials(url), commit, dirty: false },
+    code: {
+      root: isOurs ? around : base,
+      url: withoutCredentials(url),
+      ...(await describeHead(target)),
+      commit,
+      dirty: false,
+    },
     warnings: isOurs ? await warnings(around, commit, url !== around) : [],
   };
 }

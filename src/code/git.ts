@@ -29,9 +29,23 @@ export async function repositoryRoot(folder: string): Promise<string | undefined
   return root && realpath(root);
 }
 
+/** A URL without the password or token that people put in it. */
+export function withoutCredentials(url: string): string {
+  return url.replace(/^(https?:\/\/)[^/]*@/, '$1');
+}
+
+/** The commit that a working tree is at, if it has one. */
+export async function describeHead(root: string): Promise<Pick<Code, 'commit' | 'about'>> {
+  const format = '--format=%H%n%D%n%an%n%aI%n%s';
+  const shown = await ask(root, 'log', '-1', '--no-show-signature', '--decorate=short', format, 'HEAD', '--');
+  if (!shown) return {};
+  const [commit, refs = '', author = '', date = '', subject = ''] = shown.split('\n');
+  return { commit, about: { branch: /HEAD -> ([^\s,]+)/.exec(refs)?.[1], author, date, subject } };
+}
+
 /** Which commit a working tree is at, and whether it differs from it. */
 export async function describeTree(root: string, untracked: 'no' | 'normal' = 'no'): Promise<Code> {
-  const commit = await ask(root, 'rev-parse', '--verify', '--quiet', 'HEAD');
-  const changes = commit && (await ask(root, 'status', '--porcelain', `--untracked-files=${untracked}`));
-  return { root, commit, dirty: Boolean(changes) };
+  const [head, origin] = await Promise.all([describeHead(root), ask(root, 'config', '--get', 'remote.origin.url')]);
+  const changes = head.commit && (await ask(root, 'status', '--porcelain', `--untracked-files=${untracked}`));
+  return { root, url: origin && withoutCredentials(origin), ...head, dirty: Boolean(changes) };
 }

@@ -25,6 +25,7 @@ export class Layout {
   readonly ready: string;
   readonly reserve: string;
   readonly results: string;
+  readonly report: string;
   readonly warmStart: string;
 
   constructor(readonly root: string) {
@@ -36,6 +37,7 @@ export class Layout {
     this.ready = join(root, 'ready');
     this.reserve = join(root, 'journal', 'reserve');
     this.results = join(root, 'results.csv');
+    this.report = join(root, 'report.html');
     this.warmStart = join(root, 'warm-start.json');
   }
 

@@ -41,5 +41,6 @@ export function readClient(
     bestJobsKept: client.best_jobs_kept ?? 0,
     removeWorkingDirs: client.remove_working_dirs ?? false,
     reuseResults: client.reuse_results ?? false,
+    generateReport: client.generate_report === 'never' ? undefined : client.generate_report,
   };
 }

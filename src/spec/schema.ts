@@ -80,6 +80,7 @@ const client = shorthand(
     best_jobs_kept: whole(0, MOST_TRIALS),
     remove_working_dirs: z.boolean(),
     reuse_results: z.boolean(),
+    generate_report: z.enum(['never', 'when_finished', 'every_iteration']),
   }).refine(({ name }) => name, 'it needs a `name`'),
 );
 

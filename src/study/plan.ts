@@ -62,6 +62,8 @@ export interface Code {
   url?: string;
   commit?: string;
   dirty?: boolean;
+  /** What a report tells of the commit. */
+  about?: { branch?: string; author: string; date: string; subject: string };
 }
 
 /** How to run a cluster_utils script, and what to leave for its analysis scripts. */
@@ -76,6 +78,8 @@ export interface ClusterUtilsClient {
   bestJobsKept: number;
   removeWorkingDirs: boolean;
   reuseResults: boolean;
+  /** When to write the PDF report. Absent: never. */
+  generateReport?: 'when_finished' | 'every_iteration';
 }
 
 /** The other tool whose client library the command uses. */

@@ -105,7 +105,7 @@ export async function syncDirectory(path: string): Promise<void> {
 /** Writes a temporary file beside `path`, and lets `place` give it its name. */
 async function viaTemporary<T>(
   path: string,
-  content: string | Iterable<string> | AsyncIterable<string>,
+  content: string | Iterable<string | Buffer> | AsyncIterable<string>,
   { mode, durable }: WriteOptions,
   place: (temporary: string) => Promise<T>,
 ): Promise<T> {
@@ -129,7 +129,7 @@ async function viaTemporary<T>(
 /** Readers see the old file or the new one, never a part. `isWanted` is asked last, when the new one is written. */
 export function replaceFile(
   path: string,
-  content: string | Iterable<string> | AsyncIterable<string>,
+  content: string | Iterable<string | Buffer> | AsyncIterable<string>,
   options: WriteOptions & { isWanted?: () => Promise<boolean> } = {},
 ): Promise<void> {
   return viaTemporary(path, content, options, async (temporary) => {

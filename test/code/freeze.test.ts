@@ -191,7 +191,8 @@ describe('code.snapshot', () => {
 test('code that runs in place has its commit recorded', async () => {
   const project = newFolder();
   const hash = commit(project, { v: '' });
-  expect((await freeze(project)).code).toEqual({ root: project, commit: hash, dirty: false });
+  const about = { author: 'Test', branch: 'main', date: expect.any(String), subject: 'change' };
+  expect((await freeze(project)).code).toEqual({ root: project, commit: hash, dirty: false, about });
   write(project, { v: 'edited' });
   expect((await freeze(project)).code.dirty).toBe(true);
   expect((await freeze(newFolder())).code).toBeUndefined();

@@ -5,7 +5,7 @@ import { formatDuration } from '../../values/units.ts';
 export function formatNumber(value: number, digits = 4): string {
   const size = Math.abs(value);
   if (!Number.isFinite(value) || (Number.isInteger(value) && size < 1e10)) return String(value);
-  if (size < 1e-3 || size >= 1e6) return Number(value.toPrecision(digits)).toExponential().replace('e+', 'e');
+  if (size < 1e-4 || size >= 1e6) return Number(value.toPrecision(digits)).toExponential().replace('e+', 'e');
   return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 

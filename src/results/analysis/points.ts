@@ -62,6 +62,14 @@ export function scoredPoints(data: StudyData, { metric }: Goal): (Point & { valu
   });
 }
 
+/** Trials that were stopped early, with their last values. */
+export function stoppedResults({ trials }: StudyData, { metric }: Goal): (TrialRow & { value: number })[] {
+  return trials.flatMap((row) => {
+    const value = row.state === 'stopped' ? valueOf(row, metric) : undefined;
+    return value === undefined ? [] : { ...row, value };
+  });
+}
+
 /** Best first; a tie goes to the earlier one. */
 export function rankedPoints(data: StudyData, goal: Goal): (Point & { value: number })[] {
   return scoredPoints(data, goal).sort((a, b) => lossOf(goal, a.metrics) - lossOf(goal, b.metrics));

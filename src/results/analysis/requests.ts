@@ -99,6 +99,6 @@ export function requestAdvice(trials: TrialRow[], resource: Resource): Advice | 
   const resumes = resource === 'time' && whole.some(({ outcome }) => outcome === 'checkpointed');
   if (resumes) return { resource, text: `${share}, and resume from checkpoints.` };
   if (most > 0.95 * asked) return { resource, suggestion, text: `${share}, which is tight. Try ${write}.` };
-  if (enough > 0.7 * asked) return { resource, text: `${share}, which fits.` };
+  if (enough > 0.7 * asked) return { resource, text: `${share}; there is nothing to gain by changing that.` };
   return { resource, suggestion, text: `${share}; ${write} would do, and may start sooner.` };
 }

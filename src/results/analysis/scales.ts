@@ -42,7 +42,7 @@ export interface Bins {
   binOf: (row: Row) => number | undefined;
 }
 
-/** Each value by itself where there are few, or else `most` equal parts of the range. Inactive comes last. */
+/** Each value by itself where there are few, or else `most` equal parts named by their middles. Inactive comes last. */
 export function binsOf(axis: ParamAxis, rows: Row[], most: number): Bins {
   const { labels, binOf } = activeBins(scaleOf(axis, rows), rows, most);
   if (rows.every((row) => binOf(row) !== undefined)) return { labels, binOf };
@@ -61,7 +61,7 @@ function activeBins(scale: Scale, rows: Row[], most: number): Bins {
   const [low, width] = [warp(scale.low), (warp(scale.high) - warp(scale.low)) / most];
   const middles = Array.from({ length: most }, (_, bin) => unwarp(low + (bin + 0.5) * width));
   const labelled = (digits: number): string[] =>
-    middles.map((middle) => `~${formatNumber(scale.integer ? Math.round(middle) : middle, digits)}`);
+    middles.map((middle) => formatNumber(scale.integer ? Math.round(middle) : middle, digits));
   return {
     labels: [2, 3, 4, 6].map(labelled).find((labels) => unique(labels).length === most) ?? labelled(8),
     binOf: (row) => {

@@ -22,8 +22,12 @@ export function waitMs({ submittedAt, startedAt, endedAt }: AttemptRow, now: num
   return Math.max(0, (startedAt ?? endedAt ?? now) - submittedAt);
 }
 
-export function usageOf(trials: Iterable<Pick<TrialRow, 'attempts'>>, now: number): Usage {
-  const usage = { attempts: 0, cpuHours: 0, gpuHours: 0, lostCpuHours: 0, runMs: 0, waitMs: 0 };
+/** Adds to `usage`, if that is given. */
+export function usageOf(
+  trials: Iterable<Pick<TrialRow, 'attempts'>>,
+  now: number,
+  usage: Usage = { attempts: 0, cpuHours: 0, gpuHours: 0, lostCpuHours: 0, runMs: 0, waitMs: 0 },
+): Usage {
   for (const { attempts } of trials) {
     for (const attempt of attempts) {
       const { cpus, gpus = 0, nodes = 1, outcome } = attempt;

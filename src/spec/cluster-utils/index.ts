@@ -75,8 +75,8 @@ export async function importSpec(
   }
   const project = await convertProject(conversion, top);
   const script = await convertLaunch(conversion, top.script_relative_path ?? '', project);
-  if ((top.generate_report ?? 'never') !== 'never') {
-    conversion.warnings.add(['generate_report'], 'no PDF is made; all_data.csv and `studyq trials` have the results');
+  if (top.generate_report !== 'never') {
+    conversion.put(['client', 'generate_report'], top.generate_report, ['generate_report']);
   }
   const localPath = mode === 'grid' ? ['local_run'] : ['optimization_setting', 'run_local'];
   const site = await chooseSite(conversion, { wanted: textFor('site', ours) ?? 'auto', localPath }, variables);

@@ -129,7 +129,8 @@ describe('optimizations', () => {
     };
     const { plan, warnings } = await load(spec);
     expect(plan.search.options.rounding).toBe(false);
-    expect(warnings.join('\n')).toMatch(/not after 3 have\n.*none of them is rounded\n.*generate_report: no PDF/);
+    expect(plan.client.generateReport).toBe('when_finished');
+    expect(warnings.join('\n')).toMatch(/not after 3 have\n.*none of them is rounded/);
   });
 });
 

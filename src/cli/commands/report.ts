@@ -1,0 +1,37 @@
+import { access, constants, realpath, stat } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { reviveEngine } from '../../engine/revive.ts';
+import { StudyqError } from '../../errors.ts';
+import { mentionNewer, openStudy } from '../../operations/find.ts';
+import { formatOf, writeReport } from '../../report/write.ts';
+import { ifPresent } from '../../system/files.ts';
+import { answer, type JsonOption, say, showPath } from '../output.ts';
+
+async function checkOutput(output: string): Promise<string> {
+  const refusal = (problem: string, hint: string): StudyqError =>
+    new StudyqError('usage', `--output ${output}: ${problem}.`, hint);
+  if (!/\.(html?|pdf)$/i.test(output)) {
+    throw refusal('a report is HTML or PDF', 'End the name in .html or .pdf; `studyq export` writes tables.');
+  }
+  const path = (await ifPresent(realpath(output))) ?? resolve(output);
+  const folder = dirname(path);
+  if (!(await ifPresent(stat(folder)))?.isDirectory()) throw refusal(`there is no folder ${folder}`, 'Make it first.');
+  if ((await ifPresent(stat(path)))?.isFile() === false) {
+    throw refusal('that is not a plain file', 'Choose another name.');
+  }
+  await access(folder, constants.W_OK).catch(() => {
+    throw refusal(`you cannot write in ${folder}`, 'Choose another folder.');
+  });
+  return path;
+}
+
+export async function reportCommand(study: string, options: JsonOption & { output?: string }): Promise<void> {
+  const given = options.output === undefined ? undefined : await checkOutput(options.output);
+  const ledger = await openStudy(study);
+  const { layout, identity } = ledger;
+  await mentionNewer(layout.root, say);
+  await reviveEngine(say);
+  const file = given ?? (await checkOutput(layout.report));
+  await writeReport(ledger, file);
+  answer(options, { study: identity.name, file, format: formatOf(file) }, () => [`Wrote ${showPath(file)}`]);
+}

@@ -1,0 +1,71 @@
+import type { Ledger } from '../directory/ledger.ts';
+import { Snapshot } from '../directory/snapshot.ts';
+import { studyInfo, trialRow } from '../results/study-data.ts';
+import { traitsOf } from '../search/algorithms.ts';
+import { parallelLimit, type Plan } from '../study/plan.ts';
+import { closingReason } from '../study/progress.ts';
+import { countTrials, type StudyState } from '../study/state.ts';
+import { localTime } from '../system/clock.ts';
+import { plural, showCount } from '../values/collections.ts';
+import { bestCard, computeCard, trendCard, trialsCard } from './cards.ts';
+import type { FigureData, Report } from './content.ts';
+import { sampleCurves } from './curves.ts';
+import { Sampler } from './sample.ts';
+import { sectionsOf } from './sections.ts';
+
+const showTime = (milliseconds: number): string => localTime(milliseconds).slice(0, 16).replace('T', ' ');
+
+/** The report that a study gets by itself is written just before it closes, and tells what it closes as. */
+function standing(state: StudyState): string {
+  const isClosing = state.stage === 'finish';
+  const status = isClosing && (state.status === 'running' || state.status === 'paused') ? 'finished' : state.status;
+  const reason = isClosing ? closingReason(state) : state.reason;
+  return `${status[0]!.toUpperCase()}${status.slice(1)}${reason ? `: ${reason}` : ''}`;
+}
+
+export function iterationSizeOf(plan: Plan): number | undefined {
+  const { client } = plan;
+  if (client?.name !== 'cluster_utils' || client.runType !== 'optimization') return undefined;
+  return client.jobsPerIteration ?? parallelLimit(plan);
+}
+
+/** Reads all that a report needs, with at most `curveBytes` of the trials' files. It draws nothing. */
+export async function gatherReport(ledger: Ledger, curveBytes: number): Promise<Report> {
+  const { state, layout, identity } = ledger;
+  const { plan, issued, createdAt, closedAt } = state;
+  const now = closedAt ?? Date.now();
+  const study = studyInfo(identity.name, state);
+  const sampler = new Sampler(study, issued, now);
+  for await (const batch of new Snapshot(ledger).batches()) sampler.take(batch);
+  const { sample } = sampler;
+  const trials = sample.trials.map((trial) => trialRow(study, trial));
+  const isAdaptive = traitsOf(plan.search).learns === true;
+  const data: FigureData = { study, trials, curves: [], now, isAdaptive, iterationSize: iterationSizeOf(plan) };
+  const { curves, tooLarge } = await sampleCurves({ layout, plan, trials: sample.trials }, data, curveBytes);
+  data.curves = curves;
+  const isSampled = sample.trials.length < issued;
+  const isOver = state.stage === 'finish' || state.stage === 'closed';
+  const notes = [
+    isSampled &&
+      `This report holds ${showCount(sample.trials.length)} of the ${showCount(issued)} trials: the best and an even sample. The best trials, the counts, the failures and the compute are those of the whole study; charts and statistics are of the sample.`,
+    tooLarge > 0 && `The learning curves of ${plural(tooLarge, 'trial')} are left out, since their files are large.`,
+  ];
+  return {
+    title: identity.name,
+    subtitle: [
+      standing(state),
+      `${plan.search.algorithm} search on ${plan.site.name}`,
+      `started ${showTime(createdAt)}`,
+    ].join(' · '),
+    notes: notes.filter((note) => note !== false),
+    cards: [
+      ...bestCard(data),
+      ...(plan.search.algorithm !== 'grid' ? trendCard(data, { isOver, isSampled }) : []),
+      trialsCard(countTrials(state)),
+      computeCard(sample.usage, now - createdAt),
+    ],
+    sections: sectionsOf(state, data, sample),
+    footer: `Written by studyq ${STUDYQ_VERSION} on ${showTime(Date.now())}`,
+    data,
+  };
+}

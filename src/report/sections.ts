@@ -1,0 +1,125 @@
+import { trialBindings } from '../job/trial-context.ts';
+import { formatShare, formatSpan } from '../results/analysis/format.ts';
+import { isObjective, measuresOf, pointsOf } from '../results/analysis/points.ts';
+import type { Goal } from '../study/objective.ts';
+import type { Code } from '../study/plan.ts';
+import type { StudyState } from '../study/state.ts';
+import { commandLine } from '../template/command.ts';
+import { literalText } from '../values/params.ts';
+import { showHours } from './cards.ts';
+import type { Block, FigureData, FigureGroup, Section } from './content.ts';
+import type { Sample } from './sample.ts';
+import { specText } from './spec-text.ts';
+import {
+  bestTable,
+  correlationTable,
+  failureTable,
+  frontTable,
+  lineageTable,
+  recommendationTable,
+  summaryTable,
+  trialsTable,
+} from './tables.ts';
+
+const MOST_RANKINGS = 8;
+const ITERATIONS_PER_RUN = 4;
+
+const figures = (group: FigureGroup): Block => ({ kind: 'figures', group });
+
+function facts(rows: [string, string | false | undefined][]): Block {
+  return { kind: 'facts', rows: rows.filter((row): row is [string, string] => Boolean(row[1])) };
+}
+
+function resultBlocks({ plan, best, issued }: StudyState, data: FigureData): Block[] {
+  const [first] = measuresOf(data);
+  if (!first || pointsOf(data).length === 0) {
+    return [trialsTable(data), ...(data.curves.length > 0 ? [figures('progress')] : [])];
+  }
+  const { goals } = data.study;
+  const blocks: Block[] = [figures('progress'), goals.length > 1 ? frontTable(data) : bestTable(data, first)];
+  if (best?.from !== undefined) blocks.push(lineageTable(data, first));
+  if (data.iterationSize !== undefined) {
+    const { restarts = false } = plan.search.options as { restarts?: boolean };
+    const fewestRuns = restarts ? 1 + Math.floor(issued / data.iterationSize / ITERATIONS_PER_RUN) : 1;
+    blocks.push(recommendationTable(data, first, fewestRuns));
+  }
+  if (best && goals.length > 0) {
+    const values = Object.entries(best.params).map(([name, literal]) => `${name} = ${literalText(literal)}`);
+    const text = [commandLine(plan.command, trialBindings(plan, best)), '', ...values].join('\n').trimEnd();
+    blocks.push({
+      kind: 'code',
+      title: `The command and parameters of trial ${best.trial}, the best in ${first.metric}`,
+      text,
+    });
+  }
+  return blocks;
+}
+
+function metricBlocks(data: FigureData): Block[] {
+  const measures = measuresOf(data);
+  // Of a metric that is no objective, either end may be the good one. The first ranking is among the results.
+  const rankings = measures
+    .slice(0, MOST_RANKINGS)
+    .flatMap((goal): Goal[] => (isObjective(data, goal) ? [goal] : [goal, { ...goal, direction: 'maximize' }]))
+    .slice(data.study.goals.length > 1 ? 0 : 1);
+  return [
+    summaryTable(data, measures),
+    ...(pointsOf(data).length >= 3 ? [correlationTable(data, measures)] : []),
+    ...(data.trials.length > 1 ? rankings.map((goal) => ({ ...bestTable(data, goal), folded: true })) : []),
+  ];
+}
+
+function clusterBlocks({ plan }: StudyState, { usage, failures }: Sample): Block[] {
+  const { attempts, cpuHours, gpuHours, lostCpuHours, runMs, waitMs } = usage;
+  if (attempts === 0) return [];
+  const used = [...(gpuHours > 0 ? [showHours(gpuHours, 'GPU')] : []), showHours(cpuHours, 'CPU')].join(' and ');
+  return [
+    facts([
+      ['Site', plan.site.name],
+      ['Used', used],
+      [
+        'Lost',
+        lostCpuHours > 0 && `${formatShare(lostCpuHours / cpuHours)} of the CPU time went on attempts that went wrong`,
+      ],
+      ['Mean attempt', `${formatSpan(waitMs / attempts)} in the queue, ${formatSpan(runMs / attempts)} running`],
+    ]),
+    figures('timeline'),
+    failureTable(failures),
+    figures('requests'),
+  ];
+}
+
+function codeFacts(code: Code | undefined): Block {
+  const { commit, dirty, url, about, folder } = code ?? {};
+  return facts([
+    [
+      'Commit',
+      commit ? `${commit}${dirty ? ', with uncommitted changes' : ''}` : 'none; the code was not in a git repository',
+    ],
+    ['Subject', about?.subject],
+    ['Author', about && `${about.author}, ${about.date.slice(0, 10)}`],
+    ['Branch', about?.branch],
+    ['Origin', url],
+    ['Ran', folder === undefined ? 'in place, not from a frozen copy' : 'from a frozen copy'],
+  ]);
+}
+
+export function sectionsOf(state: StudyState, data: FigureData, sample: Sample): Section[] {
+  const canCompare = data.study.axes.length > 0 && measuresOf(data).length > 0 && pointsOf(data).length > 1;
+  const all: Section[] = [
+    { title: 'Results', blocks: resultBlocks(state, data) },
+    { title: 'Parameters', blocks: canCompare ? [figures('parameters')] : [] },
+    { title: 'Metrics', blocks: metricBlocks(data) },
+    { title: 'Cluster', blocks: clusterBlocks(state, sample) },
+    {
+      title: 'Code and spec',
+      blocks: [codeFacts(state.plan.code), { kind: 'code', title: 'The spec, as it ran', text: specText(state.plan) }],
+    },
+  ];
+  return all
+    .map(({ title, blocks }) => ({
+      title,
+      blocks: blocks.filter((block) => block.kind !== 'table' || block.rows.length > 0),
+    }))
+    .filter(({ blocks }) => blocks.length > 0);
+}

@@ -1,0 +1,16 @@
+import type { Ledger } from '../directory/ledger.ts';
+import { replaceFile } from '../system/files.ts';
+import { gatherReport } from './gather.ts';
+import { renderHtml } from './html/render.ts';
+
+/** How much of the trials' files is read for learning curves, when a person is waiting for the report itself. */
+const CURVE_BYTES = 256 * 2 ** 20;
+
+export const formatOf = (path: string): 'pdf' | 'html' => (/\.pdf$/i.test(path) ? 'pdf' : 'html');
+
+/** The chart and PDF libraries are loaded only for a PDF. */
+export async function writeReport(ledger: Ledger, path: string): Promise<void> {
+  const report = await gatherReport(ledger, CURVE_BYTES);
+  const render = formatOf(path) === 'pdf' ? (await import('./pdf/render.ts')).renderPdf : renderHtml;
+  await replaceFile(path, [await render(report)]);
+}

@@ -1,0 +1,56 @@
+import type { ParamAxis, StudyData, TrialRow } from '../../src/results/analysis/model.ts';
+
+export const LOSS = { metric: 'loss', direction: 'minimize' } as const;
+
+export const numberAxis = (name, low = 0, high = 1, rest = {}): ParamAxis => ({
+  name,
+  kind: 'number',
+  log: false,
+  integer: false,
+  conditional: false,
+  added: false,
+  low,
+  high,
+  ...rest,
+});
+
+export const categoryAxis = (name, values): ParamAxis => ({
+  name,
+  kind: 'category',
+  values,
+  conditional: false,
+  added: false,
+});
+
+export const attempt = (rest = {}) => ({
+  attempt: 1,
+  submittedAt: 0,
+  startedAt: 1000,
+  endedAt: 61_000,
+  outcome: 'succeeded',
+  cpus: 1,
+  ...rest,
+});
+
+/** Rows are numbered in order, and succeeded in one attempt unless they say otherwise. */
+export function studyOf(rows: Partial<TrialRow>[], study = {}): StudyData {
+  return {
+    study: { name: 's', algorithm: 'random', axes: [], fixed: {}, goals: [LOSS], repeats: 1, createdAt: 0, ...study },
+    trials: rows.map((row, trial) => ({
+      trial,
+      state: 'succeeded',
+      params: {},
+      metrics: {},
+      attempts: [attempt()],
+      ...row,
+    })),
+    curves: [],
+    now: 3_600_000,
+  };
+}
+
+export const withLosses = (losses, study = {}) =>
+  studyOf(
+    losses.map((loss) => ({ metrics: { loss } })),
+    study,
+  );
