@@ -2,12 +2,14 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Report } from '../src/engine/heartbeat.ts';
 import type { Logger } from '../src/engine/log.ts';
+import { Pace } from '../src/engine/pace.ts';
 import { findPost, type Post } from '../src/engine/post.ts';
 import { messageOf } from '../src/errors.ts';
 import type { Role } from '../src/store/store.ts';
 import { runWorkers } from './host.ts';
 
 const LOOK_MS = 1000;
+const SLOWEST_LOOK_MS = 5000;
 const COMPLAIN_AFTER_MS = 10_000;
 
 export interface Following {
@@ -44,13 +46,15 @@ export async function followEngine(roles: Role[], following: Following): Promise
         (isCurrent) => isCurrent || moved.abort(),
         () => {},
       );
-    const timer = setInterval(look, LOOK_MS);
+    const pace = new Pace(SLOWEST_LOOK_MS);
+    const stopLooking = pace.repeat(look);
     const running = runWorkers(roles, post.url, log, AbortSignal.any([signal, moved.signal]), {
       ...post,
+      pace,
       onWorkers: (workers) => onReport?.({ generation: post.generation, workers }),
     });
     // Passes that are under way end by themselves, while the new Redis is already served.
-    await Promise.race([running, once(moved.signal, 'abort')]).finally(() => clearInterval(timer));
+    await Promise.race([running, once(moved.signal, 'abort')]).finally(stopLooking);
     if (!signal.aborted) log.info('the engine has moved or stopped');
   }
 }

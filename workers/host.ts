@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DelayedError, type Job, WaitingChildrenError, Worker } from 'bullmq';
 import { pauseForDisk } from '../src/directory/disk-space.ts';
+import type { Ledger } from '../src/directory/ledger.ts';
 import type { Logger } from '../src/engine/log.ts';
 import type { Post } from '../src/engine/post.ts';
 import { isDiskFull, messageOf } from '../src/errors.ts';
@@ -14,6 +15,7 @@ import type { Context, RoleWorker } from './context.ts';
 import { Optimizer } from './optimizer.ts';
 import { Poller } from './poller.ts';
 import { Presence } from './presence.ts';
+import { type Paced, rest } from './rest.ts';
 import { Submitter } from './submitter.ts';
 
 const TICK_MS = 1000;
@@ -37,8 +39,8 @@ const QUEUE_SETTINGS = {
 };
 
 /** What workers learn from the engine around them, and tell it. */
-interface Engine extends Pick<Post, 'isCurrent' | 'studies'> {
-  /** Hears about once a second who serves the Redis, for as long as it answers. */
+interface Engine extends Paced, Pick<Post, 'isCurrent'> {
+  /** Hears every few seconds who serves the Redis, for as long as it answers. */
   onWorkers: (workers: Colleague[]) => void;
 }
 
@@ -105,19 +107,20 @@ export async function runWorkers(
   const presence = engine && new Presence(roles, store, engine.onWorkers);
   const show = (): void => void presence?.show().catch((error: unknown) => context.onTrouble(error));
   const queues: Worker<JobData>[] = [];
-  let timer: NodeJS.Timeout | undefined;
+  let stopShowing: (() => void) | undefined;
   const loop = async (): Promise<void> => {
     await store.checkFormat();
     if (signal.aborted) return;
     queues.push(...workers.map(({ role, worker }) => serve(role, worker, context, engine)));
     log.info({ roles }, 'serving');
     show();
-    timer = presence && setInterval(show, TICK_MS);
+    stopShowing = engine?.pace.repeat(show);
     while (!signal.aborted) {
       // The roles learn of a study at a tick, so a new one does not wait for the next.
       const arrival = new Promise<void>((resolve) => (catalog.onArrival = resolve));
+      let studies: Ledger[] = [];
       try {
-        const studies = await catalog.all();
+        studies = await catalog.all();
         await presence?.note(studies, catalog.hidden);
         for (const { worker } of workers) {
           await worker.tick(studies).catch((error: unknown) => context.onTrouble(error));
@@ -125,11 +128,11 @@ export async function runWorkers(
       } catch (error) {
         await context.onTrouble(error);
       }
-      await Promise.race([sleep(TICK_MS), arrival]);
+      await rest(studies, arrival, engine);
     }
   };
   await Promise.race([loop(), signal.aborted || once(signal, 'abort')]);
-  clearInterval(timer);
+  stopShowing?.();
   // Closing hangs while Redis is away.
   const closing = Promise.allSettled([...queues.map((queue) => queue.close()), store.leave(identify())]);
   await Promise.race([closing, sleep(store.redis.status === 'ready' ? DRAIN_MS : 0)]);

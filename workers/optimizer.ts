@@ -62,7 +62,7 @@ export class Optimizer implements RoleWorker {
     for (const key of this.tending.keys()) {
       if (keys.includes(key) || this.context.catalog.isHidden(key)) continue;
       this.tending.delete(key);
-      await new StudyFlow(this.context.queues, key).steer(undefined, true);
+      await new StudyFlow(this.context.queues, key).leave();
     }
     for (const ledger of studies) {
       if (this.needsPass(ledger)) await this.context.queues.wake('optimize', { study: ledger.key });

@@ -24,7 +24,7 @@ function specOf(ending) {
   return {
     command: `if (({x} == 0)); then mv output "$STUDYQ_DIR/../attempt-1.${ending}"; touch loud; exit; fi
       until [ -e loud ]; do sleep 0.05; done
-      if (({x} > 4 && {x} % 2)); then ${report('{x}')}; sleep 600; else ${report('-{x}')}; fi`,
+      if (({x} > 4 && {x} % 2)); then ${report('{x}')}; sleep 600; else for step in 1 2; do ${report('-{x}')}; done; fi`,
     site: 'local',
     params: { x: { low: 0, high: OTHERS, type: 'int' } },
     objective: { minimize: 'loss' },

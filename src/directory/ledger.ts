@@ -25,9 +25,14 @@ const EVENTS_PER_FILE = 20;
 /** A segment is read whole, so one of large records ends early, at a megabyte or two. */
 const EVENTS_PER_SEGMENT = 8000;
 
-/** An event that lists trials counts once for each. */
-function sizeOf(events: StudyEvent[]): number {
-  return sum(events.map((event) => ('points' in event ? event.points : 'offers' in event ? event.offers : [0]).length));
+const USUAL_EVENT_LENGTH = 150;
+
+/** An event that lists trials counts once for each, and one with many values or metrics for more. */
+function sizeOf(event: StudyEvent): number {
+  if (event.type === 'offered') return event.offers.length;
+  if (event.type === 'ended') return Math.ceil((1 + Object.keys(event.metrics).length) / 5);
+  if (event.type !== 'suggested') return 1;
+  return event.points.length * Math.ceil(JSON.stringify(event.points[0] ?? {}).length / USUAL_EVENT_LENGTH);
 }
 
 /** A study's state, kept in step with its journal. Every change to a study goes through `commit`. */
@@ -152,7 +157,7 @@ export class Ledger {
     if (record.events.some((event) => event.type === 'opened' && event.trials.some(({ trial }) => trial >= 0))) {
       this.census.retried++;
     }
-    const size = sizeOf(record.events);
+    const size = sum(record.events.map(sizeOf));
     this.sinceCheckpoint += size + EVENTS_PER_FILE;
     this.inSegment = record.last ? 0 : this.inSegment + size;
   }

@@ -16,7 +16,7 @@ import { configureRedis, discardDamagedData, type RedisDuty } from './redis-serv
 const LEAST_PATIENCE_MS = 15_000;
 const LARGEST_LOG_BYTES = 10 * 2 ** 20;
 
-/** What the workers tell their supervisor each second. There is a report only if Redis has just answered. */
+/** What the workers tell their supervisor every few seconds. There is a report only if Redis has just answered. */
 export interface Pulse {
   report?: Report;
 }
@@ -59,7 +59,8 @@ export class Crew {
     const launch: Launch = {
       argv: [process.execPath, ...NODE_FLAGS.workers, ...command],
       cwd: '/',
-      variables: { STUDYQ_SUPERVISED: JSON.stringify(this.program ?? {}) },
+      // Each of Node's threads would otherwise keep freed memory of its own.
+      variables: { STUDYQ_SUPERVISED: JSON.stringify(this.program ?? {}), MALLOC_ARENA_MAX: '2' },
       log: enginePath('engine.log'),
     };
     this.workers ??= new Child(

@@ -50,6 +50,8 @@ export async function configureRedis(
     'appendfsync always',
     'auto-aof-rewrite-min-size 16mb',
     'maxmemory-policy noeviction',
+    // Its own chores are most of what an idle server costs.
+    'hz 3',
   ];
   const file = enginePath('redis.conf');
   await replaceFile(file, `${settings.join('\n')}\n`, { mode: 0o600 });

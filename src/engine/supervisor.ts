@@ -9,11 +9,13 @@ import { beat, beatIntervalMs } from './heartbeat.ts';
 import { activeKeys } from './home.ts';
 import type { Logger } from './log.ts';
 import { lookAtOwner, type Owner, type Ownership, readOwner, succeed } from './owner.ts';
+import { BRISK_MS, Pace } from './pace.ts';
 import { enginePath, type EngineRecord, outsideRedisUrl, stillCounts } from './record.ts';
 import type { RedisProgram } from './redis-install.ts';
 
 const IDLE_EXIT_MS = 10 * 60_000;
-const LOOK_MS = 1000;
+/** Another host that knocks waits no longer than this for Redis to be opened. */
+const SLOWEST_LOOK_MS = 3000;
 /** A guest leaves once the owner has been able to do without it for this long. */
 const UNWANTED_MS = 3000;
 /** A guest that cannot reach a live owner's Redis for this long starts one of its own. */
@@ -30,6 +32,8 @@ export class Supervisor {
   judged: string[] = [];
   private readonly stopping = new AbortController();
   private readonly crew: Crew;
+  private readonly pace: Pace;
+  private pauseMs = BRISK_MS;
   private beating: Promise<void> = Promise.resolve();
   private lastBeat = { at: 0, news: '' };
   private isFirstLook = true;
@@ -41,6 +45,7 @@ export class Supervisor {
     redis: RedisProgram | undefined,
     private readonly log: Logger,
   ) {
+    this.pace = new Pace(Math.min(SLOWEST_LOOK_MS, beatIntervalMs(record.silenceMs)));
     this.crew = new Crew(record, redis, log, () => this.beatIfDue());
   }
 
@@ -50,7 +55,7 @@ export class Supervisor {
 
   /** Returns with all its children gone. */
   async run(): Promise<Ending> {
-    const timer = setInterval(() => this.beatIfDue(), LOOK_MS);
+    const timer = setInterval(() => this.beatIfDue(), Math.max(BRISK_MS, beatIntervalMs(this.record.silenceMs) / 2));
     await this.crew.clearAway();
     let ending: Ending | undefined;
     let trouble = '';
@@ -62,7 +67,9 @@ export class Supervisor {
         if (kind !== trouble) this.log.warn({ error: messageOf(error) }, 'cannot look after STUDYQ_HOME');
         trouble = kind;
       }
-    } while (!ending && (await sleep(LOOK_MS, true, { signal: this.stopping.signal }).catch(() => false)));
+      this.pace.see([this.followed.generation, this.judged, this.lastBeat.news, trouble].join());
+      ({ pauseMs: this.pauseMs } = this.pace);
+    } while (!ending && (await sleep(this.pauseMs, true, { signal: this.stopping.signal }).catch(() => false)));
     if (ending === 'replaced') clearInterval(timer);
     await this.crew.stop();
     clearInterval(timer);
@@ -77,7 +84,7 @@ export class Supervisor {
     const ending = outsideRedisUrl() ? this.idleness() : await this.followOwnership();
     if (ending) return ending;
     this.crew.startWorkers();
-    await this.crew.tend(LOOK_MS);
+    await this.crew.tend(this.pauseMs);
     return undefined;
   }
 

@@ -12,6 +12,7 @@ import type { StudyEvent } from '../study/events.ts';
 import { type Plan, repeatsOf } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
 import type { StudyState } from '../study/state.ts';
+import { plural } from '../values/collections.ts';
 import { toJson } from '../values/json.ts';
 import type { Params } from '../values/params.ts';
 import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
@@ -39,7 +40,7 @@ function extendedBudget(state: StudyState, points: number): number {
     );
   }
   refuseIfCheckpointsAreGone(state);
-  if (from + more > MOST_TRIALS) throw new StudyqError('usage', `A study has at most ${MOST_TRIALS} trials.`);
+  if (from + more > MOST_TRIALS) throw new StudyqError('usage', `A study has at most ${plural(MOST_TRIALS, 'trial')}.`);
   return Math.min(from + more, size);
 }
 

@@ -38,17 +38,21 @@ export async function waitUntil(
   isDone: (state: StudyState) => boolean,
   options: WaitOptions,
 ): Promise<boolean> {
-  let hurry = (): void => {};
-  const watcher = watchForEnd(ledger, () => hurry());
-  const pause = (ms: number): Promise<boolean> =>
-    new Promise((resolve) => {
-      hurry = () => resolve(true);
-      void sleep(ms, true, { signal: options.signal }).then(resolve, () => resolve(false));
-    });
+  let news = new AbortController();
+  const watcher = watchForEnd(ledger, () => news.abort());
+  const { signal } = options;
+  const interrupt = (): void => news.abort();
+  signal?.addEventListener('abort', interrupt);
+  const pause = async (ms: number): Promise<boolean> => {
+    if (!signal?.aborted) await sleep(ms, true, { signal: news.signal }).catch(() => {});
+    news = new AbortController();
+    return !signal?.aborted;
+  };
   try {
     return await follow(ledger, isDone, options, pause);
   } finally {
     watcher?.close();
+    signal?.removeEventListener('abort', interrupt);
   }
 }
 
@@ -58,6 +62,7 @@ async function follow(
   { say, onLook }: WaitOptions,
   pause: (ms: number) => Promise<boolean>,
 ): Promise<boolean> {
+  const startedAt = Date.now();
   let checkedAt = Date.now();
   let changedAt = Date.now();
   while (!isDone(ledger.state)) {
@@ -66,7 +71,7 @@ async function follow(
       throw new StudyqError('refused', 'This is a moved or copied study, so no engine is carrying it out.');
     }
     // Quick while things are happening, and gentle on the filesystem while they are not.
-    const pauseMs = Math.min(1000, 50 + (Date.now() - changedAt) / 10);
+    const pauseMs = Math.min(1000, Math.min(200, 50 + (Date.now() - startedAt) / 5) + (Date.now() - changedAt) / 10);
     if (!(await pause(pauseMs))) return false;
     const { version } = ledger;
     await ledger.refresh();

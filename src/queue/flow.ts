@@ -46,6 +46,15 @@ export class StudyFlow {
     await this.queues.optimize.remove(this.nodeId('finish'), { removeChildren: true });
   }
 
+  /** For a study that has left the engine. Its gate is opened, so that its nodes run through and go. */
+  async leave(): Promise<void> {
+    await this.steer(undefined, true);
+    const { submit } = this.queues;
+    // BullMQ gives nothing for a job that is removed while it lists them.
+    const done: (Job<JobData> | undefined)[] = await submit.getCompleted();
+    await Promise.all(done.flatMap((job) => (job?.data.study === this.study && job.id ? [submit.remove(job.id)] : [])));
+  }
+
   async addSubmitChildren(stage: Stage, wanted: number): Promise<void> {
     const node = this.queues.optimize.toKey(this.nodeId(stage));
     const { redis } = this.queues;

@@ -1,4 +1,3 @@
-import { stringify } from 'csv-stringify/sync';
 import type { Metric } from '../study/objective.ts';
 import { Verbatim } from '../values/json.ts';
 import { INFINITY_TEXT } from '../values/numeral.ts';
@@ -34,9 +33,14 @@ function spellControls(text: string): string {
   );
 }
 
-/** A spreadsheet would run text that starts like a formula, so such text gets the apostrophe that marks it as text. */
+/**
+ * A spreadsheet would run text that starts like a formula, so such text gets the apostrophe that marks it as text.
+ * Quoting is done here too, since csv-stringify takes as long as all else in a large table.
+ */
 function csvText(text: string): string {
-  return spellControls(/^[=+\-@\t\r\n]/.test(text) ? `'${text}` : text);
+  if (/^\w[\w ./-]*$/.test(text)) return text;
+  const inert = spellControls(/^[=+\-@\t\r\n]/.test(text) ? `'${text}` : text);
+  return /[",\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
 }
 
 function csvCell(cell: Cell): string {
@@ -51,7 +55,7 @@ function jsonCell(cell: Cell): string {
 }
 
 async function* csvTextOf({ names, rows }: Table): AsyncGenerator<string> {
-  const lines = (cells: string[][]): string => stringify(cells, { quoted_match: /\r/ });
+  const lines = (cells: string[][]): string => cells.map((row) => `${row.join(',')}\n`).join('');
   yield lines([names.map(csvText)]);
   for await (const some of rows) yield lines(some.map((row) => row.map(csvCell)));
 }

@@ -4,6 +4,7 @@ import { BUILT_IN_NAMES, NAME } from '../template/placeholders.ts';
 import { type Literal, literalKey } from '../values/params.ts';
 import { DEEPEST } from './document/tree.ts';
 import type { Declared } from './params.ts';
+import { checkPointSize } from './point-limit.ts';
 import type { Problems } from './problems.ts';
 import { suggestName } from './spelling.ts';
 
@@ -67,6 +68,7 @@ export function assembleSpace(declared: Declared[], problems: Problems, loose = 
     problems.add(['params'], `there are ${count}, and the limit is ${MOST_PARAMETERS}; move fixed ones to \`config\``);
     return [];
   }
+  checkPointSize(declared, problems);
   const seen: string[] = [];
   for (const entry of declared) {
     for (const name of entry.names) {

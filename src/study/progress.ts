@@ -1,6 +1,7 @@
 import { traitsOf } from '../search/algorithms.ts';
 import { toAxes } from '../search/axis.ts';
 import { countPoints } from '../search/grid.ts';
+import { pointLength } from '../search/point-size.ts';
 import { plural } from '../values/collections.ts';
 import { allocationEvents, allocationsOf, barrenReason } from './allocations.ts';
 import type { StudyEvent } from './events.ts';
@@ -12,6 +13,8 @@ import { attemptInFlight, STEP_NUMBERS, type StepName } from './trial.ts';
 
 /** A search that needs no results is expanded this far ahead, which is enough to fill an array. */
 const LOOKAHEAD = 1000;
+/** Less far where points are so large that they would take more characters than this. */
+const LOOKAHEAD_LENGTH = 2_000_000;
 const QUICK_RELAPSES_TO_PAUSE = 10;
 
 function unsettled(state: StudyState): number {
@@ -114,8 +117,9 @@ export function suggestionsWanted(state: StudyState): number {
   if (state.status !== 'running' || state.stage !== 'search' || selfPause(state)) return 0;
   if (state.startedAt === undefined) return 0;
   const { plan, live } = state;
-  const isStocked = (): boolean => [...live.values()].filter((trial) => !attemptInFlight(trial)).length >= LOOKAHEAD;
-  const room = traitsOf(plan.search).learns ? parallelLimit(plan) - unsettled(state) : isStocked() ? 0 : LOOKAHEAD;
+  const ahead = Math.min(LOOKAHEAD, Math.ceil(LOOKAHEAD_LENGTH / pointLength(plan.space)));
+  const isStocked = (): boolean => [...live.values()].filter((trial) => !attemptInFlight(trial)).length >= ahead;
+  const room = traitsOf(plan.search).learns ? parallelLimit(plan) - unsettled(state) : isStocked() ? 0 : ahead;
   return Math.ceil(Math.max(0, Math.min(unissued(state), room)) / repeatsOf(plan));
 }
 

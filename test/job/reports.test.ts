@@ -88,3 +88,22 @@ test('patterns read the output, through colours and progress bars', async () => 
   const patterns = { loss: String.raw`loss: (?P<value>\S+)`, acc: String.raw`(?i)acc=(\d+)` };
   expect((await read([''], { patterns, log })).metrics).toEqual({ loss: 0.001, acc: 91 });
 });
+
+test('what passes a limit is left out with a word on why, and never costs the objective', async () => {
+  const many = Object.fromEntries(range(600).map((i) => [`m${i}`, i]));
+  const tooMany = await read([`${JSON.stringify({ ...many, loss: 1 })}\n`]);
+  expect(tooMany).toMatchObject({ metrics: { m499: 499, loss: 1 }, excess: 'kept only the first 500 of its metrics' });
+  expect(Object.keys(tooMany.metrics)).toHaveLength(501);
+  const tooLong = await read([`{"loss": 1}\n{"loss": 2, "text": "${'a'.repeat(2 ** 21)}"}\n`]);
+  expect(tooLong).toMatchObject({ metrics: { loss: 1 }, badLines: 0, excess: 'skipped reports of over 1 MB' });
+  const longName = await read([`{"loss": 1, "${'a'.repeat(251)}": 2}\n`]);
+  expect([longName.metrics, longName.excess]).toEqual([{ loss: 1 }, expect.stringContaining('over 250 characters')]);
+});
+
+test('a pattern finds the end of an endless line, and a look at the tail takes no half line for a report', async () => {
+  const patterns = { loss: 'loss=(\\S+)' };
+  expect((await read([''], { patterns, log: `${'.'.repeat(2 ** 22 - 3)}loss=7` })).metrics).toEqual({ loss: 7 });
+  const tail = await read([`{"early": 1}\n${steps([1, 3], [2, 4])}`], { tailBytes: 30 });
+  expect(tail).toMatchObject({ metrics: { step: 2, loss: 4 }, badLines: 0 });
+  expect(tail.metrics).not.toHaveProperty('early');
+});

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
+import { publishForClusterUtils } from '../../src/clients/cluster-utils/publish.ts';
 import { createStudy } from '../../src/directory/create.ts';
 import { History } from '../../src/directory/history.ts';
 import { activeKeys, markActive, markIdle } from '../../src/engine/home.ts';
@@ -8,6 +9,7 @@ import { writeResults } from '../../src/results/csv.ts';
 import { replaceFile } from '../../src/system/files.ts';
 import { cancelListed } from '../../workers/survey.ts';
 import { planOf, scratch } from '../support/plans.ts';
+import { pretendAttempts } from '../support/synthetic.ts';
 import { GRACE, MINUTE, World } from './world.ts';
 
 const folders = vi.hoisted(() => ({ seemNew: false }));
@@ -83,6 +85,19 @@ test('an optimizer that was frozen does not replace the final table by an old on
   await expect(replaceFile(results, 'old', { isWanted })).rejects.toMatchObject({ code: 'ENOENT' });
   await writeResults(frozen.ledger);
   expect(readFileSync(results, 'utf8')).toContain('\n0,waiting,1,');
+});
+
+test.each([0, 1])("nor does one that saw %i results replace or remove cluster_utils' final table", async (seen) => {
+  const awake = await newStudy();
+  const { root } = awake.ledger.layout;
+  await awake.ledger.commit('test', () => [{ type: 'suggested', points: [{ x: '1' }, { x: '2' }] }]);
+  if (seen) await pretendAttempts(awake.ledger, [0]);
+  const frozen = await History.open(root);
+  await pretendAttempts(awake.ledger, seen ? [1] : [0, 1]);
+  await awake.ledger.commit('test', () => [{ type: 'advanced', stage: 'finish' }]);
+  const client = { runType: 'grid', version: '3', bestJobsKept: 0 };
+  for (const history of [awake, frozen]) await publishForClusterUtils(history, client, { isFinal: history === awake });
+  expect(readFileSync(`${root}/all_data.csv`, 'utf8').trim().split('\n')).toHaveLength(3);
 });
 
 test('a worker that dies while it retires a study leaves it active, since it may have been resumed', async () => {

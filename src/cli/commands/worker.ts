@@ -1,4 +1,5 @@
 import { Socket } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { followEngine, type Following } from '../../../workers/follow.ts';
 import { connectToOutside, withEngine } from '../../engine/control.ts';
 import type { Pulse } from '../../engine/crew.ts';
@@ -14,7 +15,7 @@ import type { Role } from '../../store/store.ts';
 import { unique } from '../../values/collections.ts';
 
 const LOOK_MS = 3000;
-const PULSE_MS = 1000;
+const PULSE_MS = 5000;
 
 /** Starts a supervisor whenever `isWanted` holds and this host has none at work. */
 function guard(log: Logger, isWanted: () => Promise<boolean>, start: () => Promise<unknown>): void {
@@ -57,6 +58,8 @@ function pulseToSupervisor(): Following['onReport'] {
 }
 
 export async function workerCommand(roles: Role[]): Promise<void> {
+  // V8 would let the heap grow to four times what is in use.
+  setFlagsFromString('--heap-growing-percent=25');
   const log = createLogger(roles.length === 1 ? roles.join() : 'workers');
   const warn = (message: string): void => log.warn(message);
   const supervised = process.env['STUDYQ_SUPERVISED'];

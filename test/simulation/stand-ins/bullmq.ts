@@ -75,6 +75,11 @@ export class Queue extends Client {
     });
   }
 
+  /** Here a job is gone once it is done. */
+  getCompleted(): Promise<unknown[]> {
+    return command('completed', this.name, () => []);
+  }
+
   remove(id: string): Promise<unknown> {
     return command('remove', id, () => {
       const job = world.store.data.jobs.get(id);

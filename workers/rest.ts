@@ -1,0 +1,29 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Ledger } from '../src/directory/ledger.ts';
+import { BRISK_MS, type Pace } from '../src/engine/pace.ts';
+import type { Post } from '../src/engine/post.ts';
+
+export interface Paced extends Pick<Post, 'studies'> {
+  pace: Pace;
+}
+
+/** A site that is to be polled more often than the pace allows gets its way. This machine's jobs ring at once anyway. */
+function longestRestMs({ state: { plan } }: Ledger): number {
+  if (!plan.site.machine) return plan.site.pollIntervalMs / 2;
+  return plan.earlyStopping ? BRISK_MS : Infinity;
+}
+
+/**
+ * The pause between two ticks. It ends early when a study arrives, or when a pass has changed one meanwhile. Commands
+ * on other hosts wake nobody, so the list of active studies is still read each second.
+ */
+export async function rest(studies: Ledger[], arrival: Promise<void>, engine?: Paced): Promise<void> {
+  const arrived = arrival.then(() => true);
+  const startedAt = Date.now();
+  const longestMs = Math.min(...studies.map(longestRestMs));
+  while (!(await Promise.race([sleep(BRISK_MS), arrived])) && engine) {
+    const active = await engine.studies().catch(() => []);
+    engine.pace.see([active, studies.map(({ key, version }) => key + version)].join());
+    if (Date.now() - startedAt + BRISK_MS / 2 > Math.min(engine.pace.pauseMs, longestMs)) return;
+  }
+}
