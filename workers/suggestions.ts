@@ -1,10 +1,10 @@
 import type { Ledger } from '../src/directory/ledger.ts';
+import { isEnumerated } from '../src/search/algorithms.ts';
 import type { StudyEvent } from '../src/study/events.ts';
 import type { Plan } from '../src/study/plan.ts';
 import { suggestionsWanted } from '../src/study/progress.ts';
 import type { StudyState } from '../src/study/state.ts';
 import { type NextTrials, searchKey, StudySearch } from '../src/suggest/study-search.ts';
-import { isEnumerated } from '../src/suggest/suggester.ts';
 import { ThreadLine } from '../src/system/thread-line.ts';
 import type { Context } from './context.ts';
 import type { Answer, Ask } from './sampler-thread.ts';
@@ -79,7 +79,7 @@ export class Suggestions {
   /** Undefined when the search cannot go on without a person, for whom the study then pauses. */
   private async next(ledger: Ledger): Promise<NextTrials | undefined> {
     const { key: study, layout, state } = ledger;
-    if (isEnumerated(state.plan)) return (await this.enumeration(ledger)).next();
+    if (isEnumerated(state.plan.search)) return (await this.enumeration(ledger)).next();
     const active = [...this.active, ...this.underWay];
     const answer = await this.line.ask({ directory: layout.root, study, search: searchKey(state.plan), active });
     if ('next' in answer) return answer.next;

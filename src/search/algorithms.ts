@@ -77,3 +77,8 @@ export function startingParams(choice: AlgorithmChoice): Params {
 export function continuesCheckpoints(choice: AlgorithmChoice): boolean {
   return traitsOf(choice).continues?.(choice.options) ?? false;
 }
+
+/** Whether the points are written in the spec, so that there is no maths to do. */
+export function isEnumerated({ algorithm }: AlgorithmChoice): boolean {
+  return algorithm === 'grid' || algorithm === 'list';
+}

@@ -1,3 +1,4 @@
+import { firstWhere } from '../values/collections.ts';
 import type { Observation } from './sampler.ts';
 
 interface Scored {
@@ -20,16 +21,13 @@ export function paretoFronts<T extends Scored>(items: T[]): T[][] {
   const fronts: T[][] = [];
   // In this order, nothing is dominated by a later item.
   for (const item of items.toSorted(byLosses)) {
-    let [low, high] = [0, fronts.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      const front = fronts[middle]!;
+    const level = firstWhere(fronts.length, (index) => {
+      const front = fronts[index]!;
       // With two objectives, the last of a front dominates whatever any of it does.
       const rivals = item.losses.length > 2 ? front : front.slice(-1);
-      if (rivals.findLast((rival) => dominates(rival, item))) low = middle + 1;
-      else high = middle;
-    }
-    (fronts[low] ??= []).push(item);
+      return !rivals.findLast((rival) => dominates(rival, item));
+    });
+    (fronts[level] ??= []).push(item);
   }
   return fronts;
 }

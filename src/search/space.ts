@@ -29,3 +29,8 @@ export type Dimension = Choice | Range;
 
 /** Ordered so that a condition names only earlier dimensions. */
 export type Space = Dimension[];
+
+/** The parameters' names, in order. Those that vary together share an entry. */
+export function namesOf(entries: { names: string[] }[]): string[] {
+  return entries.flatMap(({ names }) => names);
+}

@@ -1,5 +1,6 @@
 import { schedulerOf } from '../schedulers/registry.ts';
 import type { PbtOptions } from '../search/classic/pbt.ts';
+import { namesOf } from '../search/space.ts';
 import { type Plan, repeatsOf } from '../study/plan.ts';
 import type { Resources } from '../study/resources.ts';
 import { neverFits } from '../study/site-usage.ts';
@@ -13,8 +14,6 @@ import type { LoadedSpec } from './load.ts';
 import { adviceOnPack } from './pack.ts';
 import { closestName } from './spelling.ts';
 
-const namesOf = ({ space }: Plan): string[] => space.flatMap(({ names }) => names);
-
 function aboutCommand(plan: Plan): string[] {
   const { command } = plan;
   const text = [command].flat().join(' ');
@@ -23,7 +22,7 @@ function aboutCommand(plan: Plan): string[] {
       const name = a ?? b ?? '';
       const isOwnVariable =
         a !== undefined && (text.includes(`${name}=`) || name in (plan.environment.variables ?? {}));
-      return namesOf(plan).includes(name) && !isOwnVariable
+      return namesOf(plan.space).includes(name) && !isOwnVariable
         ? `command: ${whole} is no placeholder; for the parameter write {${name}}.`
         : [];
     },
@@ -60,7 +59,7 @@ function aboutParams({ space }: Plan): string[] {
 }
 
 function aboutRepeats(plan: Plan): string[] {
-  const isOverruled = repeatsOf(plan) > 1 && namesOf(plan).includes('seed');
+  const isOverruled = repeatsOf(plan) > 1 && namesOf(plan.space).includes('seed');
   return isOverruled ? ['search.repeats: the parameter `seed` wins over {seed}, so all repeats get the same one.'] : [];
 }
 
@@ -75,7 +74,7 @@ function aboutConfig(plan: Plan): string[] {
   if (!plan.config) return [];
   const { format, text } = plan.config;
   const { data } = parseText('config', format, text, CONFIG_PARSERS);
-  const strays = namesOf(plan).flatMap((name) => {
+  const strays = namesOf(plan.space).flatMap((name) => {
     const closest = misspelledKey(name, data);
     return closest ? `params.${name} is a new key in the base config; did you mean its \`${closest}\`?` : [];
   });
@@ -94,7 +93,7 @@ async function aboutEnvironment(plan: Plan): Promise<string[]> {
   const advice = Object.entries(variables)
     .filter(([, value]) => /(^|:)\$\{?[A-Z_]+\}?($|[/:])/.test(value))
     .map(([name]) => `environment.variables.${name}: $NAME stays text here; to expand it, export it in \`setup\`.`);
-  const stray = setup.flatMap(placeholdersIn).find(({ name }) => namesOf(plan).includes(name));
+  const stray = setup.flatMap(placeholdersIn).find(({ name }) => namesOf(plan.space).includes(name));
   if (stray) advice.push(`environment.setup: {${stray.name}} stays text here; pass it in through \`variables\`.`);
   for (const path of [...source, ...(venv ? [venv] : [])]) {
     if (!(await exists(path).catch(() => true))) advice.push(`environment: ${path} does not exist on this host.`);

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Command } from '../template/command.ts';
 import { splitWords } from '../template/quote.ts';
+import type { Value } from '../values/json.ts';
 import { Numeral } from '../values/numeral.ts';
 import { type Parsed, parseDurationMs, parseSizeMb } from '../values/units.ts';
 
@@ -15,6 +16,8 @@ export function numeric(schema: z.ZodNumber): z.ZodType<number> {
 export function whole(least: number, most: number): z.ZodType<number> {
   return numeric(z.number().int().min(least).max(most));
 }
+
+export const anyValue = z.custom<Value>();
 
 /** Where text is wanted, a number or a boolean is its own spelling. */
 export const anyText = z.preprocess(

@@ -4,12 +4,11 @@ import { isTable, type Table, toJson, type Value } from '../values/json.ts';
 import { Numeral } from '../values/numeral.ts';
 import type { Literal } from '../values/params.ts';
 import type { Path } from './document/tree.ts';
-import { mapOf, table, whole } from './fields.ts';
+import { anyValue, mapOf, table, whole } from './fields.ts';
 import { literalProblem } from './literal.ts';
 import { type Problems, showValue } from './problems.ts';
 import { closestName } from './spelling.ts';
 
-const anyValue = z.custom<Value>();
 const finite = z.custom<Numeral>(
   (value) => value instanceof Numeral && Number.isFinite(value.value) && !/e-\d{4}/.test(value.text),
   'it must be a finite number',

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { namesOf } from '../search/space.ts';
 import type { Table } from '../values/json.ts';
 import type { Declared } from './params.ts';
 import type { Problems } from './problems.ts';
@@ -7,7 +8,7 @@ import { closestName, suggestName } from './spelling.ts';
 
 /** Where a key that is unknown at the top probably belongs. */
 function homeOf(key: string, declared: Declared[]): string | undefined {
-  const parameter = declared.flatMap(({ names }) => names).find((name) => name === key || name.startsWith(`${key}.`));
+  const parameter = namesOf(declared).find((name) => name === key || name.startsWith(`${key}.`));
   if (parameter) return `params.${parameter}`;
   if (/^(trials|parallel|algorithm|seed|repeats|first|warm_start)$/.test(key)) return `search.${key}`;
   if (/^(cpus|gpus|memory|time|queue|account|nodes)$/.test(key)) return `resources.${key}`;

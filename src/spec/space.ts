@@ -1,5 +1,5 @@
 import { toAxis } from '../search/axis.ts';
-import type { Dimension, Space } from '../search/space.ts';
+import { type Dimension, namesOf, type Space } from '../search/space.ts';
 import { BUILT_IN_NAMES, NAME } from '../template/placeholders.ts';
 import { type Literal, literalKey } from '../values/params.ts';
 import { DEEPEST } from './document/tree.ts';
@@ -35,7 +35,7 @@ function canTake(dimension: Dimension, name: string, literal: Literal): boolean 
 function checkCondition({ path, dimension }: Declared, declared: Declared[], problems: Problems): void {
   for (const [name, allowed] of Object.entries(dimension?.when ?? {})) {
     const parent = declared.find(({ names }) => names.includes(name));
-    const known = declared.flatMap(({ names }) => names);
+    const known = namesOf(declared);
     const never = allowed.find((literal) => parent?.dimension && !canTake(parent.dimension, name, literal));
     const where = [...path, 'when', name];
     if (!parent) problems.add(where, `no parameter has this name; ${suggestName(name, known)}`);
@@ -63,7 +63,7 @@ function parentsFirst(declared: Declared[], problems: Problems): Space {
 
 /** Checks the parameters against each other. */
 export function assembleSpace(declared: Declared[], problems: Problems, loose = false): Space {
-  const count = declared.flatMap(({ names }) => names).length;
+  const count = namesOf(declared).length;
   if (count > MOST_PARAMETERS) {
     problems.add(['params'], `there are ${count}, and the limit is ${MOST_PARAMETERS}; move fixed ones to \`config\``);
     return [];

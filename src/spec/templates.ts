@@ -1,4 +1,4 @@
-import type { Dimension } from '../search/space.ts';
+import { type Dimension, namesOf } from '../search/space.ts';
 import type { ResourceRequest } from '../study/resources.ts';
 import { type Command, unquotablePlaceholders } from '../template/command.ts';
 import { BUILT_IN_NAMES, type Placeholder, placeholdersIn } from '../template/placeholders.ts';
@@ -80,7 +80,7 @@ class Scope {
   }
 
   private problemWith({ name, fallback }: Placeholder): string | undefined {
-    const names = this.declared.flatMap((entry) => entry.names);
+    const names = namesOf(this.declared);
     if (names.includes(name)) {
       const mayBeInactive = this.dimensionOf(name)?.when !== undefined && fallback === undefined;
       return mayBeInactive

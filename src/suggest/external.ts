@@ -3,7 +3,7 @@ import { evenlySpaced } from '../search/axis.ts';
 import { pointCompleter } from '../search/complete-point.ts';
 import { listedPoints } from '../search/known-points.ts';
 import type { PointRecord, Suggested, SuggestRequest } from '../search/searcher.ts';
-import type { Dimension } from '../search/space.ts';
+import { type Dimension, namesOf } from '../search/space.ts';
 import { parseText } from '../spec/document/read.ts';
 import { literalProblem } from '../spec/literal.ts';
 import { type ExternalOptions, repeatsOf } from '../study/plan.ts';
@@ -115,7 +115,7 @@ export class External {
 
   private readPoints(points: Value[]): Params[] {
     const { space } = this.plan;
-    const names = space.flatMap((dimension) => dimension.names);
+    const names = namesOf(space);
     const complete = pointCompleter(space);
     return points.map((point) => {
       const refuse = (problem: string): StudyqError => fault(`gave ${toJson(point).slice(0, 300)}, but ${problem}`);

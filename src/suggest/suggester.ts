@@ -1,4 +1,4 @@
-import { traitsOf } from '../search/algorithms.ts';
+import { isEnumerated, traitsOf } from '../search/algorithms.ts';
 import { toAxes } from '../search/axis.ts';
 import { gridPoints, listedPoints } from '../search/known-points.ts';
 import type { PointRecord, Suggested, Suggestion, SuggestRequest } from '../search/searcher.ts';
@@ -29,15 +29,10 @@ interface Surroundings {
   variables: () => Promise<Variables>;
 }
 
-/** Whether the points are written in the spec, so that there is no maths to do. */
-export function isEnumerated({ search: { algorithm } }: SearchPlan): boolean {
-  return algorithm === 'grid' || algorithm === 'list';
-}
-
 /** One that does not learn needs the past only to avoid repeats, which a continuous range rules out by itself. */
 export function needsHistory(plan: SearchPlan): boolean {
   const isEndless = toAxes(plan.space).some((axis) => axis.size === Infinity && !axis.when);
-  return traitsOf(plan.search).learns || (!isEnumerated(plan) && !isEndless);
+  return traitsOf(plan.search).learns || (!isEnumerated(plan.search) && !isEndless);
 }
 
 /** The next points of any search: those of `first`, and then the algorithm's. */
@@ -62,7 +57,7 @@ export class Suggester {
     let listener: Listener | undefined;
     if (search.algorithm === 'external') {
       listener = new (await import('./external.ts')).External(plan, variables);
-    } else if (!isEnumerated(plan)) {
+    } else if (!isEnumerated(plan.search)) {
       const { Searcher } = await import('../search/searcher.ts');
       listener = new Searcher({ ...search, space, goals: objective.goals.length });
     }

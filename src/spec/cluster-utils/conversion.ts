@@ -7,8 +7,6 @@ import { Problems, showPath, valueAt, type Written } from '../problems.ts';
 import { closestName } from '../spelling.ts';
 import type { Settings } from './settings.ts';
 
-export const anyValue = z.custom<Value>();
-
 export type Section<Shape extends z.ZodRawShape> = { [Key in keyof Shape]?: z.output<Shape[Key]> };
 
 interface Rules<Shape> {

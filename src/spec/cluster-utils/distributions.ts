@@ -2,7 +2,8 @@ import * as z from 'zod';
 import type { Table } from '../../values/json.ts';
 import { Numeral } from '../../values/numeral.ts';
 import type { Path } from '../document/tree.ts';
-import { anyValue, type Conversion } from './conversion.ts';
+import { anyValue } from '../fields.ts';
+import type { Conversion } from './conversion.ts';
 import type { Parameters } from './parameters.ts';
 
 const bound = z.custom<Numeral>((value) => value instanceof Numeral && Number.isFinite(value.value), {

@@ -6,8 +6,8 @@ import { literalTemplate } from '../../template/placeholders.ts';
 import { isPlainWord, quote } from '../../template/quote.ts';
 import type { Value } from '../../values/json.ts';
 import { pythonText } from '../../values/python-text.ts';
-import { anyText, listOf, mapOf, text } from '../fields.ts';
-import { anyValue, type Conversion, type Section } from './conversion.ts';
+import { anyText, anyValue, listOf, mapOf, text } from '../fields.ts';
+import type { Conversion, Section } from './conversion.ts';
 import type { Project } from './project.ts';
 
 const SETUP_PATH = ['environment_setup'];

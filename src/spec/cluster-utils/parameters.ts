@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { isTable, type Table, type Value } from '../../values/json.ts';
 import type { Path } from '../document/tree.ts';
-import { byShape } from '../fields.ts';
+import { anyValue, byShape } from '../fields.ts';
 import { showValue } from '../problems.ts';
-import { anyValue, type Conversion } from './conversion.ts';
+import type { Conversion } from './conversion.ts';
 import { RESERVED_NAMES } from './top-level.ts';
 
 const PROMISE = '__import_promise__';

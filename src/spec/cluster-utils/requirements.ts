@@ -3,8 +3,8 @@ import type { Site } from '../../study/site.ts';
 import { literalTemplate } from '../../template/placeholders.ts';
 import { isTable, type Value } from '../../values/json.ts';
 import { pythonText } from '../../values/python-text.ts';
-import { anyText, byShape, listOf, mapOf, text, whole } from '../fields.ts';
-import { anyValue, type Conversion, type Section } from './conversion.ts';
+import { anyText, anyValue, byShape, listOf, mapOf, text, whole } from '../fields.ts';
+import type { Conversion, Section } from './conversion.ts';
 
 export const REQUIREMENTS_PATH = ['cluster_requirements'];
 const amount = whole(0, 999_999_999);

@@ -2,9 +2,9 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import type { Variables } from '../../system/programs.ts';
-import { text, whole } from '../fields.ts';
+import { anyValue, text, whole } from '../fields.ts';
 import { MOST_TRIALS } from '../schema.ts';
-import { anyValue, type Conversion, type Section } from './conversion.ts';
+import type { Conversion, Section } from './conversion.ts';
 
 export const RESERVED_NAMES = ['_id', '_iteration', 'job_restarts'];
 

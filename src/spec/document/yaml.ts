@@ -12,6 +12,7 @@ import {
   visit,
   type YAMLMap,
 } from 'yaml';
+import { showCount } from '../../values/collections.ts';
 import { isTable, type Table, type Value } from '../../values/json.ts';
 import {
   MOST_BYTES,
@@ -103,7 +104,7 @@ class Converter {
     }
     this.room.characters -= isScalar(node) ? (node.source?.length ?? 0) : 0;
     if (--this.room.values < 0 || this.room.characters < 0) {
-      const limit = `${MOST_VALUES.toLocaleString('en-US')} values or ${MOST_BYTES / 2 ** 20} MB`;
+      const limit = `${showCount(MOST_VALUES)} values or ${MOST_BYTES / 2 ** 20} MB`;
       throw new SyntaxProblem(startOf(this.outermostAlias), `its aliases stand for more than the limit of ${limit}`);
     }
   }

@@ -1,4 +1,4 @@
-import { traitsOf } from '../../search/algorithms.ts';
+import { isEnumerated, traitsOf } from '../../search/algorithms.ts';
 import { toAxes, toAxis } from '../../search/axis.ts';
 import { pointCompleter } from '../../search/complete-point.ts';
 import { countPoints, gridSpan } from '../../search/grid.ts';
@@ -43,8 +43,7 @@ function refuseGrid(problems: Problems): void {
 /** How many trials a search will suggest at most. */
 export function readBudget({ space, search }: Searched, declared: Declared[], problems: Problems): number {
   const { algorithm, first = [], repeats = 1, options } = search;
-  const isEnumerated = algorithm === 'grid' || algorithm === 'list';
-  const wanted = search.trials ?? (isEnumerated ? Infinity : traitsOf(search).size?.(options));
+  const wanted = search.trials ?? (isEnumerated(search) ? Infinity : traitsOf(search).size?.(options));
   if (algorithm === 'grid') checkGrid(space, declared, problems);
   if (wanted === undefined) problems.add(['search', 'trials'], `is missing; say how many trials ${algorithm} may run`);
   if (wanted === undefined || problems.at('params')) return 0;

@@ -2,6 +2,7 @@ import { type AlgorithmChoice, type ChainOptions, startingParams, traitsOf } fro
 import { toAxis } from '../../search/axis.ts';
 import type { PbtOptions } from '../../search/classic/pbt.ts';
 import { type HalvingOptions, ladderOf, rungParams } from '../../search/classic/rungs.ts';
+import { namesOf } from '../../search/space.ts';
 import type { Path } from '../document/tree.ts';
 import type { Declared } from '../params.ts';
 import type { Problems } from '../problems.ts';
@@ -13,8 +14,6 @@ interface Place {
   declared: Declared[];
   problems: Problems;
 }
-
-const namesOf = (declared: Declared[]): string[] => declared.flatMap(({ names }) => names);
 
 function checkHalving(options: HalvingOptions, { path, declared, problems }: Place): void {
   const { resource_name: name = 'resource', skip_rungs = 0 } = options;

@@ -1,7 +1,7 @@
 import { messageOf } from '../../errors.ts';
 import { pointCompleter } from '../../search/complete-point.ts';
 import { createRng } from '../../search/rng.ts';
-import type { Space } from '../../search/space.ts';
+import { namesOf, type Space } from '../../search/space.ts';
 import { resolvePath } from '../../system/paths.ts';
 import { unique } from '../../values/collections.ts';
 import type { Value } from '../../values/json.ts';
@@ -57,7 +57,7 @@ export function openPoints(
 
 /** A list may bring parameters that `params` does not have; each is then a choice of the values that it takes. */
 export function declaredBy({ points, path }: GivenPoints, declared: Declared[], problems: Problems): Declared[] {
-  const known = declared.flatMap(({ names }) => names);
+  const known = namesOf(declared);
   const columns = unique(points.flatMap((point) => Object.keys(point)));
   const unlisted = declared.filter(({ names }) => !columns.includes(names[0] ?? '')).flatMap(({ names }) => names);
   return columns
@@ -79,7 +79,7 @@ export function completePoints(
   space: Space,
   { seed, asGiven = [] }: { seed?: number; asGiven?: string[] },
 ): Params[] {
-  const names = space.flatMap((dimension) => dimension.names);
+  const names = namesOf(space);
   const choices = space.flatMap((each) => (each.kind === 'choice' && each.rows.length > 1 ? each.names : []));
   const complete = pointCompleter(space.filter((dimension) => !asGiven.includes(dimension.names[0] ?? '')));
   return given.points.map((point, index) => {

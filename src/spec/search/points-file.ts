@@ -1,8 +1,7 @@
 import { CsvError, parse } from 'csv-parse/sync';
-import { StudyqError } from '../../errors.ts';
 import { plural } from '../../values/collections.ts';
 import type { Params } from '../../values/params.ts';
-import { readTypedText } from '../document/text.ts';
+import { invalid, readTypedText } from '../document/text.ts';
 import { MOST_PARAMETERS } from '../space.ts';
 import { ambiguityIn, DECIMAL_COMMA, doubtAbout, isNumeric, literalOf } from './csv-cells.ts';
 
@@ -17,9 +16,7 @@ export interface PointsFile {
   lines: number[];
 }
 
-function invalid(file: string, line: number, message: string): StudyqError {
-  return new StudyqError('invalid_spec', `${file}:${line}: ${message}`);
-}
+const invalidAt = (file: string, line: number, message: string): Error => invalid(`${file}:${line}: ${message}`);
 
 /** One column shows no separator, and a spreadsheet then leaves its decimal commas unquoted. */
 function delimiterOfOneColumn(text: string): string {
@@ -40,16 +37,20 @@ function readRows(file: string, text: string): { rows: Row[]; delimiter: string 
     return { rows: rows.filter(({ record }) => record.some(Boolean)), delimiter };
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
-    throw invalid(file, Number(error['lines']), 'a quote is out of place; quote the whole cell, and double any inside');
+    throw invalidAt(
+      file,
+      Number(error['lines']),
+      'a quote is out of place; quote the whole cell, and double any inside',
+    );
   }
 }
 
 function checkNames(file: string, { record: names, info }: Row): void {
   if (names.length > MOST_PARAMETERS) {
-    throw invalid(file, info.lines, `there are ${names.length} columns, and the limit is ${MOST_PARAMETERS}`);
+    throw invalidAt(file, info.lines, `there are ${names.length} columns, and the limit is ${MOST_PARAMETERS}`);
   }
   const twice = names.find((name, i) => name !== '' && names.indexOf(name) < i);
-  if (twice) throw invalid(file, info.lines, `the column ${twice} is there twice; keep one`);
+  if (twice) throw invalidAt(file, info.lines, `the column ${twice} is there twice; keep one`);
 }
 
 function misfitOf(cells: string[], names: string[]): string | undefined {
@@ -67,7 +68,7 @@ function misfitOf(cells: string[], names: string[]): string | undefined {
 export async function readPointsFile(file: string): Promise<PointsFile> {
   const { rows: all, delimiter } = readRows(file, await readTypedText(file));
   const [header, ...rows] = all;
-  if (!header || rows.length === 0) throw invalid(file, 1, 'it needs a line of parameter names, then a line a point');
+  if (!header || rows.length === 0) throw invalidAt(file, 1, 'it needs a line of parameter names, then a line a point');
   checkNames(file, header);
   const names = header.record;
   const isAmbiguous = ambiguityIn(
@@ -77,14 +78,14 @@ export async function readPointsFile(file: string): Promise<PointsFile> {
   const numeric = names.map((_, i) => rows.some(({ record }) => isNumeric(record[i] ?? '')));
   const points = rows.map(({ record, info: { lines } }) => {
     const misfit = misfitOf(record, names);
-    if (misfit) throw invalid(file, lines, misfit);
+    if (misfit) throw invalidAt(file, lines, misfit);
     const entries = record.flatMap((cell, i) => {
       // NaN is Python's word for an empty cell.
       if (!names[i] || cell === '' || /^(NaN|nan)$/.test(cell)) return [];
       const doubt = isAmbiguous(cell)
         ? 'which can be read in two ways; write a number as 1000 or 1.5, and a list as [0, 1]'
         : doubtAbout(cell, numeric[i] ?? false);
-      if (doubt) throw invalid(file, lines, `${names[i]} is ${JSON.stringify(cell)}, ${doubt}`);
+      if (doubt) throw invalidAt(file, lines, `${names[i]} is ${JSON.stringify(cell)}, ${doubt}`);
       return [[names[i], literalOf(cell)] as const];
     });
     return Object.fromEntries(entries);

@@ -1,4 +1,5 @@
 import { startingParams, traitsOf } from '../../search/algorithms.ts';
+import { namesOf } from '../../search/space.ts';
 import type { Goal, Objective } from '../../study/objective.ts';
 import type { Plan, Search } from '../../study/plan.ts';
 import type { Table } from '../../values/json.ts';
@@ -85,7 +86,7 @@ export function readSearch(data: Table, files: PointFiles, problems: Problems): 
     problems.add(['search', 'repeats'], 'the option `passes` repeats the grid already; keep one of the two');
   }
   if (!problems.at('params')) {
-    const asGiven = columns.flatMap(({ names }) => names);
+    const asGiven = namesOf(columns);
     list.points = completePoints(list, space, { asGiven });
     const firstAsGiven = first.points;
     first.points = completePoints(first, space, { seed }).map((point) => ({ ...point, ...startingParams(search) }));
