@@ -130,5 +130,8 @@ export function statusLines(view: StatusView): string[] {
     ...view.advice.map((advice) => row('advice', advice)),
     ...distinctFailures(view),
     ...(view.state === 'paused' ? ['', ...waysOn(view)] : []),
+    ...(view.state === 'finished' && view.counts.failed > 0
+      ? ['', `Once the cause is mended, run the failed trials again: studyq retry ${quote(study)}`]
+      : []),
   ];
 }

@@ -9,6 +9,7 @@ import { jobsInFlight, type StudyState } from '../study/state.ts';
 import { openAttempt } from '../study/trial.ts';
 import { timeStamp } from '../system/clock.ts';
 import { exists } from '../system/files.ts';
+import { quote } from '../template/quote.ts';
 import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 
 export interface Revision {
@@ -22,7 +23,12 @@ export function revise(state: StudyState, next: Plan): Revision {
   const old = state.plan;
   const changes = refusedChanges(old, next);
   if (changes.length > 0) {
-    const hint = 'Undo the change to carry on with that study, or add --fresh to start a new one beside it.';
+    const { failed, succeeded, stopped } = state.settled;
+    const end = state.stage === 'closed' ? '' : `studyq cancel ${quote(old.name)} && `;
+    const hint =
+      failed > 0 && succeeded + stopped === 0
+        ? `None of its trials has succeeded. Add --fresh to start a new one beside it, or first remove it: ${end}studyq delete ${quote(old.name)}`
+        : 'Undo the change to carry on with that study, or add --fresh to start a new one beside it.';
     throw new StudyqError(
       'invalid_spec',
       `The study in ${next.directory} was enqueued with another spec:\n${changes.join('\n')}`,

@@ -78,6 +78,22 @@ describe('on one machine', () => {
     expect(dry.command).toMatch(/^python3? train.py --lr 0.0003 --epochs 1000 --loss no$/);
   });
 
+  test('a person who enqueues again is told what to do about a refusal, and about failures', async () => {
+    const refuse = '#!/bin/sh\necho "sbatch: error: invalid partition specified: gpu" >&2; exit 1';
+    const files = { 'bin/sbatch': refuse, 'bin/squeue': '#!/bin/sh', 'bin/scancel': '#!/bin/sh' };
+    const study = lab.study({ command: 'false' }, { files });
+    const withSlurm = { PATH: `${study.path('bin')}:${lab.variables.PATH}` };
+    await study.run(['enqueue', 'spec.json', 'site=slurm'], { env: withSlurm });
+    await study.untilStatus({ state: 'paused' });
+    expect((await study.run(['enqueue', 'spec.json', 'site=slurm'], { env: withSlurm })).stdout).toContain(
+      'invalid partition',
+    );
+    expect((await study.run(['enqueue', 'spec.json', '--wait'])).stdout).toContain(`studyq retry ${study.name}`);
+    const changed = await study.run(['enqueue', 'spec.json', 'resources.time=1h']);
+    expect(changed.stdout).toContain(`1 failed trial again: studyq retry ${study.name}`);
+    expect((await study.run(['enqueue', 'spec.json', 'command=true'])).stderr).toContain(`studyq delete ${study.name}`);
+  });
+
   test('doctor tries the environment and the program of a spec without running it, and leaves nothing', async () => {
     const study = lab.study({ command: 'touch ran', environment: { setup: 'test -e needed' }, params: { x: [1, 2] } });
     expect((await doctor(study, ['spec.json', '--submit'], 1)).job.message).toContain('test -e needed');

@@ -30,11 +30,11 @@ export async function doctorCommand(
     checks.push(finding);
     if (!options.json) print(findingLine(finding));
   }
-  const failures = checks.filter(({ state }) => state === 'failed').length;
-  const next = options.submit ? '' : ' Add --submit to prove it with one tiny job.';
-  answer(options, { ok: failures === 0, checks }, () => [
-    '',
-    failures > 0 ? `${plural(failures, 'check')} failed.` : `Studies can run from here.${next}`,
-  ]);
+  const [failures = 0, warnings = 0] = ['failed', 'warning'].map(
+    (kind) => checks.filter(({ state }) => state === kind).length,
+  );
+  const summary = `${failures > 0 ? plural(failures, 'check') : 'Nothing'} failed${warnings > 0 ? `, with ${plural(warnings, 'warning')}` : ''}.`;
+  const next = options.submit || failures > 0 ? '' : ' Add --submit to see whether a job really runs.';
+  answer(options, { ok: failures === 0, checks }, () => ['', summary + next]);
   if (failures > 0) process.exitCode = 1;
 }

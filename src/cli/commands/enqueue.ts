@@ -7,10 +7,12 @@ import { dryRun, type DryRun } from '../../operations/dry-run.ts';
 import type { Enqueued } from '../../operations/enqueue.ts';
 import { placeStudy } from '../../operations/place.ts';
 import { revise } from '../../operations/revise.ts';
+import { waitUntil } from '../../operations/wait.ts';
 import { misfitOf } from '../../spec/advice.ts';
 import { checkSpec, type LoadedSpec } from '../../spec/load.ts';
 import { missingProgram } from '../../spec/site.ts';
-import { countTrials, unissued } from '../../study/state.ts';
+import { countTrials, type StudyState, trialsInFlight, unissued } from '../../study/state.ts';
+import { attemptInFlight } from '../../study/trial.ts';
 import { quote, quoteAll } from '../../template/quote.ts';
 import { plural, sum } from '../../values/collections.ts';
 import { showParams } from '../describe.ts';
@@ -19,6 +21,7 @@ import { answer, type JsonOption, say, showPath } from '../output.ts';
 import { followStudy } from './wait.ts';
 
 const POINTS_SHOWN = 10;
+const FIRST_ANSWER_MS = 3000;
 
 interface Options extends JsonOption, SpecOptions {
   wait?: boolean;
@@ -59,9 +62,23 @@ function headline({ ledger: { state, identity, layout }, how }: Enqueued, trials
 
 function nextStep({ state, identity }: Ledger): string {
   const name = quote(identity.name);
-  if (state.status === 'running') return `Follow it with: studyq wait ${name}`;
+  if (state.status === 'running') return `Follow it with: studyq watch ${name}`;
+  if (state.needsPerson)
+    return `It has paused itself: ${state.reason}\nCorrect and enqueue it, or: studyq resume ${name}`;
   if (state.status === 'paused') return `Carry on with: studyq resume ${name}`;
+  if (state.settled.failed > 0)
+    return `To run its ${plural(state.settled.failed, 'failed trial')} again: studyq retry ${name}`;
   return `See it with \`studyq status ${name}\`, or add --fresh to run it all again.`;
+}
+
+/** A person who would walk away should hear of a wrong queue first. A script is not kept waiting. */
+async function awaitFirstAnswer({ ledger, how }: Enqueued): Promise<void> {
+  if (!process.stdout.isTTY || how === 'attached' || ledger.state.plan.site.machine) return;
+  const hasAnswer = (state: StudyState): boolean =>
+    state.status !== 'running' ||
+    state.throttle !== undefined ||
+    trialsInFlight(state).some((trial) => attemptInFlight(trial)?.job);
+  await waitUntil(ledger, hasAnswer, { say, signal: AbortSignal.timeout(FIRST_ANSWER_MS) });
 }
 
 /** What a real enqueue would do otherwise than the dry run shows. */
@@ -124,6 +141,7 @@ export async function enqueueCommand(first: string | undefined, more: string[], 
   if (advice) say(advice);
   const trials = sum(Object.values(countTrials(ledger.state)));
   if (!options.wait) {
+    if (!options.json) await awaitFirstAnswer(enqueued);
     const value = {
       study: ledger.identity.name,
       directory: ledger.layout.root,

@@ -34,7 +34,8 @@ function trend({ objective, state }: StatusView, course: Course | undefined): An
   const { verdict, headline, detail } = course.trend;
   const tone = ({ too_early: 'faint', improving: 'good', levelled_off: 'plain' } as const)[verdict];
   const hasEnded = state !== 'running' && state !== 'paused';
-  return [{ label, tone, lines: [hasEnded && verdict === 'improving' ? `${headline} at the end` : headline, detail] }];
+  const inHindsight = { too_early: 'Too few results', improving: `${headline} at the end`, levelled_off: headline };
+  return [{ label, tone, lines: [hasEnded ? inHindsight[verdict] : headline, detail] }];
 }
 
 function overdue(state: StudyState, now: number): string[] {
