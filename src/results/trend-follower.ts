@@ -1,39 +1,31 @@
 import { Ledger } from '../directory/ledger.ts';
-import type { Goal } from '../study/objective.ts';
+import { type Goal, lossOf } from '../study/objective.ts';
+import { repeatsOf } from '../study/plan.ts';
+import { mean, trialsOfPoint } from '../study/repeats.ts';
+import type { StudyState } from '../study/state.ts';
 import type { Trial } from '../study/trial.ts';
-import type { StudyInfo, TrialRow } from './analysis/model.ts';
-import { bestOverTime, type Trend, trendOf } from './analysis/progress.ts';
-import { studyInfo } from './study-data.ts';
+import { type Course, type Trend, trendAlong } from './analysis/progress.ts';
 
-/** Each analysis is followed by a rest this many times as long, so a huge study costs a share of one CPU. */
+/** Each analysis is followed by a rest this many times as long, so a huge study costs a small share of one CPU. */
 const REST_FACTOR = 20;
 
-export interface Course {
-  trend: Trend;
-  /** Each result in the order in which they came, and the best up to it. */
-  values: number[];
-  bests: number[];
-}
+export type TrendedCourse = Course & { trend: Trend };
 
-/** Only what a trend needs, since a million of these may be held. */
-function slimRow({ metric }: Goal, { trial, state, metrics, attempts }: Trial): TrialRow {
-  const last = { attempt: attempts.length, submittedAt: 0, cpus: 0, endedAt: attempts.at(-1)?.endedAt };
-  return { trial, state, params: {}, metrics: { [metric]: metrics[metric] ?? null }, attempts: [last] };
-}
-
-/** How a study's first objective has gone. It reads the journal once, and from then on only what is new. */
+/**
+ * How a study's first objective has gone. It reads the journal once, and from then on only what is new. Unlike a
+ * page, it holds just two numbers for each trial, since there may be millions.
+ */
 export class TrendFollower {
-  private readonly rows: (TrialRow | undefined)[] = [];
-  private readonly study: StudyInfo;
+  /** By trial; NaN unless it has succeeded. */
+  private readonly losses: number[] = [];
+  private readonly endings: number[] = [];
   private ledger: Ledger | undefined;
   private seen = '';
   private restsUntil = 0;
   private running: Promise<void> | undefined;
-  course: Course | undefined;
+  course: TrendedCourse | undefined;
 
-  constructor(private readonly followed: Ledger) {
-    this.study = studyInfo(followed.identity.name, followed.state);
-  }
+  constructor(private readonly followed: Ledger) {}
 
   /** Brings `course` up to date, unless that is under way or was done too lately. */
   update(): Promise<void> {
@@ -47,23 +39,39 @@ export class TrendFollower {
     await this.analyse();
   }
 
+  private note(goal: Goal, { trial, state, metrics, attempts }: Trial): void {
+    if (trial < 0) return;
+    this.losses[trial] = state === 'succeeded' ? lossOf(goal, metrics) : NaN;
+    this.endings[trial] = attempts.at(-1)?.endedAt ?? 0;
+  }
+
+  /** A point counts once all its repeats have succeeded, and none is being run again. */
+  private lossesInOrder({ plan, live }: StudyState): number[] {
+    const repeats = repeatsOf(plan);
+    const [losses, endings]: [number[], number[]] = [[], []];
+    for (let first = 0; first < this.losses.length; first += repeats) {
+      const trials = trialsOfPoint(first, repeats);
+      const loss = mean(trials.map((trial) => (live.has(trial) ? NaN : (this.losses[trial] ?? NaN))));
+      if (Number.isNaN(loss)) continue;
+      losses.push(loss);
+      endings.push(Math.max(...trials.map((trial) => this.endings[trial] ?? 0)));
+    }
+    return [...losses.keys()].sort((a, b) => endings[a]! - endings[b]!).map((point) => losses[point]!);
+  }
+
   private async analyse(): Promise<void> {
-    const { study, rows } = this;
-    const [goal] = study.goals;
+    const [goal] = this.followed.state.plan.objective.goals;
     if (!goal || this.seen === this.followed.version) return;
-    this.ledger ??= await Ledger.open(this.followed.layout.root, (trial) => {
-      if (trial.trial >= 0) rows[trial.trial] = trial.state === 'succeeded' ? slimRow(goal, trial) : undefined;
-    });
+    this.ledger ??= await Ledger.open(this.followed.layout.root, (trial) => this.note(goal, trial));
     await this.ledger.refresh();
     this.seen = this.ledger.version;
     const began = Date.now();
-    const { live } = this.ledger.state;
-    // A trial that is being run again has no result meanwhile.
-    const trials = rows.filter((row): row is TrialRow => row !== undefined && !live.has(row.trial));
-    const data = { study, trials, curves: [], now: began };
-    const results = bestOverTime(data, goal);
-    const [values, bests] = [results.map(({ value }) => value), results.map(({ best }) => best)];
-    this.course = { trend: trendOf(data, goal), values, bests };
+    const losses = this.lossesInOrder(this.ledger.state);
+    const sign = goal.direction === 'minimize' ? 1 : -1;
+    let least = Infinity;
+    const values = losses.map((loss) => sign * loss);
+    const bests = losses.map((loss) => sign * (least = Math.min(least, loss)));
+    this.course = { values, bests, trend: trendAlong({ values, bests }) };
     this.restsUntil = Date.now() + REST_FACTOR * (Date.now() - began);
   }
 }

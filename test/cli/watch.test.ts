@@ -82,6 +82,16 @@ test('watch follows a study on any terminal and in a pipe, and Ctrl-C gives the 
   expect(uncoloured.stdout).not.toMatch(/\x1b\[\d+m/);
 });
 
+test('the trend counts whole points by their means, in the direction of the objective', async () => {
+  const command = `[ {trial} != 3 ] && echo "{\\"score\\": {trial}}" >> "$STUDYQ_METRICS"`;
+  const search = { repeats: 2, parallel: 1 };
+  const study = lab.study({ command, params: { x: [1, 2, 3] }, objective: { maximize: 'score' }, search });
+  await study.json('enqueue', ['--wait'], 3);
+  const follower = new TrendFollower(await Ledger.open(study.directory));
+  await follower.settle();
+  expect(follower.course).toMatchObject({ values: [0.5, 4.5], bests: [0.5, 4.5], trend: { verdict: 'too_early' } });
+});
+
 test("no command lets a study's text steer the terminal, and pipes get it as it is", async () => {
   const evil = 'a\x1b]0;title\x07\x1b[6n\x9b6n\u202e\bb\nforged';
   const command = `printf %s {v}; cat metrics >> "$STUDYQ_METRICS"; exit {code}`;

@@ -1,5 +1,5 @@
 import type { StatusView } from '../../results/status.ts';
-import type { Course } from '../../results/trend-follower.ts';
+import type { TrendedCourse } from '../../results/trend-follower.ts';
 import { type StudyState, trialsInFlight } from '../../study/state.ts';
 import { attemptInFlight, trialLabel } from '../../study/trial.ts';
 import { plural } from '../../values/collections.ts';
@@ -27,7 +27,7 @@ function best({ best: trial, objective, state }: StatusView): Answer {
   return { label, tone: 'strong', lines: [score, showParams(trial.params)] };
 }
 
-function trend({ objective, state }: StatusView, course: Course | undefined): Answer[] {
+function trend({ objective, state }: StatusView, course: TrendedCourse | undefined): Answer[] {
   const label = 'trend';
   if (objective.length === 0) return [];
   if (!course) return [{ label, tone: 'faint', lines: ['Reading the results ...'] }];
@@ -81,6 +81,11 @@ function failures({ failures: latest, counts }: StatusView): Answer[] {
 }
 
 /** What is best, whether it is still improving, and whether anything is stuck. */
-export function answersOf(view: StatusView, state: StudyState, course: Course | undefined, now: number): Answer[] {
+export function answersOf(
+  view: StatusView,
+  state: StudyState,
+  course: TrendedCourse | undefined,
+  now: number,
+): Answer[] {
   return [best(view), ...trend(view, course), ...stuck(view, state, now), ...failures(view)];
 }

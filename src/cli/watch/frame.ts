@@ -1,6 +1,6 @@
 import wrapAnsi from 'wrap-ansi';
 import type { StatusView } from '../../results/status.ts';
-import type { Course } from '../../results/trend-follower.ts';
+import type { TrendedCourse } from '../../results/trend-follower.ts';
 import { showCount } from '../../values/collections.ts';
 import { formatDuration } from '../../values/units.ts';
 import { settledOf, showCounts } from '../describe.ts';
@@ -18,7 +18,7 @@ const MOST_LINES_OF_ANSWER = 6;
 export interface Scene {
   view: StatusView;
   answers: Answer[];
-  course: Course | undefined;
+  course: TrendedCourse | undefined;
   now: number;
 }
 

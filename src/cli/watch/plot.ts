@@ -1,11 +1,14 @@
 import { formatNumber } from '../../results/analysis/format.ts';
+import type { Course } from '../../results/analysis/progress.ts';
 import { ascending, quantile } from '../../results/analysis/statistics.ts';
-import type { Course } from '../../results/trend-follower.ts';
 import { showCount } from '../../values/collections.ts';
 import type { Style } from './style.ts';
 
 const LOG_ABOVE_RATIO = 30;
 const NARROWEST = 8;
+const MOST_DOTS = 5000;
+/** A course is drawn many times, and sorting a large one is most of the work. */
+const BOUNDS = new WeakMap<Course, [number, number]>();
 
 /** From the best result to the upper quartile, since a few terrible ones would flatten the rest. */
 function boundsOf({ values, bests }: Course): [low: number, high: number] {
@@ -18,7 +21,8 @@ function boundsOf({ values, bests }: Course): [low: number, high: number] {
 /** Every result as a dot in the order in which they came, under a line for the best so far. Empty if it cannot fit. */
 export function plotLines(course: Course, size: { width: number; height: number }, style: Style): string[] {
   const { values, bests } = course;
-  const [low, high] = boundsOf(course);
+  const [low, high] = BOUNDS.get(course) ?? boundsOf(course);
+  BOUNDS.set(course, [low, high]);
   const labels = [formatNumber(high), formatNumber(low)];
   const margin = Math.max(...labels.map(({ length }) => length));
   const [width, height] = [size.width - margin - 2, size.height - 1];
@@ -35,7 +39,8 @@ export function plotLines(course: Course, size: { width: number; height: number 
   };
   const { dot, line, record, axis } = style.marks;
   const [faintDot, bestLine, bestMark] = [style.faint(dot), style.good(line), style.good(record)];
-  values.forEach((value, index) => put(value, columnOf(index), faintDot));
+  const stride = Math.ceil(values.length / MOST_DOTS);
+  for (let index = 0; index < values.length; index += stride) put(values[index]!, columnOf(index), faintDot);
   for (let column = 0; column < width; column++) {
     const latest = Math.min(values.length - 1, Math.ceil(((column + 0.5) * (values.length - 1)) / (width - 1)) - 1);
     put(bests[latest] ?? NaN, column, bestLine);

@@ -37,22 +37,32 @@ export function bestOverTime(data: StudyData, goal: Goal, order: 'endedAt' | 'tr
     });
 }
 
-/** Whether the best value has moved notably during the last quarter of the results. */
+/** Each result in the order in which they came, and the best up to it. */
+export interface Course {
+  values: number[];
+  bests: number[];
+}
+
 export function trendOf(data: StudyData, goal: Goal): Trend {
   const results = bestOverTime(data, goal);
+  return trendAlong({ values: results.map(({ value }) => value), bests: results.map(({ best }) => best) });
+}
+
+/** Whether the best value has moved notably during the last quarter of the results. */
+export function trendAlong({ values: results, bests }: Course): Trend {
   if (results.length < FEWEST_RESULTS) {
     const detail = `There ${results.length === 1 ? 'is' : 'are'} ${plural(results.length, 'result')}, too few for a trend.`;
     return { verdict: 'too_early', headline: 'Too early to say', detail };
   }
   const recent = Math.max(FEWEST_RESULTS / 2, Math.ceil(results.length / 4));
-  const [before, best] = [results.at(-recent - 1)!.best, results.at(-1)!.best];
-  const median = quantile(ascending(results.map(({ value }) => value)), 0.5);
+  const [before, best] = [bests.at(-recent - 1)!, bests.at(-1)!];
+  const median = quantile(ascending(results), 0.5);
   const gain = Math.abs(best - before);
   const moved = `The last ${plural(recent, 'result')} took the best from ${formatNumber(before)} to ${formatNumber(best)}.`;
   if (gain > NOTABLE_GAIN * Math.abs(median - best)) {
     return { verdict: 'improving', headline: 'Still improving', detail: moved };
   }
-  const since = results.length - 1 - results.findLastIndex(({ isRecord }) => isRecord);
+  const since = results.length - 1 - bests.indexOf(best);
   const detail =
     gain > 0
       ? `The last ${plural(recent, 'result')} bettered the best by only ${formatNumber(gain, 2)}.`
