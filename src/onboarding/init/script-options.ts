@@ -19,7 +19,7 @@ function plainDefault(call: string): string | undefined {
 
 /** Reads the source as text: running a stranger's script, even with --help, may start its training. */
 export function scriptOptions(source: string): ScriptOption[] {
-  const options = [...source.replaceAll('\r', '').matchAll(DECLARATION)].flatMap(([, call = '']) => {
+  const options = [...source.replaceAll(/\r\n?/g, '\n').matchAll(DECLARATION)].flatMap(([, call = '']) => {
     const names = [...(/^(?:\s*(['"])[^'"]*\1\s*,?)+/.exec(call)?.[0].matchAll(/['"]([\w.-]+)['"]/g) ?? [])];
     const name = names.find(([, word]) => word?.startsWith('--'))?.[1] ?? names[0]?.[1];
     if (name === undefined) return [];
