@@ -3,6 +3,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { loadavg } from 'node:os';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -10,7 +11,7 @@ import { chromium } from 'playwright-core';
 import { inScratch, median, seconds, STUDYQ } from '../support.mjs';
 
 const TRIALS = Number(process.argv[2] ?? 10_000);
-const [RUNS, PARALLEL, SMALL] = [5, 100, 100];
+const [RUNS, PARALLEL, SMALL] = [3, 100, 100];
 const VIEWS = ['', '/trials', '/parameters', '/cluster'];
 
 async function loadMaker() {
@@ -54,12 +55,40 @@ async function inNewProfile(browser, work) {
   return work(page).finally(() => page.close());
 }
 
-/** The first visit has the server read the journal. No visit finds anything in the browser's cache. */
+const cpuSeconds = (pid) => parseInt(readFileSync(`/proc/${pid}/schedstat`, 'utf8')) / 1e9;
+
+/** By the clock, and by the CPU time of the server's and the page's main threads, which a busy machine changes less. */
+async function visit(page, address, pid) {
+  const tools = await page.context().newCDPSession(page);
+  await tools.send('Performance.enable', { timeDomain: 'threadTicks' });
+  const before = cpuSeconds(pid);
+  const clock = await seconds(() => draw(page, address));
+  const { metrics } = await tools.send('Performance.getMetrics');
+  return { clock, cpu: cpuSeconds(pid) - before + metrics.find(({ name }) => name === 'TaskDuration').value };
+}
+
+/** The first visit has the server read the journal. Each has a new browser profile. */
 function visits(browser, { id }, view) {
-  return withDashboard(async (url) => {
-    const visit = () => inNewProfile(browser, (page) => seconds(() => draw(page, `${url}#/studies/${id}${view}`)));
-    return [await visit(), await visit()];
+  return withDashboard(async (url, pid) => {
+    const inNew = () => inNewProfile(browser, (page) => visit(page, `${url}#/studies/${id}${view}`, pid));
+    return { first: await inNew(), later: await inNew() };
   });
+}
+
+async function measure(browser, large, small, view) {
+  const runs = [];
+  for (let run = 0; run < RUNS; run++) {
+    const [{ first, later }, ofSmall] = [await visits(browser, large, view), await visits(browser, small, view)];
+    runs.push({
+      first: first.clock,
+      'its CPU': first.cpu,
+      later: later.clock,
+      [`first / ${SMALL} trials`]: first.clock / ofSmall.first.clock,
+    });
+  }
+  return Object.fromEntries(
+    Object.keys(runs[0]).map((name) => [name, Number(median(runs.map((run) => run[name])).toFixed(2))]),
+  );
 }
 
 async function updates(page, url, { id, letEnd }) {
@@ -84,20 +113,10 @@ await inScratch({}, async () => {
   const [large, small] = [await make(TRIALS), await make(SMALL)];
   const browser = await chromium.launch({ executablePath: execFileSync('which', ['chromium']).toString().trim() });
   try {
-    console.log(
-      `Seconds to draw ${TRIALS} trials, median of ${RUNS}\nview         first visit  later visit  first / that of ${SMALL} trials`,
-    );
-    for (const view of VIEWS) {
-      const runs = [];
-      for (let run = 0; run < RUNS; run++) {
-        runs.push([...(await visits(browser, large, view)), ...(await visits(browser, small, view))]);
-      }
-      const [first, later, ofSmall] = [0, 1, 2].map((column) => median(runs.map((run) => run[column])));
-      console.log(
-        (view.slice(1) || 'overview').padEnd(11) +
-          [first, later, first / ofSmall].map((each) => each.toFixed(2).padStart(13)).join(''),
-      );
-    }
+    const table = {};
+    for (const view of VIEWS) table[view.slice(1) || 'overview'] = await measure(browser, large, small, view);
+    console.log(`Seconds to draw ${TRIALS} trials, median of ${RUNS}, at a load of ${loadavg()[0].toFixed(1)}`);
+    console.table(table);
     await withDashboard(async (url, pid) => {
       await inNewProfile(browser, (page) => updates(page, url, large));
       console.log(

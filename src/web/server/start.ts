@@ -25,5 +25,7 @@ export async function startDashboard(study: Ledger | undefined, chosenPort: numb
   const shelf = new Shelf(study && { key: study.key, directory: study.layout.root });
   const answer = getRequestListener(createApp(shelf, token, files).fetch);
   const port = await listen((request, response) => void answer(request, response), chosenPort);
+  // Read while its user is still copying the link. Any fault is told to the page that asks.
+  if (study) shelf.watch(study.key).catch(() => {});
   return { url: `http://${ADDRESS}:${port}/?token=${token}${study ? `#/studies/${study.key}` : ''}`, port, token };
 }

@@ -3,6 +3,7 @@ import type { StudyData } from '../../../results/analysis/model.ts';
 import { extent } from '../../../results/analysis/statistics.ts';
 import { runMs, waitMs } from '../../../results/analysis/usage.ts';
 import { PAUSED_BY_REQUEST } from '../../../study/state.ts';
+import { isSettled } from '../../../study/trial.ts';
 import { plural } from '../../../values/collections.ts';
 import type { EngineHealth, Status } from '../../messages.ts';
 
@@ -74,11 +75,15 @@ export function concernsOf(status: Status, data: StudyData, now: number, engine?
     : [];
   const failures: Concern[] =
     counts.failed > 0 ? [{ level: 'note', text: `${plural(counts.failed, 'trial')} failed.`, see: 'failed' }] : [];
+  const openSteps = Object.entries(steps)
+    .filter(([, step]) => !isSettled(step.state))
+    .map(([name, step]): Concern => ({ level: 'note', text: `The ${name} step is ${step.state}.`, see: step.trial }));
   const all = [
     ...engineConcerns(status, engine),
     ...reasons,
     ...warnings.map((warning): Concern => ({ level: 'doubt', text: sentence(warning) })),
     ...slowTrials(data, now),
+    ...openSteps,
     ...waits
       .filter(({ stuck }) => !stuck)
       .map((wait): Concern => ({

@@ -25,11 +25,20 @@ interface Props {
   data: unknown;
   settings?: string;
   controls?: ComponentChildren;
+  /** In pixels. In a narrower card it scrolls. */
+  leastWidth?: number;
   onCreated?: (chart: EChartsType) => void;
   onDrawn?: (chart: EChartsType) => void;
 }
 
-function Canvas({ drawing, title, study, onCreated, onDrawn }: Props & { drawing: Drawing }): JSX.Element {
+function Canvas({
+  drawing,
+  title,
+  study,
+  leastWidth = 0,
+  onCreated,
+  onDrawn,
+}: Props & { drawing: Drawing }): JSX.Element {
   const element = useRef<HTMLDivElement>(null);
   const chart = useRef<EChartsType | null>(null);
   const hidden = useRef<object>({});
@@ -65,7 +74,7 @@ function Canvas({ drawing, title, study, onCreated, onDrawn }: Props & { drawing
       ref={element}
       role="img"
       aria-label={`${title}. ${drawing.caption}`}
-      style={{ height: `${drawing.height}px` }}
+      style={{ height: `${drawing.height}px`, minWidth: `${leastWidth}px` }}
     />
   );
 }
@@ -116,6 +125,7 @@ export function Figure(props: Props): JSX.Element {
     <Card title={title} controls={controls}>
       <div
         ref={element}
+        class="plot"
         onPointerMove={() => (pointedUntil.current = performance.now() + POINTED_MS)}
         onPointerLeave={() => (pointedUntil.current = 0)}
       >

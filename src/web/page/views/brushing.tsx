@@ -8,6 +8,8 @@ import type { Study } from '../data/study.ts';
 import { Choice } from '../parts/controls.tsx';
 import { Figure } from '../parts/figure.tsx';
 
+const AXIS_WIDTH = 75;
+
 const isInterval = (value: unknown): boolean =>
   Array.isArray(value) && value.length === 2 && value.every((end) => typeof end === 'number');
 
@@ -63,6 +65,7 @@ export function ParallelFigure({ study: { id, data }, goal, names, brush }: Prop
       data={data}
       settings={goal?.metric}
       controls={<Choice label="Metric" setting="metric" value={goal?.metric} options={names} />}
+      leastWidth={AXIS_WIDTH * (data.study.axes.length + data.study.goals.length + 1)}
       onCreated={listen}
       onDrawn={show}
       draw={(theme) => {

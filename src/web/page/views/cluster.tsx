@@ -42,16 +42,18 @@ function Totals({ usage }: { usage: Usage }): JSX.Element {
 
 function Waits({ study: { status } }: { study: Study }): JSX.Element {
   const { waits, counts, warnings, state } = status;
-  const unexplained = counts.queued - sum(waits.map(({ trials }) => trials));
-  const unsent = state === 'paused' ? 'not submitted, since the study is paused' : 'not submitted yet';
+  const explained = sum(waits.map(({ trials }) => trials));
+  const unsent =
+    state === 'paused'
+      ? 'not submitted, since the study is paused'
+      : status.allocations.length > 0
+        ? 'no slot is free yet'
+        : 'not submitted yet';
+  // A scheduler's reason covers its own queue first, and then the trials that wait for an allocation.
   const rows = [
     ...waits,
-    {
-      reason: status.allocations.length > 0 ? 'waiting for a free slot' : 'queued, with no reason from the scheduler',
-      trials: unexplained,
-      stuck: false,
-    },
-    { reason: unsent, trials: counts.waiting, stuck: false },
+    { reason: 'queued, with no reason from the scheduler', trials: counts.queued - explained, stuck: false },
+    { reason: unsent, trials: counts.waiting - Math.max(0, explained - counts.queued), stuck: false },
   ].filter(({ trials }) => trials > 0);
   return (
     <Card title="Why jobs are waiting">
@@ -92,7 +94,7 @@ function Failures({ study: { id, data, status } }: { study: Study }): JSX.Elemen
         <Table label="Causes of failure" headings={['Cause', '#Attempts', '#Recovered', 'Trials']}>
           {groups.slice(0, MOST_CAUSES).map(({ outcome, cause, attempts, trials, recovered, hosts }) => (
             <tr key={outcome + cause}>
-              <td class="wraps">
+              <td class="wraps cause">
                 <Badge state={outcome} />
                 <small>
                   {cause}
@@ -123,7 +125,7 @@ function Failures({ study: { id, data, status } }: { study: Study }): JSX.Elemen
 }
 
 /** Over days, a trial's bar is too short to show its wait, so a long study opens on its latest trials. */
-function Timeline({ study: { id, data }, query }: Omit<ViewProps, 'engine'>): JSX.Element {
+export function Timeline({ study: { id, data }, query }: Omit<ViewProps, 'engine'>): JSX.Element {
   const sent = data.trials.filter(({ attempts }) => attempts.length > 0);
   const options = sent.length > 2 * LATEST_TRIALS ? ['latest', 'all'] : ['all'];
   const span = options.find((each) => each === query.get('span')) ?? options[0];

@@ -16,6 +16,7 @@ import { CurvesFigure } from '../parts/curves-figure.tsx';
 import { Figure } from '../parts/figure.tsx';
 import { TrialTable } from '../parts/trial-table.tsx';
 import { Answers } from './answers.tsx';
+import { Timeline } from './cluster.tsx';
 
 const LEADERS = 8;
 const CURVES = { best: 10, running: 40, others: 40 };
@@ -78,10 +79,17 @@ export function Overview(props: ViewProps): JSX.Element {
   }, [data]);
   const curves = useCurves(id, curved);
   const mayHaveCurves = !curves || leaders.length === 0 || curves.some((each) => Object.keys(each.curves).length > 0);
-  const common = { study: id, data, settings: `${goal?.metric} ${against}` };
+  if (!goal)
+    return (
+      <>
+        <Answers {...props} />
+        <Timeline study={study} query={query} />
+      </>
+    );
+  const common = { study: id, data, settings: `${goal.metric} ${against}` };
   const controls = (
     <>
-      <Choice label="Metric" setting="metric" value={goal?.metric} options={names} />
+      <Choice label="Metric" setting="metric" value={goal.metric} options={names} />
       <Choice label="By" setting="against" value={against} options={['trial', 'time']} />
     </>
   );

@@ -27,7 +27,8 @@ function Heading({ study: { status, usage } }: { study: Study }): JSX.Element {
       <div>
         <h1 title={status.directory}>{status.study}</h1> <Badge state={status.state} />
         <p class="meta">
-          {status.algorithm} on {status.site} · enqueued <Time at={status.created_at} /> · {computeText(usage)}
+          {status.algorithm} on {status.site} · enqueued <Time at={status.created_at} /> ·{' '}
+          <span>{computeText(usage)}</span>
           {code?.commit && ` · commit ${code.commit.slice(0, 8)}${code.dirty ? ' with changes' : ''}`}
         </p>
       </div>
