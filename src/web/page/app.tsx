@@ -21,8 +21,8 @@ function Banner({ engine }: { engine: EngineHealth | undefined }): JSX.Element |
   if (state === 'lost') {
     return (
       <p class="banner" role="alert">
-        <b>Disconnected.</b> This is what was last heard; trying again. Check that <code>studyq dashboard</code> and
-        your ssh tunnel are running. Studies run on without them.
+        <b>Disconnected.</b> Trying again. Check that <code>studyq dashboard</code> and your ssh tunnel are running.
+        Studies run on without them.
       </p>
     );
   }

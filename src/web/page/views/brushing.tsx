@@ -2,9 +2,11 @@ import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { EChartsType } from '../../../charts/canvas.ts';
 import { type Brushes, parallelChart } from '../../../charts/parallel.ts';
+import { DARK, LIGHT } from '../../../charts/theme.ts';
 import type { Goal } from '../../../study/objective.ts';
 import { adjust, route } from '../data/route.ts';
 import type { Study } from '../data/study.ts';
+import { isDark } from '../data/theme.ts';
 import { Choice } from '../parts/controls.tsx';
 import { Figure } from '../parts/figure.tsx';
 
@@ -36,10 +38,20 @@ function listen(chart: EChartsType): void {
 /** The address, not the chart, holds the brushes, so they outlast a redraw and a reload. */
 function showBrushes(chart: EChartsType, before: Brushes): Brushes {
   const brushes = readBrushes(route.value.query);
-  for (const parallelAxisId of Object.keys({ ...before, ...brushes })) {
+  const axes = Object.keys({ ...before, ...brushes });
+  for (const parallelAxisId of axes) {
     const intervals = brushes[parallelAxisId] ?? [];
     chart.dispatchAction({ type: 'axisAreaSelect', parallelAxisId, intervals }, { silent: true });
   }
+  // An axis takes that action for its own doing, and would not redraw its brush.
+  if (axes.length > 0) chart.setOption({});
+  // ECharts draws a brush that no pointer made in opaque grey, whatever the axis's style.
+  const covers = chart
+    .getZr()
+    .storage.getDisplayList(true)
+    .filter(({ name }) => name === 'main');
+  const { accent } = isDark.value ? DARK : LIGHT;
+  for (const cover of covers) cover.setStyle({ fill: `${accent}40`, stroke: accent, lineWidth: 1, opacity: 1 });
   return brushes;
 }
 
