@@ -17,7 +17,7 @@ const VIEWS = ['', '/trials', '/parameters', '/cluster'];
 async function loadMaker() {
   await build({
     entryPoints: [fileURLToPath(new URL('made-up-study.ts', import.meta.url))],
-    outfile: 'maker.cjs',
+    outfile: resolve('maker.cjs'),
     bundle: true,
     platform: 'node',
     alias: { 'jsonc-parser': fileURLToPath(import.meta.resolve('jsonc-parser/lib/esm/main.js')) },
