@@ -1,6 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
 import { readConfinedEnd } from '../../directory/confined.ts';
-import { History } from '../../directory/history.ts';
 import type { Layout } from '../../directory/layout.ts';
 import type { Ledger } from '../../directory/ledger.ts';
 import { StudyqError } from '../../errors.ts';
@@ -18,9 +17,8 @@ import type { WatchedStudy } from './watched-study.ts';
 const LOG_BYTES = 256 * 1024;
 
 export async function findTrial(study: WatchedStudy, number: number): Promise<Trial> {
-  const { state, layout } = study.ledger;
-  refuseUnknownTrials(state, [number]);
-  const trial = study.trial(number) ?? (number < 0 ? undefined : (await History.open(layout.root)).trial(number));
+  refuseUnknownTrials(study.ledger.state, [number]);
+  const trial = study.trial(number) ?? (number < 0 ? undefined : await study.recall(number));
   if (!trial) throw new StudyqError('not_found', `The study has not come to ${trialLabel(number)}.`);
   return trial;
 }

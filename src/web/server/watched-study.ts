@@ -83,6 +83,16 @@ export class WatchedStudy {
     return step ? stepTrial(state, step) : (state.live.get(number) ?? this.revisions.trials.get(number)?.trial);
   }
 
+  /** Reads the journal again for a trial that was let go, and holds it anew. */
+  async recall(number: number): Promise<Trial | undefined> {
+    let found: Trial | undefined;
+    await Ledger.open(this.ledger.layout.root, (trial) => {
+      if (trial.trial === number) found = trial;
+    });
+    if (found && !this.trial(number)) this.revisions.note(found);
+    return this.trial(number);
+  }
+
   async changes(since: string): Promise<Changes> {
     const { ledger, revisions, epoch } = this;
     const { state } = ledger;

@@ -39,7 +39,7 @@ function slowTrials({ trials }: StudyData, now: number): Concern[] {
   const limitMs = Math.max(OVERDUE.factor * longestMs, longestMs + OVERDUE.marginMs);
   const overdue = lastOf('running').filter((attempt) => runMs(attempt, now) > limitMs);
   if (overdue[0] && successes.length >= OVERDUE.fewestToCompare) {
-    const others = overdue.length > 1 ? ` So ${overdue.length > 2 ? 'are' : 'is'} ${overdue.length - 1} more.` : '';
+    const others = overdue.length > 1 ? ` In all, ${overdue.length} are overdue.` : '';
     const text = `Trial ${overdue[0].trial} is overdue: it has run for ${formatSpan(runMs(overdue[0], now))}, and none that succeeded took over ${formatSpan(longestMs)}.${others}`;
     concerns.push({ level: 'doubt', text, see: overdue[0].trial });
   }
@@ -82,7 +82,8 @@ export function concernsOf(status: Status, data: StudyData, now: number, engine?
     ...engineConcerns(status, engine),
     ...reasons,
     ...warnings.map((warning): Concern => ({ level: 'doubt', text: sentence(warning) })),
-    ...slowTrials(data, now),
+    // With no engine to collect them, trials only seem to run on.
+    ...(engine?.running === false ? [] : slowTrials(data, now)),
     ...openSteps,
     ...waits
       .filter(({ stuck }) => !stuck)
