@@ -79,13 +79,14 @@ export function Overview(props: ViewProps): JSX.Element {
   }, [data]);
   const curves = useCurves(id, curved);
   const mayHaveCurves = !curves || leaders.length === 0 || curves.some((each) => Object.keys(each.curves).length > 0);
-  if (!goal)
+  if (!goal) {
     return (
       <>
         <Answers {...props} />
         <Timeline study={study} query={query} />
       </>
     );
+  }
   const common = { study: id, data, settings: `${goal.metric} ${against}` };
   const controls = (
     <>
