@@ -3,7 +3,7 @@ import { History } from '../../src/directory/history.ts';
 import { Ledger } from '../../src/directory/ledger.ts';
 import { repeatsOf } from '../../src/study/plan.ts';
 import type { StudyState } from '../../src/study/state.ts';
-import type { Trial } from '../../src/study/trial.ts';
+import { allocationOf, type Trial } from '../../src/study/trial.ts';
 import type { Truth } from './oracle.ts';
 import { world } from './world.ts';
 
@@ -35,6 +35,7 @@ function auditAttempts({ runs, verdicts }: Truth): void {
     check(metrics?.run === run.id && metrics.loss === run.loss, `wrong result: ${key} has ${JSON.stringify(metrics)}`);
   }
   for (const [key, { verdict, metrics, trial }] of verdicts) {
+    if (allocationOf(trial) !== undefined) continue;
     check(runs.has(key) || verdict.outcome !== 'succeeded', `false success: ${key} never ran`);
     const author = world.cluster.runs[metrics.run as number];
     check(!author || runs.get(`${trial}/${author.task.attempt}`) === author, `wrong result: ${key} has another's`);

@@ -1,6 +1,7 @@
 import type { Sighting, SubmitAnswer, SubmitRequest, Survey } from '../../src/schedulers/port.ts';
 import type { Ending } from '../../src/study/trial.ts';
-import { Run } from './job.ts';
+import { Allocation } from './allocation.ts';
+import { Run, settingIn } from './job.ts';
 import { strikes, world } from './world.ts';
 
 /** Longer than a call to the scheduler may take. */
@@ -67,6 +68,7 @@ export class Cluster {
       const element = this.unfinished().find((one) => one.job === job && one.listedAt <= world.kernel.now);
       if (!element) continue;
       if (element.token !== token) world.oracle.cancelledAnother(job);
+      if (element.run instanceof Allocation) world.oracle.cancelledWith(element.run.taken);
       this.terminate(element, 'cancelled', 'TERM');
     }
     return !strikes('lost reply', 0.2);
@@ -133,7 +135,8 @@ export class Cluster {
     const { kernel, scenario } = world;
     const start = (): void => {
       if (element.state !== 'pending' || element.isForgotten) return;
-      const run = new Run(element, kernel.pick(NODES), () => element.run === run && this.finish(element));
+      const Kind = settingIn(world.disk.peek(element.script)?.text ?? '')('pool') ? Allocation : Run;
+      const run: Run = new Kind(element, kernel.pick(NODES), () => element.run === run && this.finish(element));
       Object.assign(element, { state: 'running', run });
       this.runs.push(run);
     };

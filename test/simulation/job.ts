@@ -3,15 +3,22 @@ import type { Element } from './cluster.ts';
 import { Actor } from './kernel.ts';
 import { world } from './world.ts';
 
-/** What a run of the job script learns from the text that the real submitter wrote. */
-function readScript(script: string, index: number) {
-  const setting = (name: string): string => new RegExp(`^sq_${name}='?([^'\\n]*)`, 'm').exec(script)?.[1] ?? '';
-  const row = script.slice(script.indexOf('\nexit\n#')).split('\n')[3 + index] ?? '';
+export const settingIn = (script: string) => (name: string) =>
+  new RegExp(`^sq_${name}='?([^'\\n]*)`, 'm').exec(script)?.[1] ?? '';
+
+export function readRow(study: string, row: string) {
   const [, folder, attempt, trial, x] =
     /^(\S+)\/attempt-(\d+) sq_trial=(\S+)(?:.*sq_command=\(\S+ '?([^')]*))?/.exec(row) ?? [];
+  return { trial: Number(trial), attempt: Number(attempt), folder: `${study}/${folder}`, x };
+}
+
+/** What a run of the job script learns from the text that the real submitter wrote. */
+function readScript(script: string, index: number) {
+  const setting = settingIn(script);
+  const row = script.slice(script.indexOf('\nexit\n#')).split('\n')[3 + index] ?? '';
   const study = setting('study');
   const shared = { study, token: setting('token'), lead: setting('lead'), beatMs: Number(setting('heartbeat_ms')) };
-  return { ...shared, trial: Number(trial), attempt: Number(attempt), folder: `${study}/${folder}`, x };
+  return { ...shared, ...readRow(study, row) };
 }
 
 /** One run of a job script and its command on a compute node: `src/job/node/*.sh`, step for step. */
@@ -28,18 +35,23 @@ export class Run {
   /** Whether its command came to an end of its own. */
   ranItsCourse = false;
   loss: number | undefined;
-  private isTerminated = false;
-  private readonly files: string;
+  endedItself = false;
+  protected isTerminated = false;
+  protected readonly files: string;
+  protected readonly script: string;
 
   constructor(
     readonly element: Element,
     host: string,
     private readonly onOver: () => void,
+    /** Given for an attempt that a slot has taken. */
+    private readonly slotsTask?: Run['task'],
   ) {
     this.actor = new Actor(host, 1000 + this.id);
-    this.task = readScript(world.disk.peek(element.script)?.text ?? '', element.index);
+    this.script = world.disk.peek(element.script)?.text ?? '';
+    this.task = slotsTask ?? readScript(this.script, element.index);
     this.files = `${this.task.folder}/attempt-${this.task.attempt}`;
-    world.kernel.after(0, () => void this.main().then(() => this.end()), this.actor);
+    world.kernel.after(0, () => void this.main(), this.actor);
   }
 
   /** Whether its command runs or will, with nothing on the way that would end it. */
@@ -47,27 +59,37 @@ export class Run {
     return !this.isOver && !this.ranItsCourse && !this.isTerminated && !world.disk.peek(`${this.files}.stop`);
   }
 
-  /** The script has a trap for TERM only while the command runs. */
+  /** The script has a trap for TERM only while the command runs, and a slot always. */
   signal(name: 'TERM' | 'KILL'): void {
-    if (name === 'TERM' && this.isCommandRunning) this.isTerminated = true;
+    if (name === 'TERM' && (this.isCommandRunning || this.slotsTask)) this.isTerminated = true;
     else this.end();
   }
 
-  private end(): void {
+  protected end(): void {
     this.actor.isDead = this.isOver = true;
     this.isCommandRunning = false;
     this.onOver();
   }
 
   private async main(): Promise<void> {
-    const { kernel, disk, oracle } = world;
-    if (!(await this.claim())) return kernel.count('claim lost');
-    this.ring('start');
+    if (await this.claim()) await this.work();
+    else world.kernel.count('claim lost');
+    this.endedItself = true;
+    this.end();
+  }
+
+  protected async work(): Promise<void> {
+    const { oracle } = world;
     await this.moment();
     oracle.commandStarts(this);
     this.isCommandRunning = true;
     const { code, outcome } = await this.supervise();
     this.isCommandRunning = false;
+    await this.publishExit(code, outcome);
+  }
+
+  protected async publishExit(code: number, outcome?: Outcome): Promise<void> {
+    const { kernel, disk } = world;
     await this.moment();
     const bytes = disk.peek(`${this.files}.metrics.jsonl`)?.text.length ?? 0;
     const signal = this.isTerminated ? 'TERM' : '';
@@ -90,7 +112,7 @@ export class Run {
     await this.moment();
     const holder = /^.*(?=\n)/.exec(disk.read(`${this.files}.claim`) ?? '')?.[0];
     if (holder === mine) return true;
-    if (holder?.startsWith(job)) {
+    if (holder?.startsWith(job) && !this.slotsTask) {
       this.record('ended\twhy=requeued');
       this.ring('end');
     }
@@ -108,6 +130,7 @@ export class Run {
     for (let step = first; step <= last; step++) {
       await kernel.sleep(beatMs);
       if (this.isTerminated) return { code: kernel.pick([143, 143, 0]) };
+      if (step === first && step < last) this.ring('start');
       disk.writeBehind(`${this.files}.alive`, `${step - first + 1}\n`, 'replace');
       const later = `${folder}/attempt-${attempt + 1}.claim`;
       const why = disk.lookUp(`${this.files}.stop`, false) ? 'stop' : disk.lookUp(later, false) && 'superseded';
@@ -135,7 +158,7 @@ export class Run {
     world.disk.writeBehind(`${this.files}.claim`, `${line}\n`);
   }
 
-  private ring(kind: string): void {
+  protected ring(kind: string): void {
     const { study, trial, attempt } = this.task;
     world.disk.writeBehind(`${study}/inbox/${trial}_${attempt}.${kind}`, '');
   }

@@ -102,6 +102,13 @@ export class Oracle {
     world.kernel.fail(`wrong job cancelled: the id ${job} had passed to another`);
   }
 
+  cancelledWith(neighbours: Set<Run>): void {
+    for (const { task, isCommandRunning } of neighbours) {
+      if (!isCommandRunning || this.studies.get(task.study)!.halted.has(task.trial)) continue;
+      world.kernel.fail(`allocation cancelled: trial ${task.trial} ran in it, and nobody halted that`);
+    }
+  }
+
   /** Whether its node was cut off for so long that `grace` can have passed without a sign of life. */
   wasSilent({ cutOffMs, task }: Run): boolean {
     const { graceMs, lagMs, skewMs, nodeLatencyMs } = world.scenario;

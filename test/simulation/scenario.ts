@@ -44,6 +44,7 @@ function drawSpec(kernel: Kernel, name: string) {
     early_stopping: sometimes(0.15, { rule: 'median', min_step: 1, min_trials: 1 }),
     site: 'simulated',
     resources: { memory: '1G' },
+    pack: sometimes(0.35, { allocations: kernel.pick([1, 2]), slots: kernel.pick([1, 2]) }),
     retry: { failures: sometimes(0.5, 1), max_memory: sometimes(0.3, '4G') },
     before: sometimes(0.12, step),
     after: sometimes(0.12, step),

@@ -1,3 +1,4 @@
+import { Allocation } from './allocation.ts';
 import type { Element } from './cluster.ts';
 import type { Run } from './job.ts';
 import type { Mishap, Weather } from './kernel.ts';
@@ -67,6 +68,8 @@ function disturbJob(element: Element): void {
   const isAlone = cluster.elements.every((other) => other.number !== element.number || other.token === element.token);
   if (element.state === 'ended') {
     if (isAlone && element.run?.isOver && strikes('requeued job', 0.03)) cluster.requeue(element);
+  } else if (element.run instanceof Allocation && strikes('killed job', 0.05)) {
+    element.run.taken.values().next().value?.signal('KILL');
   } else if (strikes('killed job', 0.08)) {
     const ending = kernel.pick(['preempted', 'preempted', 'node_failed', undefined] as const);
     cluster.terminate(element, ending, kernel.pick(['TERM', 'KILL']));
