@@ -7,12 +7,13 @@ import processes from './node/processes.sh?raw';
 import ranks from './node/ranks.sh?raw';
 import share from './node/share.sh?raw';
 import slot from './node/slot.sh?raw';
+import spawner from './node/spawner.sh?raw';
 import supervise from './node/supervise.sh?raw';
-import watchdog from './node/watchdog.sh?raw';
+import watch from './node/watch.sh?raw';
 
 export const NODE_CODE = {
-  job: [claim, environment, processes, watchdog, supervise, ranks],
-  allocation: [share, slot, allocation],
+  job: [claim, environment, processes, watch, supervise, ranks],
+  allocation: [share, spawner, slot, allocation],
   main,
 };
 

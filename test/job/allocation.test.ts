@@ -150,15 +150,15 @@ test.concurrent('a slot takes nothing from a batch that was taken back', async (
 });
 
 test.concurrent.each([
-  ['the allocation', ({ slot }) => -parentOf(slot)],
-  ['a slot', ({ slot }) => slot],
-  ['a slot with its watchdog', ({ slot }) => -slot],
+  ['the allocation', (spawner) => -parentOf(parentOf(spawner))],
+  ['a slot', parentOf],
+  ["a slot's spawner", (spawner) => spawner],
 ])('killing %s leaves no process, and the allocation ends', async (_, target) => {
   const given = await pool(['bash', '-c', 'setsid sleep 600 & echo $PPID $$ $! > pids; wait']);
   await given.offer([0, 1]);
   const { exited } = await given.allocate(1);
   const processes = await given.pids();
-  process.kill(target({ slot: processes[0].pid }), 'SIGKILL');
+  process.kill(target(processes[0].pid), 'SIGKILL');
   await exited;
   await eventually(() => processes.map(isAlive)).toEqual([false, false, false]);
   expect(await given.claim(1)).toBeUndefined();

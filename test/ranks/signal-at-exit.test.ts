@@ -2,13 +2,13 @@ import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { range } from '../support/lab.ts';
 
-const SOURCES = 'for part in claim processes watchdog supervise; do source src/job/node/$part.sh; done';
+const SOURCES = 'for part in claim processes watch supervise; do source src/job/node/$part.sh; done';
 
 // Slurm signals all of a job's processes at once. The race is lost mostly on a busy machine, hence the crowd.
 test('F31 the exit code survives a signal that reaches the script just as the command exits', async () => {
   const script = `
     ${SOURCES}
-    sq_files_in_study=attempt-1 sq_log=/dev/null sq_heartbeat_ms=999999 sq_limit_ms=0 sq_warn_ms=0 sq_trial=0 sq_rank=0
+    sq_files=/nowhere/attempt-1 sq_folder=/nowhere sq_log=/dev/null sq_heartbeat_ms=999999 sq_limit_ms=0 sq_warn_ms=0 sq_trial=0 sq_rank=0
     save() { exec bash -c 'trap "exit 75" TERM; sleep 0.3; kill $PPID $$; sleep 60'; }
     sq_supervise save
     echo "$sq_status $sq_signal"`;
@@ -19,10 +19,10 @@ test('F31 the exit code survives a signal that reaches the script just as the co
 test('a command that has died but was never collected does not keep its job alive', async () => {
   const script = `
     ${SOURCES}
-    exec {sq_from_watchdog}< <(sleep 0.2 & echo $!; exec sleep 100)
+    exec {silent}< <(sleep 0.2 & echo $!; exec sleep 100)
     parent=$!
-    read -r -u "$sq_from_watchdog" sq_child
-    sq_await_command
+    read -r -u "$silent" sq_child
+    sq_await_command "$silent"
     cut -d ' ' -f 3 "/proc/$sq_child/stat"
     kill "$parent"`;
   expect((await execa('bash', ['-c', script], { timeout: 60_000 })).stdout).toBe('Z');

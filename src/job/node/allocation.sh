@@ -12,7 +12,7 @@ sq_count_slots() {
     ! sq_is_alive "${sq_slot_pids[slot]}" || continue
     if ! wait "${sq_slot_pids[slot]}" 2>/dev/null; then
       sq_status=1
-      # A slot that was killed together with its watchdog has left its command behind.
+      # A slot that was killed has left its command behind.
       ! sq_mark=${sq_marks}_$slot sq_find_processes || kill -s KILL "${sq_pids[@]}" 2>/dev/null
     fi
     unset 'sq_slot_pids[slot]'
@@ -22,13 +22,13 @@ sq_count_slots() {
 }
 
 sq_signal_slots() {
-  kill -s "$1" -- "${sq_slot_pids[@]/#/-}" 2>/dev/null
+  kill -s "$1" "${sq_slot_pids[@]}" 2>/dev/null
 }
 
 # Starts the slots, passes signals on to them, and decides when they leave. Each writes `.` to the pipe now and then
 # while it has work, and `x` as it ends.
 sq_run_allocation() {
-  local slot news nap=0.2 busy_at=0 looked_at=0 sq_slot_pids=()
+  local slot news nap=0.2 busy_at=0 looked_at=0 is_relayed='' sq_slot_pids=()
   sq_now
   sq_began_ms=$sq_ms sq_last_ms=$sq_ms sq_elapsed_ms=0 sq_beats=0 sq_status=0
   sq_leave_file=$sq_files.stop sq_marks=STUDYQ_RUN_$$_$sq_ms
@@ -55,7 +55,6 @@ sq_run_allocation() {
     # Opening the folder makes NFS look for the engine's file afresh.
     ((sq_elapsed_ms - busy_at < 1000)) || : 2>/dev/null <"$sq_folder"
     ((sq_elapsed_ms - busy_at < sq_idle_ms && (sq_stay_ms == 0 || sq_elapsed_ms < sq_stay_ms))) || sq_leave
-    [[ -z $sq_signal ]] || sq_leave
-    [[ -z $sq_signal ]] || sq_signal_slots TERM
+    [[ -z $sq_signal || -n $is_relayed ]] || { is_relayed=yes && sq_signal_slots TERM; }
   done
 }

@@ -23,7 +23,7 @@ sq_ring() {
 
 # Takes the start of an attempt's file names, such as trials/0-999/17/attempt-1.
 sq_name_files() {
-  sq_files_in_study=$1 sq_files=$sq_study/$1 sq_attempt=${1##*-}
+  sq_files=$sq_study/$1 sq_attempt=${1##*-}
   sq_folder=${sq_files%/*} sq_log=$sq_files.log
   [[ ${sq_rank:-0} == 0 ]] || sq_log=$sq_files.rank-$sq_rank.log
 }

@@ -16,15 +16,16 @@ sq_map_paths() {
   sq_value=${sq_value:1}
 }
 
-# Reads the variables and functions that the enqueueing shell exported. A slot does so once for many commands.
-sq_read_environment() {
+# Restores the variables and functions that the enqueueing shell exported.
+sq_load_environment() {
   local sq_entry sq_name sq_value
-  sq_inherited=() sq_functions=()
   while IFS= read -r -d '' sq_entry; do
     sq_name=${sq_entry%%=*} sq_value=${sq_entry#*=}
     if [[ $sq_name == BASH_FUNC_* && $sq_value == '() {'* ]]; then
       sq_name=${sq_name#BASH_FUNC_}
-      sq_functions+=("${sq_name%??} $sq_value")
+      sq_name=${sq_name%??}
+      # shellcheck disable=SC2163
+      eval "$sq_name $sq_value" && export -f "$sq_name"
     elif [[ $sq_name == [a-zA-Z_]* && $sq_name != *[!a-zA-Z0-9_]* ]]; then
       [[ ${#sq_path_map[@]} == 0 || $sq_value != */* ]] || sq_map_paths
       # The job knows its own Kerberos ticket and, if it came over ssh, its account and where the scheduler is.
@@ -32,18 +33,9 @@ sq_read_environment() {
       KRB5CCNAME:* | HOME:yes | USER:yes | LOGNAME:yes) sq_value=${!sq_name:-$sq_value} ;;
       PATH:yes) sq_value+=:$PATH ;;
       esac
-      sq_inherited+=("$sq_name=$sq_value")
+      export "$sq_name=$sq_value"
     fi
   done <"$sq_study/environment"
-}
-
-sq_load_environment() {
-  local sq_entry
-  ((${#sq_inherited[@]} > 0)) || sq_read_environment || return
-  # shellcheck disable=SC2163
-  for sq_entry in "${sq_functions[@]}"; do eval "$sq_entry" && export -f "${sq_entry%% *}"; done
-  ((${#sq_inherited[@]} == 0)) || export "${sq_inherited[@]}"
-  return 0
 }
 
 # Sets sq_twin to the frozen copy of a path in the project, if it has one. A link may lead to the project.
@@ -167,7 +159,7 @@ sq_enter() {
   # A job that is preempted while it sets up has not failed.
   trap 'trap - ERR EXIT; exit 143' TERM
   sq_doing="reading $sq_study/environment"
-  sq_load_environment || sq_setup_failed
+  [[ -n $sq_has_environment ]] || sq_load_environment || sq_setup_failed
   export STUDYQ_STUDY=$sq_study_name STUDYQ_TRIAL=$sq_trial STUDYQ_ATTEMPT=$sq_attempt STUDYQ_DIR=$sq_folder/work \
     STUDYQ_PARAMS=$sq_folder/params.json STUDYQ_METRICS=$sq_files.metrics.jsonl STUDYQ_WARNING=$sq_files.warning \
     PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1} "${sq_variables[@]}"

@@ -15,7 +15,7 @@ sq_select() {
 sq_main() {
   sq_first_row=$1
   shift
-  sq_rank='' sq_slot='' sq_peak_kb=0 sq_inherited=()
+  sq_rank='' sq_slot='' sq_peak_kb=0 sq_has_environment=''
   sq_open_library
   [[ ${1-} != rank ]] || sq_be_rank "${@:2}"
   sq_identify

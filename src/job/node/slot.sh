@@ -1,38 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
-# A slot ignores signals, so that it can `wait`, which is quick and costs nothing. Its watchdog hears them in its place.
-sq_hear_signals_for_slot() {
-  local name
-  for name in TERM INT HUP XCPU; do
-    # shellcheck disable=SC2064
-    trap "sq_on_slot_signal $name" "$name"
-  done
-  trap 'sq_warning=USR1' USR1
-  trap 'sq_warning=USR2' USR2
-}
-
-sq_on_slot_signal() {
-  [[ -n $sq_signal || -z $sq_child ]] || kill -s TERM -- "-$sq_child" 2>/dev/null
-  sq_signal=${sq_signal:-$1}
-}
-
-sq_watch_slot() {
-  local warning=$sq_warning
-  sq_warning=''
-  if ! sq_is_alive $$; then
-    [[ -z $sq_child ]] || kill -s KILL "$sq_slot_pid"
-    sq_signal=KILL
-  elif [[ -n $sq_child ]]; then
-    printf . >&"$sq_news"
-    [[ -z $warning ]] || sq_warn "$warning"
-  fi
-}
-
-sq_publish_dead_slot() {
-  sq_status=137 sq_signal=KILL
-  sq_publish_exit
-}
-
 # Sets this attempt's limits, or fails if too little of the allocation's time is left for it.
 sq_fit_in() {
   sq_limit_ms=$sq_batch_limit_ms sq_warn_ms=$sq_batch_warn_ms sq_limit_why='time'
@@ -56,21 +23,18 @@ sq_explain_death() {
   if ((sq_status == 137 && sq_oom_kills > before)); then
     sq_record ended why=memory
   elif [[ ' 129 130 137 143 152 ' == *" $sq_status "* ]]; then
-    sq_nap 1
-    sq_ask_watchdog
+    sq_nap 1 "$sq_replies"
   fi
 }
 
-sq_run_packed_command() {
-  exec {sq_news}>&- {sq_rows}<&-
-  sq_run_command
-}
-
 sq_run_attempt() {
-  local has_watchdog=yes
-  sq_start_command sq_run_packed_command
-  sq_collect_command || has_watchdog=''
-  [[ -n $sq_signal || $sq_why != - ]] || ((sq_status <= 128)) || sq_explain_death
+  if ! sq_run_row "$1"; then
+    sq_status=137 sq_signal=KILL
+    [[ -z $sq_child ]] || sq_signal_all KILL
+  fi
+  [[ -z $sq_child ]] || sq_sweep
+  sq_child=''
+  ((sq_status <= 128)) || [[ -n $sq_signal$sq_why ]] || sq_explain_death
   sq_publish_exit
   ((++sq_taken, sq_longest_ms = sq_ms - sq_started_ms > sq_longest_ms ? sq_ms - sq_started_ms : sq_longest_ms))
   if ((sq_ms - sq_told_ms > 200)); then
@@ -79,32 +43,37 @@ sq_run_attempt() {
   fi
   # A broken command or node must not use up every ready trial before the engine has noticed.
   ((sq_status != 0 && sq_status != 75)) || sq_is_proven=yes
-  [[ -n $sq_is_proven ]] || ((sq_taken < 3)) || sq_nap 1
-  [[ -n $has_watchdog && -z $sq_signal ]]
+  [[ -n $sq_is_proven ]] || ((sq_taken < 3)) || sq_nap 1 "$sq_replies"
 }
 
-# A batch has a line of settings, then a row for each attempt. Fails when the slot must end.
+sq_must_leave() {
+  [[ -n $sq_signal || -e $sq_leave_file ]] || ! kill -0 $$ 2>/dev/null
+}
+
+# A batch has a line of settings, then a row for each attempt.
 sq_work_through() {
-  local settings files row
-  IFS= read -r -u "$sq_rows" settings || return 0
-  eval "$settings"
+  local index row sq_rows=() sq_spawner_pid=''
+  mapfile -t sq_rows 2>/dev/null <"$1" || return
+  eval "${sq_rows[0]}"
   sq_batch_limit_ms=$sq_limit_ms sq_batch_warn_ms=$sq_warn_ms
   sq_open_library
-  sq_read_environment
-  while read -r -u "$sq_rows" files row; do
-    [[ ! -e $sq_study/$files.claim ]] || continue
-    [[ ! -e $sq_leave_file ]] || return 1
+  for ((index = 1; index < ${#sq_rows[@]}; index++)); do
+    row=${sq_rows[index]%% sq_workdir=*}
+    [[ ! -e $sq_study/${row% *}.claim ]] || continue
     # The engine takes a batch back by removing it.
-    [[ -e $1 ]] || return 0
+    if sq_must_leave || [[ ! -e $1 ]]; then break; fi
     if ! sq_fit_in; then
       sq_lacks_time=yes
-      return 0
+      break
     fi
     sq_check_study
-    sq_name_files "$files"
-    eval "$row"
-    ! sq_claim || sq_run_attempt || return
+    sq_name_files "${row% *}"
+    sq_trial=${row#*=}
+    sq_claim || continue
+    [[ -n $sq_spawner_pid ]] || sq_start_spawner
+    sq_run_attempt "$index"
   done
+  [[ -z $sq_spawner_pid ]] || sq_end_spawner
 }
 
 # Sets sq_batch to the first of the pool's batches that this slot has not been through.
@@ -123,24 +92,21 @@ sq_next_batch() {
 }
 
 sq_run_slot() {
-  trap '' TERM INT HUP XCPU USR1 USR2 PIPE
   local naps=0 pauses=(0.02 0.02 0.05 0.05 0.1 0.1 0.1 0.2 0.2 0.2 0.5)
-  sq_slot=$1 sq_slot_pid=$BASHPID sq_mark=${sq_marks}_$1 sq_signal=''
-  sq_taken=0 sq_longest_ms=0 sq_told_ms=0 sq_batches_done='' sq_lacks_time=''
+  sq_trap_signals
+  sq_slot=$1 sq_slot_pid=$BASHPID sq_mark=${sq_marks}_$1
+  sq_taken=0 sq_longest_ms=0 sq_told_ms=0 sq_batches_done='' sq_lacks_time='' sq_is_proven=''
   sq_take_share
   sq_count_oom_kills
-  sq_start_watchdog
-  while [[ ! -e $sq_leave_file && -z $sq_signal ]]; do
+  sq_open_pipes
+  until sq_must_leave; do
     if sq_next_batch; then
       naps=0
-      { exec {sq_rows}<"$sq_batch"; } 2>/dev/null || continue
-      sq_work_through "$sq_batch" || break
-      exec {sq_rows}<&-
+      sq_work_through "$sq_batch"
     else
       [[ -z $sq_lacks_time ]] || break
-      sq_nap "${pauses[naps / 2 < 10 ? naps++ / 2 : 10]}"
+      sq_nap "${pauses[naps / 2 < 10 ? naps++ / 2 : 10]}" "$sq_replies"
       sq_check_study
-      sq_ask_watchdog || break
     fi
   done
   printf x >&"$sq_news"

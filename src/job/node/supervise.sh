@@ -20,57 +20,70 @@ sq_trap_signals() {
   done
 }
 
-# Starts a function in a process group of its own, with its output in sq_log.
-sq_start_command() {
-  sq_now
-  sq_started_ms=$sq_ms
-  set -m
-  (
-    [[ -z $sq_slot ]] || trap - TERM INT HUP XCPU USR1 USR2 PIPE
-    sq_tell_watchdog "run $BASHPID $sq_limit_ms $sq_limit_why $sq_warn_ms $sq_trial $sq_files_in_study"
-    exec {sq_to_watchdog}>&- {sq_from_watchdog}<&- </dev/null >>"$sq_log" 2>&1 || exit
-    export "$sq_mark=1"
-    "$1"
-  ) &
-  sq_child=$!
-  set +m
+# sq_nap SECONDS DESCRIPTOR sleeps without starting a process, on a descriptor that stays silent.
+sq_nap() {
+  read -r -t "$1" -u "$2" _ || (($? > 128)) || sleep "$1"
+}
+
+# Runs beside the command, reading a pipe from the script, and tells it in the end how much memory was used. If the
+# script is killed the pipe closes, and the command is killed too.
+sq_watchdog() {
+  trap '' TERM INT HUP USR1 USR2 XCPU PIPE
+  local nap=0.2
+  read -r sq_child || exit
+  until read -r -t "$nap" _; do
+    if (($? <= 128)); then
+      [[ -z $sq_rank ]] || sq_note_failed_rank 137
+      sq_signal_all KILL
+      exit
+    fi
+    nap=0.5
+    sq_watch_command
+  done
+  echo "$sq_peak_kb"
 }
 
 # When a signal comes just as the command exits, bash's `wait` loses the status and hangs, and schedulers do signal both
-# at once. So a shell that hears signals naps, and waits only for the dead.
+# at once. So this naps, and waits only for the dead.
 sq_await_command() {
   local naps=0 nap=0.003 warning
   while sq_is_alive "$sq_child"; do
     ((++naps == 20)) && nap=0.01
     ((naps == 300)) && nap=0.05
     ((naps == 500)) && nap=0.2
-    sq_nap "$nap"
+    sq_nap "$nap" "$1"
     warning=$sq_warning
     [[ -n $warning ]] || continue
     sq_warning=''
     sq_warn "$warning"
   done
-}
-
-# Leaves no process behind, and sets sq_status. Fails if the watchdog is gone.
-sq_collect_command() {
   wait "$sq_child" 2>/dev/null
   sq_status=$?
-  sq_sweep
-  sq_ask_watchdog
 }
 
-# Runs a function as the job's one command, and sets sq_status and sq_signal.
+# Runs a function with its output in sq_log, leaves no process behind, and sets sq_status and sq_signal.
 sq_supervise() {
-  sq_now
+  local pipe answer
+  sq_begin_watch
   sq_mark=STUDYQ_RUN_$$_$sq_ms sq_limit_why='time'
   sq_trap_signals
-  # In a group of its own, the watchdog outlives a kill of ours.
+  # Job control gives each a process group of its own.
   set -m
-  sq_start_watchdog
-  sq_start_command "$1"
+  coproc sq_watcher { sq_watchdog; }
+  exec {pipe}>&"${sq_watcher[1]}" {answer}<&"${sq_watcher[0]}"
+  (
+    echo "$BASHPID" >&"$pipe"
+    exec {pipe}>&- {answer}<&- </dev/null >>"$sq_log" 2>&1 || exit
+    export "$sq_mark=1"
+    "$1"
+  ) &
+  sq_child=$!
+  set +m
   trap '' PIPE
   [[ -z $sq_signal ]] || sq_on_signal "$sq_signal"
-  sq_await_command
-  sq_collect_command
+  sq_await_command "$answer"
+  sq_sweep
+  # A read that times out can lose a byte, so there is one to spare.
+  printf '\n\n' 2>/dev/null 1>&"$pipe"
+  read -r -t 5 -u "$answer" sq_peak_kb
 }
