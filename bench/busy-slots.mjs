@@ -13,6 +13,7 @@ const spec = {
 };
 
 await inScratch(spec, async (studyq) => {
+  for (const verb of ['start', 'stop']) studyq('engine', verb);
   const whole = await seconds(() => studyq('enqueue', 'spec.json', '--wait'));
   const lines = readFileSync('spans', 'utf8').replaceAll(',', '.').trim().split('\n');
   const spans = lines.map((line) => line.split(' ').map(Number));

@@ -9,6 +9,8 @@ const spec = { command: ['true', '{x}'], site: 'local', params: { x: { low: 1, h
 const ratios = [];
 while (ratios.length < rounds) {
   await inScratch(spec, async (studyq) => {
+    // The first start on a machine may have to fetch Redis.
+    for (const verb of ['start', 'stop']) studyq('engine', verb);
     const bare = await seconds(() => execSync(`seq ${trials} | xargs -n1 -P${availableParallelism()} true`));
     const ours = await seconds(() => {
       studyq('enqueue', 'spec.json');

@@ -33,6 +33,7 @@ function countCalls() {
 await inScratch(
   { command: ['true'], site: 'slurm', params: { x: { low: 1, high: trials, type: 'int' } } },
   async (studyq) => {
+    for (const verb of ['start', 'stop']) studyq('engine', verb);
     const bare = await seconds(async () => {
       const name = `bare-${process.pid}`;
       run('sbatch', `--job-name=${name}`, `--array=0-${trials - 1}`, '--output=/dev/null', '--wrap=true');

@@ -7,6 +7,7 @@ import { hasCode } from '../src/errors.ts';
 import type { Store } from '../src/store/store.ts';
 import { needsEngine } from '../src/study/state.ts';
 import { isOwnFile } from '../src/system/files.ts';
+import { noteFilesystem } from '../src/system/quick-files.ts';
 
 /** A command that has been giving an order for this long was killed. */
 const ORDER_MS = 20_000;
@@ -57,6 +58,7 @@ export class Catalog {
       }
       if (!this.ledgers.has(key) && !(await this.isOurs(key, directory))) return await this.noteMissing(key, false);
       const isNew = !this.ledgers.has(key);
+      if (!this.ledgers.has(key)) await noteFilesystem(directory);
       const opening = this.ledgers.get(key) ?? Ledger.open(directory);
       this.ledgers.set(key, opening);
       const ledger = await opening;

@@ -17,8 +17,10 @@ import { EarlyStopper } from './early-stopper.ts';
 import { conclude, investigate } from './examine.ts';
 import { sitesToPoll, surveyOnce } from './survey.ts';
 
-/** Bells that ring together are answered together. */
-const GATHER_MS = 5;
+/** Bells that ring together are answered together, and at leisure while slots have other trials to go on with. */
+const GATHER_MS = 1;
+const LEISURE_MS = 200;
+const PLENTY = 100;
 
 /** A bell stays until what it announces has been stored, since on NFS that may show later than the bell. */
 function isAnswered({ live }: StudyState, bell: Bell): boolean {
@@ -140,7 +142,7 @@ export class Poller implements RoleWorker {
   }
 
   /** Hears at once of jobs on this host. Those on other hosts are found by the next tick. */
-  private watchInbox({ key, layout }: Ledger): FSWatcher | undefined {
+  private watchInbox({ key, layout, state }: Ledger): FSWatcher | undefined {
     let timer: NodeJS.Timeout | undefined;
     const wake = (): void => {
       timer = undefined;
@@ -149,7 +151,8 @@ export class Poller implements RoleWorker {
     try {
       const onChange = (_event: string, name: string | null): void => {
         // Removing a bell is a change too, and a start can wait for the tick.
-        if (name?.endsWith('.end') && existsSync(join(layout.inbox, name))) timer ??= setTimeout(wake, GATHER_MS);
+        if (timer || !name?.endsWith('.end') || !existsSync(join(layout.inbox, name))) return;
+        timer = setTimeout(wake, state.pools.length > 0 && state.live.size > PLENTY ? LEISURE_MS : GATHER_MS);
       };
       return watch(layout.inbox, { persistent: false }, onChange).on('error', () => {});
     } catch {

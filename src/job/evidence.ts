@@ -3,6 +3,7 @@ import { hasRoom } from '../directory/disk-space.ts';
 import type { Layout } from '../directory/layout.ts';
 import { schedulerOf } from '../schedulers/registry.ts';
 import { assess, type Case } from '../study/assess.ts';
+import { heartbeatMs } from '../study/site.ts';
 import type { StudyState } from '../study/state.ts';
 import { type Attempt, kills } from '../study/trial.ts';
 import type { Claim, Evidence, PollAnswer } from '../study/witnesses.ts';
@@ -87,7 +88,9 @@ export async function tidyAfter(
   { trial, site }: Pick<Case, 'trial' | 'site'>,
   attempt: Attempt,
 ): Promise<void> {
-  await removeFile(layout.attempt(trial.trial, attempt.attempt).heartbeat);
+  const { startedAt = 0, endedAt = Infinity } = attempt;
+  if (endedAt - startedAt >= heartbeatMs(site) / 2)
+    await removeFile(layout.attempt(trial.trial, attempt.attempt).heartbeat);
   // A slot's log is that of its allocation.
   if (attempt.pool !== undefined) return;
   const log = schedulerLogPath(layout, { site, attempt });

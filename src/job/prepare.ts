@@ -1,4 +1,3 @@
-import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import pMap from 'p-map';
 import { prepareWorkingDirectory } from '../clients/cluster-utils/places.ts';
@@ -9,6 +8,7 @@ import { leadOf, type Submission } from '../schedulers/submission.ts';
 import { mergeConfig } from '../spec/config-file.ts';
 import type { Plan } from '../study/plan.ts';
 import { FILE_CONCURRENCY, replaceFile } from '../system/files.ts';
+import { mkdir, writeFile } from '../system/quick-files.ts';
 import { nestedParamsJson } from '../values/params.ts';
 import { publishBatch } from './batches.ts';
 import { provideLibrary } from './library.ts';
@@ -29,9 +29,10 @@ async function prepareTrial(layout: Layout, plan: Plan, attempt: Submission['att
   const { trial, params } = attempt;
   const { config } = plan;
   const client = clientOf(plan, trial)?.name;
-  const folderIsNew = (await mkdir(layout.trial(trial), { recursive: true })) !== undefined;
-  if (client === 'cluster_utils') await prepareWorkingDirectory(layout, trial);
-  else await mkdir(layout.work(trial), { recursive: true });
+  const isHosted = client === 'cluster_utils';
+  const folderIsNew =
+    (await mkdir(isHosted ? layout.trial(trial) : layout.work(trial), { recursive: true })) !== undefined;
+  if (isHosted) await prepareWorkingDirectory(layout, trial);
   if (client === 'sherpa') await prepareSherpaTrial(layout, plan, attempt);
   await write(layout.params(trial), nestedParamsJson(params), folderIsNew);
   if (config) await write(layout.config(trial, config.format), mergeConfig(config, params), folderIsNew);

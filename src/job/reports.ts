@@ -6,6 +6,7 @@ import type { Plan } from '../study/plan.ts';
 import type { Trial } from '../study/trial.ts';
 import type { ExitRecord, Reports } from '../study/witnesses.ts';
 import { ifPresent } from '../system/files.ts';
+import { isLocal } from '../system/quick-files.ts';
 import { firstBytes, utf16Of } from './encoding.ts';
 import { LineReader, LONGEST_LINE } from './lines.ts';
 import { matchPatterns } from './patterns.ts';
@@ -84,6 +85,7 @@ async function* reportsOf(source: Source, attempt: number, span: Span): AsyncGen
       yield { reports: matchPatterns(patterns, lines), bytes, badLines: 0, hasLongLine: false };
     }
   }
+  if (attempt === span.last && span.exit?.metricsBytes === 0 && isLocal(files.metrics)) return;
   for await (const [lines, bytes] of linesOf(source, files.metrics, part)) {
     const fitting = lines.filter((line) => line.length <= LONGEST_LINE);
     const parsed = fitting.filter((line) => line.trim() !== '').map(parseReport);

@@ -1,16 +1,15 @@
 import { Layout } from '../directory/layout.ts';
 import { leadOf, type Submission } from '../schedulers/submission.ts';
-import { nodePath } from '../study/site.ts';
+import { heartbeatMs, nodePath } from '../study/site.ts';
 import { quoteAll } from '../template/quote.ts';
 import { NODE_CODE, poolName } from './node-code.ts';
 import { assignments, commandSettings, rowsOf } from './settings.ts';
 
 export const ROWS_HEADING = '# A row for each element: where its files are, and what it runs.';
 
-const LONGEST_HEARTBEAT_MS = 60_000;
 const SHORTEST_IDLE_MS = 5000;
 /** A local slot makes way this often, so that other studies get their share of the machine. */
-const LOCAL_STAY_MS = 5000;
+const LOCAL_STAY_MS = 15_000;
 const LOCAL_IDLE_MS = 1000;
 /** Trials are ended this long before their allocation is, since the scheduler's clock started before ours. */
 const LONGEST_MARGIN_MS = 30_000;
@@ -29,7 +28,7 @@ function jobSettings(submission: Submission): string[] {
       sq_token: token,
       sq_lead: lead,
       sq_script: `${layout.submission({ token, lead })}.sh`,
-      sq_heartbeat_ms: Math.ceil(Math.min(LONGEST_HEARTBEAT_MS, site.machine ? Infinity : site.graceMs / 4)),
+      sq_heartbeat_ms: heartbeatMs(site),
     }),
     `sq_path_map=(${quoteAll(pathMap.flat())})`,
   ];

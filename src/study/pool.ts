@@ -5,7 +5,7 @@ import { type StudyState, unissued } from './state.ts';
 
 /** A local study is packed once this many trials have taken less than `SHORT_SECONDS` on average, and many remain. */
 const SAMPLE = 2;
-const SHORT_SECONDS = 1;
+const SHORT_SECONDS = 3;
 const MANY = 30;
 const MOST_READY = 2000;
 /** A local slot has about this much work waiting for it. */
@@ -35,10 +35,11 @@ function meanSeconds({ runSeconds, settled }: StudyState): number {
   return runSeconds / settled.succeeded;
 }
 
-/** Starting a job for each trial would take longer than these trials do, and no result changes what runs next. */
-function isQuickLocalSweep(state: StudyState): boolean {
+/** Starting a job for each trial would take a good part of these trials' time. */
+function isQuickLocalStudy(state: StudyState): boolean {
   const { plan, settled, live } = state;
-  if (traitsOf(plan.search).learns || plan.search.target !== undefined || plan.site.tokens) return false;
+  // Slots would run on past the target before the engine had seen it reached.
+  if (plan.site.tokens || (plan.search.target !== undefined && !traitsOf(plan.search).learns)) return false;
   const hasMany = state.pools.length > 0 || live.size + unissued(state) >= MANY;
   return hasMany && settled.succeeded >= SAMPLE && meanSeconds(state) < SHORT_SECONDS;
 }
@@ -49,7 +50,7 @@ export function poolFor(state: StudyState, resources: Resources): Pool | undefin
   const { timeMs, warnBeforeMs: _, ...shared } = resources;
   if (site.machine) {
     const isPlain = !resources.gpus && !hasRanks(resources) && (resources.nodes ?? 1) === 1;
-    return isPlain && isQuickLocalSweep(state) ? { site: site.key, resources: shared } : undefined;
+    return isPlain && isQuickLocalStudy(state) ? { site: site.key, resources: shared } : undefined;
   }
   if (!pack) return undefined;
   const wholeMs = pack.timeMs === undefined ? timeMs && defaultTimeMs(timeMs) : Math.max(pack.timeMs, timeMs ?? 0);
@@ -79,5 +80,5 @@ export function readyLimit(state: StudyState): number {
   const { allocations, slots } = packingOf(state.plan);
   const atOnce = Math.min(allocations * slots, parallelLimit(state.plan));
   if (!state.plan.site.machine) return Math.max(MOST_READY, 2 * atOnce);
-  return Math.min(MOST_READY, atOnce * Math.ceil(SECONDS_READY / Math.max(meanSeconds(state), 0.001)));
+  return Math.min(MOST_READY, atOnce * Math.ceil(SECONDS_READY / Math.max(meanSeconds(state), 0.001) + 1));
 }

@@ -58,3 +58,10 @@ export function nodePath(site: Pick<Site, 'pathMap'>, path: string): string {
   const [from, to] = fitting.sort((a, b) => b[0].length - a[0].length)[0] ?? ['', ''];
   return to + path.slice(from.length);
 }
+
+const LONGEST_HEARTBEAT_MS = 60_000;
+
+/** How often a running job shows life in a file. */
+export function heartbeatMs({ machine, graceMs }: Site): number {
+  return Math.ceil(Math.min(LONGEST_HEARTBEAT_MS, machine ? Infinity : graceMs / 4));
+}

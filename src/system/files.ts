@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { link, open, readdir, readFile, rename, rm, stat, unlink } from 'node:fs/promises';
+import { open as openToRead, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { hasCode } from '../errors.ts';
+import { isLocal, link, open, readdir, readFile, unlink } from './quick-files.ts';
 
 /** How many file operations one pass keeps under way, which hides the round trips of NFS. */
 export const FILE_CONCURRENCY = { concurrency: 16 };
@@ -51,12 +52,12 @@ export async function removeWhatCanBe(path: string): Promise<void> {
 
 /** Opening a directory makes NFS ask the server again, and forget that a name in it was absent. */
 export async function revalidate(directory: string): Promise<void> {
-  await (await ifPresent(open(directory, 'r')))?.close();
+  if (!isLocal(directory)) await (await ifPresent(open(directory, 'r')))?.close();
 }
 
 /** The last `bytes` of a file, or undefined when it is not there. */
 export async function readTail(path: string, bytes: number): Promise<string | undefined> {
-  const file = await ifPresent(open(path, 'r'));
+  const file = await ifPresent(openToRead(path, 'r'));
   if (!file) return undefined;
   try {
     const { size } = await file.stat();

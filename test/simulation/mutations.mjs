@@ -15,6 +15,11 @@ export const ADAPTATIONS = [
   ['workers/survey.ts', /PREPARING_MS = .*;/, 'PREPARING_MS = 2000;'],
   ['workers/optimizer.ts', /STALLED_FLOW_MS = .*;/, 'STALLED_FLOW_MS = 15_000;'],
   ['src/job/lines.ts', /CHUNK_BYTES = .*;/, 'CHUNK_BYTES = 128;'],
+  [
+    'src/system/quick-files.ts',
+    /^[^]*$/,
+    "export * from 'node:fs/promises'; export const isLocal = () => false; export const noteFilesystem = () => {};",
+  ],
   ['workers/sampler-thread.ts', /^const searches = [^]*/m, 'export function runThread(parentPort) {\n$&\n}'],
 ];
 

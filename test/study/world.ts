@@ -47,9 +47,9 @@ export class World {
     const batch = admit(this.state, new SiteUsage(site.key, [this.state]), this.now)?.batch;
     if (!batch) return undefined;
     const token = `token${this.calls++}`;
-    const { offers } = batch;
-    this.apply([{ type: 'offered', token, site: site.key, sender: {}, offers }]);
-    const answer = { kind, message, jobs: offers.map((_, index) => `${this.calls}_${index}`) };
+    const { offers, pool } = batch;
+    this.apply([{ type: 'offered', token, site: site.key, sender: {}, offers, pool }]);
+    const answer = { kind, message, jobs: (pool ? [] : offers).map((_, index) => `${this.calls}_${index}`) };
     this.apply(
       afterAnswer(this.state, {
         token,

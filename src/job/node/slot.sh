@@ -92,7 +92,7 @@ sq_next_batch() {
 }
 
 sq_run_slot() {
-  local naps=0 pauses=(0.02 0.02 0.05 0.05 0.1 0.1 0.1 0.2 0.2 0.2 0.5)
+  local naps=0 pauses=(0.005 0.01 0.05 0.2 0.5)
   sq_trap_signals
   sq_slot=$1 sq_slot_pid=$BASHPID sq_mark=${sq_marks}_$1
   sq_taken=0 sq_longest_ms=0 sq_told_ms=0 sq_batches_done='' sq_lacks_time='' sq_is_proven=''
@@ -105,7 +105,7 @@ sq_run_slot() {
       sq_work_through "$sq_batch"
     else
       [[ -z $sq_lacks_time ]] || break
-      sq_nap "${pauses[naps / 2 < 10 ? naps++ / 2 : 10]}" "$sq_replies"
+      sq_nap "${pauses[naps < 40 ? naps++ / 10 : 4]}" "$sq_replies"
       sq_check_study
     fi
   done

@@ -47,10 +47,10 @@ sq_watchdog() {
 # at once. So this naps, and waits only for the dead.
 sq_await_command() {
   local naps=0 nap=0.003 warning
-  while sq_is_alive "$sq_child"; do
-    ((++naps == 20)) && nap=0.01
-    ((naps == 300)) && nap=0.05
-    ((naps == 500)) && nap=0.2
+  while kill -0 "$sq_child" 2>/dev/null; do
+    ((++naps == 20)) && nap=0.02
+    ((naps == 200)) && nap=0.2
+    ((naps % 20)) || sq_is_alive "$sq_child" || break
     sq_nap "$nap" "$1"
     warning=$sq_warning
     [[ -n $warning ]] || continue

@@ -1,0 +1,141 @@
+import { expect, test } from 'vitest';
+import { packingAdvice } from '../../src/results/packing.ts';
+import { allocationsOf } from '../../src/study/allocations.ts';
+import { dueEvents, stageIsDone } from '../../src/study/progress.ts';
+import { openAttempt } from '../../src/study/trial.ts';
+import { range } from '../support/lab.ts';
+import { refusalOf } from '../support/plans.ts';
+import { GRACE, MINUTE, World } from './world.ts';
+
+/** Lets the optimizer and the submitter do all that they can, and returns what the scheduler was asked for. */
+function settle(world) {
+  const asked = [];
+  for (;;) {
+    const events = dueEvents(world.state, world.now);
+    world.apply(events);
+    const batch = world.submit();
+    if (batch && !batch.pool) asked.push(batch.resources);
+    if (!batch && events.length === 0) return asked;
+  }
+}
+
+/** The claim of a slot in the study's first allocation. */
+function slotsClaim(world, more = {}) {
+  return { ...world.claim(allocationsOf(world.state)[0].trial), ...more };
+}
+
+function run(world, trial, exit = { code: 0 }, more = {}) {
+  const claim = slotsClaim(world, { exit: { at: world.now, ...exit }, ...more });
+  world.see({ trial, claim, reports: { metrics: {}, badLines: 0, complete: true } });
+}
+
+const halts = (world) => allocationsOf(world.state).map(({ halt }) => halt);
+
+test('an allocation asks for what its slots need together, and no more slots than there is work for', async () => {
+  const resources = { cpus: 3, gpus: 1, memory: '2G', time: '20m', queue: 'gpu' };
+  const world = await World.create({ resources, pack: { allocations: 5, slots: 4 } }, 6);
+  expect(settle(world)).toMatchObject([
+    { cpus: 12, gpus: 4, memoryMb: 8192, timeMs: 120 * MINUTE, queue: 'gpu' },
+    { cpus: 6, gpus: 2, memoryMb: 4096 },
+  ]);
+});
+
+test('`parallel` bounds the slots of all allocations', async () => {
+  const world = await World.create({ search: { parallel: 6 }, pack: { slots: 4 } }, 50);
+  expect(settle(world).map(({ cpus }) => cpus)).toEqual([4, 2]);
+});
+
+test('an allocation is kept while its trial may ask to be resumed, and the study ends only once it has left', async () => {
+  const world = await World.create({ pack: { allocations: 2 } }, 2);
+  settle(world);
+  run(world, 0);
+  world.see({ trial: 1, claim: slotsClaim(world) });
+  expect(halts(world)).toEqual([undefined, 'drain']);
+  run(world, 1, { code: 75 });
+  expect([settle(world), halts(world)]).toEqual([[], [undefined, 'drain']]);
+  run(world, 1);
+  expect([halts(world), stageIsDone(world.state, world.now)]).toEqual([['drain', 'drain'], false]);
+});
+
+test('trials that ask for different things take turns at the one allocation', async () => {
+  const world = await World.create({ resources: { cpus: '1{x}' }, pack: {} }, 2);
+  expect(settle(world)).toMatchObject([{ cpus: 10 }]);
+  run(world, 0);
+  expect(halts(world)).toEqual(['drain']);
+  world.exit(0, { trial: allocationsOf(world.state)[0].trial });
+  expect(settle(world)).toMatchObject([{ cpus: 11 }]);
+});
+
+test.each(['timed_out', 'out_of_memory', 'cancelled', 'preempted'])(
+  'an allocation that ends as %s fails no trial, and is replaced',
+  async (ending) => {
+    const world = await World.create({ pack: {} }, 2);
+    settle(world);
+    world.see({ claim: slotsClaim(world) });
+    world.kill(ending);
+    world.kill(ending, allocationsOf(world.state)[0].trial);
+    expect(world.trial(0)).toMatchObject({ state: 'waiting', attempts: [{ outcome: 'preempted' }] });
+    expect(world.trial(1).attempts).toMatchObject([{ attempt: 1, phase: 'ready' }]);
+    expect(settle(world)).toHaveLength(1);
+  },
+);
+
+test("a trial that is cut off by its allocation's time spends no retry", async () => {
+  const world = await World.create({ pack: { time: '1h' }, retry: { infrastructure: 0 } });
+  settle(world);
+  run(world, 0, { code: 143 }, { ended: 'expired' });
+  settle(world);
+  run(world, 0, { code: 143 }, { ended: 'time' });
+  expect([world.trial().state, world.outcomes()]).toEqual(['failed', ['preempted', 'timed_out']]);
+});
+
+test('a pause takes ready attempts back at no cost, and one that a slot took meanwhile still counts', async () => {
+  const world = await World.create({ pack: {} }, 2);
+  settle(world);
+  world.apply([{ type: 'paused', reason: 'asked', by: 'person' }]);
+  run(world, 0);
+  expect([world.outcomes(0), openAttempt(world.trial(1)).phase, halts(world)]).toEqual([
+    ['succeeded'],
+    'unsent',
+    ['drain'],
+  ]);
+  world.apply([{ type: 'resumed' }]);
+  settle(world);
+  expect(world.trial(1).attempts).toMatchObject([{ attempt: 1, phase: 'ready' }]);
+});
+
+test('allocations that never run anything are not asked for for ever', async () => {
+  const world = await World.create({ pack: {} });
+  let asked = 0;
+  for (; settle(world).length > 0 || world.state.status === 'running'; world.now += GRACE) {
+    const [{ trial, state }] = allocationsOf(world.state);
+    if (state !== 'queued') continue;
+    asked++;
+    world.see({ trial, seen: { state: 'ended' }, schedulerLog: { tail: 'not visible on node1' } });
+  }
+  expect([asked, world.state.reason]).toEqual([
+    5,
+    expect.stringMatching(/without running a trial.*not visible on node1/),
+  ]);
+});
+
+test.each([
+  [20, 2, [expect.stringMatching(/waits 20m in the queue and runs 2m.*pack/)]],
+  [20, 10, []],
+])('after waits of %i minutes for runs of %i, the advice is %j', async (waits, runs, advice) => {
+  const world = await World.create({}, 10);
+  world.submit();
+  world.now += waits * MINUTE;
+  for (const trial of range(10)) world.see({ trial, claim: world.claim(trial) });
+  world.now += runs * MINUTE;
+  for (const trial of range(10)) world.exit(0, { trial });
+  expect(packingAdvice(world.state)).toEqual(advice);
+});
+
+test.each([
+  [{ pack: {}, resources: { nodes: 2 } }, /pack.*one process on one node/],
+  [{ pack: { time: '1h' }, resources: { time: '2h' } }, /pack\.time.*resources\.time is 2h/],
+  [{ pack: { slots: 0 } }, /pack\.slots/],
+])('refuses %j', async (spec, words) => {
+  expect(await refusalOf({ site: 'slurm', ...spec })).toMatch(words);
+});
