@@ -89,8 +89,8 @@ export async function tidyAfter(
   attempt: Attempt,
 ): Promise<void> {
   const { startedAt = 0, endedAt = Infinity } = attempt;
-  if (endedAt - startedAt >= heartbeatMs(site) / 2)
-    await removeFile(layout.attempt(trial.trial, attempt.attempt).heartbeat);
+  const mayHaveBeaten = endedAt - startedAt >= heartbeatMs(site) / 2;
+  if (mayHaveBeaten) await removeFile(layout.attempt(trial.trial, attempt.attempt).heartbeat);
   // A slot's log is that of its allocation.
   if (attempt.pool !== undefined) return;
   const log = schedulerLogPath(layout, { site, attempt });

@@ -86,13 +86,13 @@ export function link(from: string, to: string): Promise<void> {
   );
 }
 
-type Handle = Pick<threaded.FileHandle, 'sync' | 'close'> & { writeFile(text: string): Promise<void> };
+type Handle = Pick<threaded.FileHandle, 'sync' | 'close'> & { writeFile(content: string | Buffer): Promise<void> };
 
 export function open(path: string, flag: string, mode?: number): Promise<Handle> {
   const directly = (): Handle => {
     const descriptor = blocking.openSync(path, flag, mode);
     return {
-      writeFile: (text) => Promise.resolve().then(() => blocking.writeFileSync(descriptor, text)),
+      writeFile: (content) => Promise.resolve().then(() => blocking.writeFileSync(descriptor, content)),
       sync: () => promisify(blocking.fsync)(descriptor),
       close: () => Promise.resolve(blocking.closeSync(descriptor)),
     };

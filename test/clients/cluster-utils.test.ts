@@ -85,7 +85,7 @@ describe.runIf(withClusterUtils)('beside cluster_utils itself', () => {
     const env = { PATH: `${dirname(withClusterUtils)}:${lab.variables.PATH}`, CLUSTER_UTILS_CACHE_DIR: lab.root };
     const files = { 'job.py': script('every_type.py'), 'theirs.json': theirs, 'ours.json': ours('[1e-5, 2]') };
     const study = lab.study({}, { files, env });
-    const runner = [withClusterUtils, resolve('test/clients/scripts/their_grid_search.py'), 'theirs.json'];
+    const runner = [withClusterUtils, resolve('test/clients/scripts/their_runner.py'), 'grid_search', 'theirs.json'];
     const { exitCode, stderr } = await lab.exec(runner, { cwd: study.folder, env });
     expect(exitCode, stderr).toBe(0);
     const directory = join(lab.root, 'results/grid');

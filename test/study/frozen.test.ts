@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
-import { publishForClusterUtils } from '../../src/clients/cluster-utils/publish.ts';
+import { publishForClusterUtils } from '../../src/results/cluster-utils/publish.ts';
 import { createStudy } from '../../src/directory/create.ts';
 import { History } from '../../src/directory/history.ts';
 import { activeKeys, markActive, markIdle } from '../../src/engine/home.ts';
