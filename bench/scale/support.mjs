@@ -88,7 +88,7 @@ export function medianMs(runs, works) {
 /** Runs a command to its end, and tells when its output began and how much memory it held. */
 export async function streamed(...args) {
   const start = performance.now();
-  const child = spawn(process.execPath, [STUDYQ, ...args], { stdio: ['ignore', 'pipe', 'inherit'] });
+  const child = spawn(process.execPath, [STUDYQ, ...args], { stdio: ['ignore', 'pipe', 'ignore'] });
   const seen = { firstMs: undefined, megabytes: 0 };
   child.stdout.on('data', () => (seen.firstMs ??= performance.now() - start));
   const timer = setInterval(() => (seen.megabytes = Math.max(seen.megabytes, megabytesOf([child.pid], 'VmHWM'))), 50);
