@@ -5,7 +5,7 @@ import { inScratch } from '../support.mjs';
 import { cpuSecondsOf, enginePids, gridSpec, megabytesOf, show, untilStatus } from './support.mjs';
 
 const SECONDS = Number(process.argv[2] ?? 60);
-const SETTLE_MS = 30_000;
+const SETTLE_MS = 60_000;
 
 async function measure(what, spec, inFlight) {
   await inScratch(spec, async (studyq) => {
