@@ -50,6 +50,6 @@ export function importanceChart(data: StudyData, view: View, known?: Importance)
   return {
     option: frame(theme, [bars], { xAxis: { type: 'value', show: false, max: shares[0].share * 1.15 }, yAxis }),
     height: Math.max(120, 24 + 30 * shares.length),
-    caption: `How much ${goal.metric} depends on each parameter. ${model}${explained >= TRUSTED ? '.' : ', too little to rely on.'}`,
+    caption: `How much ${importance.log ? 'the logarithm of ' : ''}${goal.metric} depends on each parameter. ${model}${explained >= TRUSTED ? '.' : ', too little to rely on.'}`,
   };
 }

@@ -31,6 +31,7 @@ test('the best so far follows the order in which results came, and only successe
 
 test.each([
   ['too_early', [5, 4, 3]],
+ ['improving', count(40).map((trial) => 2 ** -trial)],
   ['improving', count(40).map((trial) => 40 - trial)],
   ['levelled_off', count(40).map((trial) => (trial === 3 ? 0 : 5))],
   ['levelled_off', count(40).map((trial) => (trial < 25 ? 10 : 1 - trial * 1e-6))],

@@ -16,6 +16,8 @@ export interface Importance {
   /** The part of the variance that the forest explains in results it was not fitted to. */
   explained: number;
   results: number;
+ /** It is the metric's logarithm that was modelled. */
+ log: boolean;
 }
 
 type Sample = Pick<TrialRow, 'params'> & { loss: number };
@@ -29,6 +31,13 @@ function samplesOf({ study, trials }: StudyData, goal: Goal): Sample[] {
     params: group[0].params,
     loss: mean(group.map(({ metrics }) => lossOf(goal, metrics))),
   }));
+}
+
+/** Whether most values, not just a few, differ by orders of magnitude. Their factors then matter, not their differences. */
+function spansMagnitudes(losses: number[]): boolean {
+  const sizes = ascending(losses.map(Math.abs));
+  const sign = Math.sign(losses[0]!);
+  return sign !== 0 && losses.every((loss) => Math.sign(loss) === sign) && quantile(sizes, 0.85) >= 100 * quantile(sizes, 0.15);
 }
 
 /** One run that blew up would otherwise be all the variance there is. */
@@ -79,7 +88,9 @@ export function importanceOf(data: StudyData, goal: Goal): Importance | undefine
   const count = samples.length;
   if (count < FEWEST_FOR_IMPORTANCE || axes.length === 0) return undefined;
   const random = createRng(0);
-  const targets = tamed(samples.map(({ loss }) => loss));
+  const losses = samples.map(({ loss }) => loss);
+ const log = spansMagnitudes(losses);
+ const targets = tamed(log ? losses.map((loss) => Math.log(Math.abs(loss))) : losses);
   const makers = axes.map((axis) => columnMaker(axis, samples, targets, random));
   const growth = axes.map(() => 0);
   const guesses = samples.map((): number[] => []);
@@ -103,5 +114,5 @@ export function importanceOf(data: StudyData, goal: Goal): Importance | undefine
   const shares = axes.map(({ name }, feature) => ({ name, share: effects[feature]! / (sum(effects) || 1) }));
   const error = sum(targets.map((target, row) => (target - mean(guesses[row]!)) ** 2));
   const explained = Math.max(0, 1 - error / sum(targets.map((target) => target ** 2))) || 0;
-  return { shares: shares.sort((a, b) => b.share - a.share), explained, results: count };
+  return { shares: shares.sort((a, b) => b.share - a.share), explained, results: count, log };
 }

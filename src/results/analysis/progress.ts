@@ -9,6 +9,8 @@ import { ascending, quantile } from './statistics.ts';
 const FEWEST_RESULTS = 8;
 /** A gain counts if it is this share of the gap between the median result and the best. */
 const NOTABLE_GAIN = 0.01;
+/** Or this share of the best itself, since a loss that falls by factors soon closes that gap. */
+const NOTABLE_FACTOR = 0.1;
 
 export interface Progress extends Point {
   value: number;
@@ -59,7 +61,7 @@ export function trendAlong({ values: results, bests }: Course): Trend {
   const median = quantile(ascending(results), 0.5);
   const gain = Math.abs(best - before);
   const moved = `The last ${plural(recent, 'result')} took the best from ${formatNumber(before)} to ${formatNumber(best)}.`;
-  if (gain > NOTABLE_GAIN * Math.abs(median - best)) {
+  if (gain > Math.min(NOTABLE_GAIN * Math.abs(median - best), NOTABLE_FACTOR * Math.abs(before))) {
     return { verdict: 'improving', headline: 'Still improving', detail: moved };
   }
   const since = results.length - 1 - bests.indexOf(best);
