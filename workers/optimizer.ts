@@ -5,6 +5,7 @@ import { Ledger } from '../src/directory/ledger.ts';
 import { StudyFlow } from '../src/queue/flow.ts';
 import type { JobData } from '../src/queue/queues.ts';
 import { publishReports, reportIteration } from '../src/report/automatic.ts';
+import { SampledSnapshot } from '../src/report/sampled-snapshot.ts';
 import { callsWanted } from '../src/study/admission.ts';
 import type { StudyEvent } from '../src/study/events.ts';
 import { abortEvents, closingReason, dueEvents, stageIsDone, stagesAfter } from '../src/study/progress.ts';
@@ -105,8 +106,9 @@ export class Optimizer implements RoleWorker {
     if (stage === 'finish') await this.tend(ledger.key).results.writing;
     const { version } = ledger;
     if (stage === 'finish' && isReady(ledger.state)) {
-      await publishResults(ledger, true);
-      await publishReports(ledger, this.context.log);
+      const snapshot = new SampledSnapshot(ledger);
+      await publishResults(ledger, true, { snapshot });
+      await publishReports(ledger, snapshot, this.context.log);
     }
     const [event] = await ledger.commit(BY, (state): StudyEvent[] => {
       const [next] = stagesAfter(stage, state.plan);
@@ -167,9 +169,7 @@ export class Optimizer implements RoleWorker {
     results.version = ledger.version;
     results.dueAt = Infinity;
     reportIteration(ledger, this.context.log);
-    await publishResults(ledger, false, results.emptied).catch((error: unknown) =>
-      this.context.onTrouble(error, ledger.key),
-    );
+    await publishResults(ledger, false, results).catch((error: unknown) => this.context.onTrouble(error, ledger.key));
     results.dueAt = Date.now() + Math.max(RESULTS_EVERY_MS, 30 * (Date.now() - startedAt));
   }
 

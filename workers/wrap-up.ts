@@ -1,6 +1,7 @@
 import { readEnvironment } from '../src/directory/environment-file.ts';
 import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
+import type { Snapshot } from '../src/directory/snapshot.ts';
 import { writeResults } from '../src/results/csv.ts';
 import type { Trial } from '../src/study/trial.ts';
 import { run, wordsOf } from '../src/system/run.ts';
@@ -11,8 +12,12 @@ import { clearWorkingFiles, type Emptied, losersAreKnown } from './keep.ts';
 const NOTIFY_MS = 60_000;
 
 /** Rewrites the tables and applies `keep`. */
-export async function publishResults(ledger: Ledger, isFinal: boolean, emptied?: Emptied): Promise<void> {
-  await writeResults(ledger);
+export async function publishResults(
+  ledger: Ledger,
+  isFinal: boolean,
+  { emptied, snapshot }: { emptied?: Emptied; snapshot?: Snapshot },
+): Promise<void> {
+  await writeResults(ledger, snapshot);
   const { plan } = ledger.state;
   if (plan.client?.name === 'cluster_utils') {
     const { publishForClusterUtils } = await import('../src/results/cluster-utils/publish.ts');

@@ -9,6 +9,7 @@ import { run, wordsOf } from '../system/run.ts';
 import { sum } from '../values/collections.ts';
 import { gatherReport, iterationSizeOf } from './gather.ts';
 import { renderHtml } from './html/render.ts';
+import type { SampledSnapshot } from './sampled-snapshot.ts';
 
 /** `wait` returns only after the report, so it reads little. */
 const CURVE_BYTES = 8 * 2 ** 20;
@@ -37,7 +38,7 @@ function drawPdf(ledger: Ledger, log: Logger): Promise<void> {
   const name = iterationSizeOf(plan) === undefined ? `${plan.name}_report.pdf` : 'result.pdf';
   const argv = [
     process.execPath,
-    '--max-semi-space-size=4',
+    '--optimize-for-size',
     join(CODE_FOLDER, 'report-pdf.js'),
     layout.root,
     join(layout.root, name),
@@ -62,11 +63,11 @@ export function reportIteration(ledger: Ledger, log: Logger): void {
 }
 
 /** The reports of a study that is ending. It never throws, since the study must end without them too. */
-export async function publishReports(ledger: Ledger, log: Logger): Promise<void> {
+export async function publishReports(ledger: Ledger, snapshot: SampledSnapshot, log: Logger): Promise<void> {
   drawnIterations.delete(ledger.key);
   try {
     const write = derivedWriter(ledger);
-    await write(ledger.layout.report, await renderHtml(await gatherReport(ledger, CURVE_BYTES)));
+    await write(ledger.layout.report, await renderHtml(await gatherReport(ledger, snapshot, CURVE_BYTES)));
   } catch (error) {
     warn(log, ledger, messageOf(error));
   }

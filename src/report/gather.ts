@@ -1,6 +1,6 @@
 import type { Ledger } from '../directory/ledger.ts';
-import { Snapshot } from '../directory/snapshot.ts';
-import { studyInfo, trialRow } from '../results/study-data.ts';
+import type { TrialRow } from '../results/analysis/model.ts';
+import { trialRow } from '../results/study-data.ts';
 import { traitsOf } from '../search/algorithms.ts';
 import { parallelLimit, type Plan } from '../study/plan.ts';
 import { closingReason } from '../study/progress.ts';
@@ -10,7 +10,7 @@ import { plural, showCount } from '../values/collections.ts';
 import { bestCard, computeCard, trendCard, trialsCard } from './cards.ts';
 import type { FigureData, Report } from './content.ts';
 import { sampleCurves } from './curves.ts';
-import { Sampler } from './sample.ts';
+import type { SampledSnapshot } from './sampled-snapshot.ts';
 import { sectionsOf } from './sections.ts';
 
 const showTime = (milliseconds: number): string => localTime(milliseconds).slice(0, 16).replace('T', ' ');
@@ -30,15 +30,12 @@ export function iterationSizeOf(plan: Plan): number | undefined {
 }
 
 /** Reads all that a report needs, with at most `curveBytes` of the trials' files. It draws nothing. */
-export async function gatherReport(ledger: Ledger, curveBytes: number): Promise<Report> {
+export async function gatherReport(ledger: Ledger, snapshot: SampledSnapshot, curveBytes: number): Promise<Report> {
   const { state, layout, identity } = ledger;
-  const { plan, issued, createdAt, closedAt } = state;
-  const now = closedAt ?? Date.now();
-  const study = studyInfo(identity.name, state);
-  const sampler = new Sampler(study, issued, now);
-  for await (const batch of new Snapshot(ledger).batches()) sampler.take(batch);
-  const { sample } = sampler;
-  const trials = sample.trials.map((trial) => trialRow(study, trial));
+  const { plan, createdAt } = state;
+  const { study, issued, now } = snapshot;
+  const sample = await snapshot.sample();
+  const trials = Object.freeze(sample.trials.map((trial) => trialRow(study, trial))) as TrialRow[];
   const isAdaptive = traitsOf(plan.search).learns === true;
   const data: FigureData = { study, trials, curves: [], now, isAdaptive, iterationSize: iterationSizeOf(plan) };
   const { curves, tooLarge } = await sampleCurves({ layout, plan, trials: sample.trials }, data, curveBytes);
@@ -47,7 +44,7 @@ export async function gatherReport(ledger: Ledger, curveBytes: number): Promise<
   const isOver = state.stage === 'finish' || state.stage === 'closed';
   const notes = [
     isSampled &&
-      `This report holds ${showCount(sample.trials.length)} of the ${showCount(issued)} trials: the best and an even sample. The best trials, the counts, the failures and the compute are those of the whole study; charts and statistics are of the sample.`,
+      `This report holds ${showCount(sample.trials.length)} of the ${showCount(issued)} trials: the best and an even sample. The best trials by objective, the counts, the failures and the compute are those of the whole study; the rest is of the sample.`,
     tooLarge > 0 && `The learning curves of ${plural(tooLarge, 'trial')} are left out, since their files are large.`,
   ];
   return {

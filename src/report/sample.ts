@@ -3,12 +3,14 @@ import type { StudyData, StudyInfo, TrialRow } from '../results/analysis/model.t
 import { paretoFront, pointsOf } from '../results/analysis/points.ts';
 import { evenSample } from '../results/analysis/statistics.ts';
 import { type Usage, usageOf } from '../results/analysis/usage.ts';
-import { attemptRows } from '../results/study-data.ts';
+import { attemptRows, someMetrics } from '../results/study-data.ts';
 import { lossOf } from '../study/objective.ts';
 import type { Trial } from '../study/trial.ts';
 import { unique } from '../values/collections.ts';
 
 export const MOST_TRIALS = 3000;
+/** With many parameters, fewer trials are kept. */
+const MOST_VALUES = 90_000;
 const BEST_KEPT = 50;
 const FRONT_KEPT = 200;
 const MOST_CAUSES = 200;
@@ -64,13 +66,16 @@ export class Sampler {
   private readonly usage = usageOf([], 0);
   private readonly failures = new Map<string, FailureCount>();
   private readonly chosen: Trial[] = [];
+  private readonly share: number;
   private elite = new Map<TrialRow, Trial>();
 
   constructor(
     private readonly study: StudyInfo,
-    private readonly trialCount: number,
+    trialCount: number,
     private readonly now: number,
-  ) {}
+  ) {
+    this.share = Math.min(MOST_TRIALS, MOST_VALUES / (study.axes.length || 1)) / trialCount;
+  }
 
   /** Batches come in order, and never split the repeats of a point. */
   take(batch: Trial[]): void {
@@ -85,18 +90,21 @@ export class Sampler {
     }));
     usageOf(rows, now, this.usage);
     addFailures(this.failures, rows);
-    for (const trial of batch) if (this.isChosen(trial)) this.chosen.push(trial);
-    if (this.trialCount <= MOST_TRIALS) return;
+    for (const trial of batch)
+      if (this.isChosen(trial)) this.chosen.push({ ...trial, metrics: someMetrics(study, trial.metrics) });
+    if (this.share >= 1) return;
     const kept = eliteOf({ study, trials: [...elite.keys(), ...rows], curves: [], now });
     this.elite = new Map(kept.map((row) => [row, elite.get(row) ?? batch[row.trial - batch[0]!.trial]!]));
   }
 
   get sample(): Sample {
-    const trials = unique([...this.chosen, ...this.elite.values()]).sort((a, b) => a.trial - b.trial);
+    const trials = [...this.chosen, ...[...this.elite.values()].filter((trial) => !this.isChosen(trial))].sort(
+      (a, b) => a.trial - b.trial,
+    );
     return { trials, usage: this.usage, failures: [...this.failures.values()].sort((a, b) => b.attempts - a.attempts) };
   }
 
   private isChosen({ trial }: Trial): boolean {
-    return (Math.floor(trial / this.study.repeats) * GOLDEN) % 1 < MOST_TRIALS / this.trialCount;
+    return (Math.floor(trial / this.study.repeats) * GOLDEN) % 1 < this.share;
   }
 }

@@ -2,6 +2,7 @@ import type { Ledger } from '../directory/ledger.ts';
 import { replaceFile } from '../system/files.ts';
 import { gatherReport } from './gather.ts';
 import { renderHtml } from './html/render.ts';
+import { SampledSnapshot } from './sampled-snapshot.ts';
 
 /** How much of the trials' files is read for learning curves, when a person is waiting for the report itself. */
 const CURVE_BYTES = 256 * 2 ** 20;
@@ -10,7 +11,7 @@ export const formatOf = (path: string): 'pdf' | 'html' => (/\.pdf$/i.test(path) 
 
 /** The chart and PDF libraries are loaded only for a PDF. */
 export async function writeReport(ledger: Ledger, path: string): Promise<void> {
-  const report = await gatherReport(ledger, CURVE_BYTES);
+  const report = await gatherReport(ledger, new SampledSnapshot(ledger), CURVE_BYTES);
   const render = formatOf(path) === 'pdf' ? (await import('./pdf/render.ts')).renderPdf : renderHtml;
   await replaceFile(path, [await render(report)]);
 }

@@ -28,6 +28,6 @@ export function derivedWriter(ledger: Ledger): WriteDerived {
 }
 
 /** `results.csv`: a row for every trial. */
-export function writeResults(ledger: Ledger): Promise<void> {
-  return derivedWriter(ledger)(ledger.layout.results, textOf(trialTable(new Snapshot(ledger)), 'csv'));
+export function writeResults(ledger: Ledger, snapshot: Snapshot = new Snapshot(ledger)): Promise<void> {
+  return derivedWriter(ledger)(ledger.layout.results, textOf(trialTable(snapshot), 'csv'));
 }

@@ -88,7 +88,7 @@ export function attemptRows(attempts: Attempt[]): AttemptRow[] {
   return attempts.filter(({ phase }) => phase !== 'unsent').map(attemptRow);
 }
 
-function someMetrics({ goals }: StudyInfo, metrics: Metrics): Metrics {
+export function someMetrics({ goals }: StudyInfo, metrics: Metrics): Metrics {
   const kept = Object.entries(metrics).filter(
     ([name], index) => index < MOST_METRICS || goals.some(({ metric }) => metric === name),
   );

@@ -47,19 +47,32 @@ function pointFrom(trials: [TrialRow, ...TrialRow[]]): Point {
   return point;
 }
 
+/** A frozen list of trials is gone through only once. */
+const known = new WeakMap<TrialRow[], Point[]>();
+
 /** In order of their numbers. As for the search, a point counts only once every repeat has succeeded. */
 export function pointsOf({ study: { repeats }, trials }: StudyData): Point[] {
+  if (known.has(trials)) return [...known.get(trials)!];
   const successes = trials.filter(({ state }) => state === 'succeeded');
   const groups = [...groupBy(successes, ({ trial }) => pointOf(trial, repeats)).values()];
-  return groups.filter(({ length }) => length === repeats).map(pointFrom);
+  const points = groups.filter(({ length }) => length === repeats).map(pointFrom);
+  if (Object.isFrozen(trials)) known.set(trials, [...points]);
+  return points;
 }
 
 /** The points that have this metric, each with its value. */
 export function scoredPoints(data: StudyData, { metric }: Goal): (Point & { value: number })[] {
-  return pointsOf(data).flatMap((point) => {
-    const value = valueOf(point, metric);
-    return value === undefined ? [] : { ...point, value };
-  });
+  return pointsOf(data)
+    .filter((point) => valueOf(point, metric) !== undefined)
+    .map(({ trial, params, metrics, deviations, trials, endedAt }) => ({
+      trial,
+      params,
+      metrics,
+      deviations,
+      trials,
+      endedAt,
+      value: metrics[metric] as number,
+    }));
 }
 
 /** Trials that were stopped early, with their last values. */
@@ -72,7 +85,8 @@ export function stoppedResults({ trials }: StudyData, { metric }: Goal): (TrialR
 
 /** Best first; a tie goes to the earlier one. */
 export function rankedPoints(data: StudyData, goal: Goal): (Point & { value: number })[] {
-  return scoredPoints(data, goal).sort((a, b) => lossOf(goal, a.metrics) - lossOf(goal, b.metrics));
+  const worse = goal.direction === 'minimize' ? 1 : -1;
+  return scoredPoints(data, goal).sort((a, b) => worse * (a.value - b.value));
 }
 
 /** The points that no other beats in every goal, best in the first goal first. */
