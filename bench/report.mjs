@@ -22,10 +22,7 @@ await inScratch({}, async (studyq) => {
       const writtenAt = (file) => statSync(`studies/${name}/${file}`).mtimeMs;
       reports.push(writtenAt('report.html') - writtenAt('results.csv'));
     }
-    show(
-      `the automatic report of ${trials} instant trials, beside the study`,
-      compare(median(reports), median(studies)),
-    );
+    show(`the automatic report of ${trials} trials, and their study`, compare(median(reports), median(studies)));
   }
   studyq('engine', 'stop');
   writeFileSync('large.json', JSON.stringify(gridSpec(100)));
