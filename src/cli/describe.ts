@@ -13,7 +13,7 @@ import { visible } from './terminal-text.ts';
 
 const LONGEST_CELL = 40;
 
-export function showMetric(value: Metric | undefined): string {
+function showMetric(value: Metric | undefined): string {
   return typeof value === 'number' && !Number.isInteger(value)
     ? String(Number(value.toPrecision(5)))
     : visible(String(value ?? ''));

@@ -1,7 +1,7 @@
 import { CommanderError } from 'commander';
 import { type ErrorCode, hasCode, messageOf, StudyqError } from '../errors.ts';
 import { printJson, wasJsonPrinted } from './output.ts';
-import { buildProgram } from './program.ts';
+import { buildProgram } from './program/index.ts';
 import { takeSweep } from './sweep-arguments.ts';
 import { clean } from './terminal-text.ts';
 

@@ -2,25 +2,20 @@ import { readIdentity } from '../../directory/identity.ts';
 import { Ledger } from '../../directory/ledger.ts';
 import { checkEngineReaches, survivalAdvice } from '../../engine/install/advice.ts';
 import { messageOf, StudyqError } from '../../errors.ts';
-import { ROWS_HEADING } from '../../job/script.ts';
-import { dryRun, type DryRun } from '../../operations/dry-run.ts';
+import { dryRun } from '../../operations/dry-run.ts';
 import type { Enqueued } from '../../operations/enqueue.ts';
 import { placeStudy } from '../../operations/place.ts';
-import { revise } from '../../operations/revise.ts';
 import { waitUntil } from '../../operations/wait.ts';
-import { misfitOf } from '../../spec/advice.ts';
 import { checkSpec, type LoadedSpec } from '../../spec/load.ts';
-import { missingProgram } from '../../spec/site.ts';
-import { countTrials, type StudyState, trialsInFlight, unissued } from '../../study/state.ts';
+import { countTrials, type StudyState, trialsInFlight } from '../../study/state.ts';
 import { attemptInFlight } from '../../study/trial.ts';
-import { quote, quoteAll } from '../../template/quote.ts';
+import { quote } from '../../template/quote.ts';
 import { plural, sum } from '../../values/collections.ts';
-import { showParams } from '../describe.ts';
+import { dryRunLines, sayWhatDiffers } from '../describe-dry-run.ts';
 import { openGivenSpec, type SpecOptions } from '../given-spec.ts';
 import { answer, type JsonOption, say, showPath } from '../output.ts';
 import { followStudy } from './wait.ts';
 
-const POINTS_SHOWN = 10;
 const FIRST_ANSWER_MS = 3000;
 
 interface Options extends JsonOption, SpecOptions {
@@ -28,27 +23,6 @@ interface Options extends JsonOption, SpecOptions {
   dryRun?: boolean;
   fresh?: boolean;
   after?: string;
-}
-
-function dryRunLines(run: DryRun): string[] {
-  const shown = run.params
-    .slice(0, POINTS_SHOWN)
-    .map((params, trial) => `  ${trial}: ${showParams(params) || 'no parameters'}`);
-  // The rest of the script is the same for every job.
-  const [head = ''] = run.script.split(/^# Sets sq_ms/m);
-  const rows = run.script.slice(run.script.lastIndexOf(ROWS_HEADING)).trimEnd().split('\n');
-  return [
-    `${run.study} would run ${plural(run.trials, 'trial')} on ${run.site}, in ${showPath(run.directory)}:`,
-    ...shown,
-    ...(run.trials > shown.length ? [`  ... and ${(run.trials - shown.length).toLocaleString('en-US')} more`] : []),
-    `\nThe first command:\n  ${run.command}`,
-    `\nThe first submission:\n  ${quoteAll(run.submit)}`,
-    ...(run.submit_input?.trimEnd().split('\n') ?? []).map((line) => `    ${line}`),
-    '\nIts job script, shortened; --json has all of it.',
-    ...[...head.trimEnd().split('\n'), '...', ...rows.slice(0, 3), ...(rows.length > 3 ? ['...'] : [])].map(
-      (line) => `  ${line}`,
-    ),
-  ];
 }
 
 function headline({ ledger: { state, identity, layout }, how }: Enqueued, trials: number): string {
@@ -81,24 +55,6 @@ async function awaitFirstAnswer({ ledger, how }: Enqueued): Promise<void> {
     state.throttle !== undefined ||
     trialsInFlight(state).some((trial) => attemptInFlight(trial)?.job);
   await waitUntil(ledger, hasAnswer, { say, signal: AbortSignal.timeout(FIRST_ANSWER_MS) });
-}
-
-/** What a real enqueue would do otherwise than the dry run shows. */
-async function sayWhatDiffers({ plan, requests, imported }: LoadedSpec): Promise<void> {
-  for (const obstacle of imported?.obstacles ?? []) say(`warning: ${obstacle}`);
-  const missing = imported && !plan.site.ssh && (await missingProgram(plan.site, process.env));
-  if (missing) say(`warning: the site ${plan.site.name} needs ${missing}, which is not on PATH here.`);
-  const misfit = misfitOf(plan, requests);
-  if (misfit) say(`This would be refused. ${misfit}`);
-  if (!(await readIdentity(plan.directory))) return;
-  const { state } = await Ledger.open(plan.directory);
-  try {
-    const more = revise(state, plan).how === 'grown' ? plan.budget - (state.issued - state.added) : unissued(state);
-    say(`This study exists with ${plural(state.issued, 'trial')}, which would not run again; ${more} would be new.`);
-  } catch (error) {
-    if (!(error instanceof StudyqError)) throw error;
-    say(`Without --fresh this would be refused. ${imported?.reword(error.message) ?? error.message}`);
-  }
 }
 
 /** An error in the terms that the person used. */

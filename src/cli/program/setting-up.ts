@@ -2,7 +2,7 @@ import { Argument, type Command } from 'commander';
 import { define, lazily, withExamples } from './define.ts';
 
 export function addSettingUp(program: Command): void {
-  const completion = (): Promise<typeof import('./commands/completion.ts')> => import('./commands/completion.ts');
+  const completion = (): Promise<typeof import('../commands/completion.ts')> => import('../commands/completion.ts');
   define(
     program,
     'init',
@@ -11,7 +11,7 @@ export function addSettingUp(program: Command): void {
     'studyq init ablation.yaml',
   )
     .argument('[file]', 'the spec to write; by default study.yaml')
-    .action(lazily(() => import('./commands/init.ts'), 'initCommand'));
+    .action(lazily(() => import('../commands/init.ts'), 'initCommand'));
   define(
     program,
     'doctor',
@@ -23,7 +23,7 @@ export function addSettingUp(program: Command): void {
     .argument('[spec]', 'check with its site, environment and directory')
     .argument('[key=value...]', 'changes to it, or keys on their own, such as site=slurm')
     .option('--submit', 'also send one tiny job, to see what a compute node sees')
-    .action(lazily(() => import('./commands/doctor.ts'), 'doctorCommand'));
+    .action(lazily(() => import('../commands/doctor.ts'), 'doctorCommand'));
   withExamples(
     program.command('completion'),
     'studyq completion bash >> ~/.bashrc',

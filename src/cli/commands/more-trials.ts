@@ -6,7 +6,7 @@ import { parallelLimit } from '../../study/plan.ts';
 import { plural } from '../../values/collections.ts';
 import { trialNumbers } from '../arguments.ts';
 import { type JsonOption, say } from '../output.ts';
-import { confirm } from './steer.ts';
+import { answerWithStatus } from './steer.ts';
 
 export async function retryCommand(
   study: string,
@@ -20,7 +20,7 @@ export async function retryCommand(
   const trials = await retry(history, request, say);
   const { name } = ledger.identity;
   const otherwise = ledger.state.status === status ? `${name} has no failed trials.` : `${name} is running again.`;
-  await confirm(
+  await answerWithStatus(
     ledger,
     options,
     trials.length > 0 ? `Running ${plural(trials.length, 'trial')} of ${name} again.` : otherwise,
@@ -43,11 +43,15 @@ export async function extendCommand(
   await extend(ledger, { more: options.trials, parallel: options.parallel }, say);
   const { plan, added } = ledger.state;
   const pace = options.parallel === undefined ? '' : `, ${parallelLimit(plan)} at a time`;
-  await confirm(ledger, options, `${ledger.identity.name} now has ${plural(plan.budget + added, 'trial')}${pace}.`);
+  await answerWithStatus(
+    ledger,
+    options,
+    `${ledger.identity.name} now has ${plural(plan.budget + added, 'trial')}${pace}.`,
+  );
 }
 
 export async function addCommand(study: string, assignments: string[], options: JsonOption): Promise<void> {
   const ledger = await openStudy(study);
   const trial = await addTrial(ledger, assignments, say);
-  await confirm(ledger, options, `Added trial ${trial} to ${ledger.identity.name}.`, { trial });
+  await answerWithStatus(ledger, options, `Added trial ${trial} to ${ledger.identity.name}.`, { trial });
 }

@@ -17,3 +17,10 @@ export function define(parent: Command, name: string, description: string, ...ex
   const command = parent.command(name).description(description).option('--json', 'print exactly one JSON value');
   return withExamples(command, ...examples);
 }
+
+export function onStudy(program: Command, name: string, description: string, ...examples: string[]): Command {
+  return define(program, name, description, ...examples).argument(
+    '<study>',
+    'its name, its directory or its spec file',
+  );
+}
