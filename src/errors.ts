@@ -1,4 +1,4 @@
-/** `usage` is the user's input (exit 2); everything else went wrong on the way (exit 1). */
+/** The first three are faults in the user's input (exit 2); everything else went wrong on the way (exit 1). */
 export type ErrorCode =
   'usage' | 'invalid_spec' | 'not_found' | 'refused' | 'damaged' | 'newer_format' | 'engine' | 'spent' | 'waiting';
 

@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { readIdentity, studyKey } from '../src/directory/identity.ts';
 import { Layout } from '../src/directory/layout.ts';
 import { Ledger } from '../src/directory/ledger.ts';
-import { activeKeys, markActive, markIdle, MOUNTED_WITHIN_MS, orderMarks, readPointer } from '../src/engine/home.ts';
+import { activeKeys, markActive, markIdle, MOUNTED_WITHIN_MS, orderMarks, readPointer } from '../src/engine/studies.ts';
 import { hasCode } from '../src/errors.ts';
 import type { Store } from '../src/store/store.ts';
 import { needsEngine } from '../src/study/state.ts';

@@ -4,7 +4,7 @@ import { createStudy } from '../../src/directory/create.ts';
 import { Journal, positionAfter } from '../../src/directory/journal.ts';
 import { Layout } from '../../src/directory/layout.ts';
 import { Ledger } from '../../src/directory/ledger.ts';
-import { rememberStudy } from '../../src/engine/home.ts';
+import { rememberStudy } from '../../src/engine/studies.ts';
 import { createRng } from '../../src/search/rng.ts';
 import { loadSpec } from '../../src/spec/load.ts';
 import { identify } from '../../src/system/processes.ts';

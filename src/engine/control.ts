@@ -10,7 +10,7 @@ import { loopbackUrl, recordOfOwner } from './address.ts';
 import { joinForUnserved } from './guest.ts';
 import { leaveToJob, runsAsJob } from './install/job-mode.ts';
 import { startSupervisor } from './launch.ts';
-import { lookAtOwner, overrule, type Owner } from './owner.ts';
+import { isOwned, lookAtOwner, overrule, type Owner } from './owner.ts';
 import { enginePath, outsideRedisUrl, readEngineRecord, supervisorIsAlive } from './record.ts';
 import { stopThisHost } from './stop.ts';
 
@@ -87,9 +87,9 @@ export async function ensureServed(store: Store, say: Say): Promise<void> {
 /** An engine leaves the studies of a newer studyq alone, so that one replaces it. */
 async function replaceOlderEngine(say: Say): Promise<void> {
   const isOlder = (version: string): boolean => isNewerRelease(STUDYQ_VERSION, version);
-  const { owner, standing } = await lookAtOwner();
-  const isOwned = !outsideRedisUrl() && (standing === 'here' || standing === 'elsewhere');
-  const olderOwner = isOwned && owner && isOlder(owner.version) ? owner : undefined;
+  const ownership = await lookAtOwner();
+  const owner = !outsideRedisUrl() && isOwned(ownership) ? ownership.owner : undefined;
+  const olderOwner = owner && isOlder(owner.version) ? owner : undefined;
   const here = await readEngineRecord();
   const olderHere = here && isOlder(here.version) && (await supervisorIsAlive()) ? here : undefined;
   const older = olderOwner ?? olderHere;

@@ -1,14 +1,14 @@
-import { hostname, uptime } from 'node:os';
+import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readIdentity } from '../directory/identity.ts';
 import { Ledger } from '../directory/ledger.ts';
 import type { Say } from '../errors.ts';
 import type { Worker } from '../store/store.ts';
 import { covers, sitesInUse, unserved } from './coverage.ts';
-import { activeKeys, markIdle, MOUNTED_WITHIN_MS, readPointer } from './home.ts';
 import { startSupervisor } from './launch.ts';
 import { environmentFor } from './reach.ts';
 import { supervisorIsAlive } from './record.ts';
+import { activeKeys, markIdleIfGone, readPointer } from './studies.ts';
 
 const VERDICT_MS = 5000;
 
@@ -48,7 +48,7 @@ export async function joinForUnserved(workers: Worker[], say: Say): Promise<void
     const pointer = await readPointer(key);
     if (!pointer) continue;
     if (!(await readIdentity(pointer.directory))) {
-      if (pointer.host === hostname() && uptime() * 1000 > MOUNTED_WITHIN_MS) await markIdle(key);
+      await markIdleIfGone(pointer);
       continue;
     }
     const ledger = await Ledger.open(pointer.directory);

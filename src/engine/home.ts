@@ -1,30 +1,12 @@
-import { randomBytes } from 'node:crypto';
-import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { homedir, hostname } from 'node:os';
+import { mkdir } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseStored } from '../directory/format.ts';
-import type { Ledger } from '../directory/ledger.ts';
 import { hasCode, messageOf, StudyqError } from '../errors.ts';
-import { exists, ifPresent, listDirectory, readText, remove, removeFile, replaceFile } from '../system/files.ts';
-import { unique } from '../values/collections.ts';
+import { readText, replaceFile } from '../system/files.ts';
 
 /** The version of every file under STUDYQ_HOME. */
 export const HOME_FORMAT = 1;
-
-/** After a reboot a study's filesystem may be mounted well after the engine has started. */
-export const MOUNTED_WITHIN_MS = 60 * 60_000;
-
-/** Where a study is. The study itself is all in that directory. */
-export interface Pointer {
-  format: number;
-  key: string;
-  name: string;
-  directory: string;
-  specFile: string;
-  /** A host that can see the directory. */
-  host: string;
-  createdAt: number;
-}
 
 export function homePath(...parts: string[]): string {
   const state = process.env['XDG_STATE_HOME'] || join(homedir(), '.local', 'state');
@@ -49,91 +31,4 @@ export async function readHomeFile<T extends { format: number }>(path: string): 
 
 export function writeHomeFile(path: string, content: object): Promise<void> {
   return replaceFile(path, `${JSON.stringify({ format: HOME_FORMAT, ...content })}\n`, { mode: 0o600, durable: true });
-}
-
-const pointerFile = (key: string): string => homePath('studies', `${key}.json`);
-
-export function readPointer(key: string): Promise<Pointer | undefined> {
-  return readHomeFile<Pointer>(pointerFile(key));
-}
-
-export async function allPointers(): Promise<Pointer[]> {
-  const keys = (await listDirectory(homePath('studies'))).flatMap((name) => /^(\w+)\.json$/.exec(name)?.[1] ?? []);
-  const pointers = await Promise.all(keys.map(readPointer));
-  return pointers.filter((pointer) => pointer !== undefined).sort((a, b) => a.createdAt - b.createdAt);
-}
-
-/** The studies that may need an engine. A new engine, or one whose Redis was lost, starts from these. */
-export async function activeKeys(): Promise<string[]> {
-  return unique((await listDirectory(homePath('active'))).map((name) => name.replace(/\.\w+$/, '')));
-}
-
-/** Adds a study to those that `list` shows and that a name finds. */
-export async function rememberStudy({ key, identity, layout, state }: Ledger): Promise<void> {
-  await makePrivateFolder(homePath('studies'));
-  const { specFile } = state.plan;
-  await writeHomeFile(pointerFile(key), {
-    key,
-    name: identity.name,
-    directory: layout.root,
-    specFile,
-    host: hostname(),
-    createdAt: state.createdAt,
-  });
-}
-
-export async function markActive(ledger: Ledger): Promise<void> {
-  const { key } = ledger;
-  // Opened, since NFS lets `stat` find a file that another host has just removed.
-  if ((await readText(homePath('active', key))) !== undefined && (await exists(pointerFile(key)))) return;
-  await rememberStudy(ledger);
-  await writeFile(join(await makePrivateFolder(homePath('active')), key), '', { mode: 0o600, flush: true });
-}
-
-const isOrderMark = (name: string): boolean => name.includes('.order_');
-
-async function marksOf(key: string): Promise<string[]> {
-  return (await listDirectory(homePath('active'))).filter((name) => name.startsWith(`${key}.`));
-}
-
-/** The marks of commands that are giving the study an order, or that were killed while they did. */
-export async function orderMarks(key: string): Promise<string[]> {
-  return (await marksOf(key)).filter(isOrderMark);
-}
-
-/**
- * Keeps a study active while `give` stores an order and marks it for good, so that an engine finds the order even if
- * the command is killed in between.
- */
-export async function whileOrdering<T>(ledger: Ledger, give: () => Promise<T>): Promise<T> {
-  const mark = homePath('active', `${ledger.key}.order_${randomBytes(6).toString('hex')}`);
-  try {
-    if (!(await exists(pointerFile(ledger.key)))) await rememberStudy(ledger);
-    await makePrivateFolder(homePath('active'));
-    await writeFile(mark, '', { mode: 0o600 });
-  } catch {
-    // A cancel must work even where the home directory is full.
-  }
-  try {
-    return await give();
-  } finally {
-    await removeFile(mark).catch(() => {});
-  }
-}
-
-/**
- * A command may give the study work at any moment, so `lookAgain` can mark it as active anew. Until that is done, the
- * old mark counts under another name, and a crash in between leaves the study active. Of the `orderMarks`, only the
- * `abandoned` ones go.
- */
-export async function markIdle(key: string, lookAgain?: () => Promise<void>, abandoned: string[] = []): Promise<void> {
-  await ifPresent(rename(homePath('active', key), homePath('active', `${key}.${randomBytes(6).toString('hex')}`)));
-  const oldMarks = (await marksOf(key)).filter((name) => !lookAgain || !isOrderMark(name) || abandoned.includes(name));
-  await lookAgain?.();
-  for (const name of oldMarks) await remove(homePath('active', name));
-}
-
-export async function forgetStudy(key: string): Promise<void> {
-  await markIdle(key);
-  await remove(pointerFile(key));
 }

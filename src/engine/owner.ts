@@ -24,6 +24,9 @@ export interface Ownership {
   workers?: Worker[];
 }
 
+/** Whether some host's supervisor has the engine, or is about to. */
+export const isOwned = ({ standing }: Ownership): boolean => standing === 'here' || standing === 'elsewhere';
+
 const owners = (): Generations<Owner> => new Generations(homePath('owner'));
 
 export function readOwner(): Promise<Owner | undefined> {

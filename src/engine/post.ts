@@ -1,8 +1,8 @@
 import { loopbackUrl, recordOfOwner, routeTo } from './address.ts';
 import { unserved } from './coverage.ts';
-import { activeKeys } from './home.ts';
 import { lookAtOwner, type Owner, readOwner } from './owner.ts';
 import { type EngineRecord, outsideRedisUrl, readEngineRecord } from './record.ts';
+import { activeKeys } from './studies.ts';
 
 /** The Redis that a worker serves for now. */
 export interface Post {

@@ -2,10 +2,10 @@ import { hostname } from 'node:os';
 import { isNewerRelease } from '../directory/format.ts';
 import { messageOf, type Say } from '../errors.ts';
 import { unserved } from './coverage.ts';
-import { activeKeys } from './home.ts';
 import { leaveToJob } from './install/job-mode.ts';
 import { lookAtOwner, type Owner } from './owner.ts';
 import { isAtWork, outsideRedisUrl, readEngineRecord } from './record.ts';
+import { activeKeys } from './studies.ts';
 
 async function reviveOutside(say: Say): Promise<void> {
   const { ensureServed, withRunningRedis } = await import('./control.ts');

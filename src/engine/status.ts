@@ -5,7 +5,7 @@ import { isSameProcess } from '../system/processes.ts';
 import { recordOfOwner } from './address.ts';
 import { withRunningRedis } from './control.ts';
 import { readHeartbeat } from './heartbeat.ts';
-import { lookAtOwner, type Ownership } from './owner.ts';
+import { isOwned, lookAtOwner, type Ownership } from './owner.ts';
 import { enginePath, hostFolder, outsideRedisUrl, readEngineRecord, supervisorsElsewhere } from './record.ts';
 import { processesOf } from './stop.ts';
 
@@ -48,26 +48,27 @@ async function supervised(workers: Worker[]): Promise<Sign[]> {
   return signs;
 }
 
-async function redisAddress({ owner, standing }: Ownership): Promise<string | null> {
+async function redisAddress(ownership: Ownership): Promise<string | null> {
+  const { owner } = ownership;
   const outside = outsideRedisUrl();
   if (outside) return showUrl(outside);
   const access = owner && (await recordOfOwner(owner))?.redis;
-  if (!access || (standing !== 'here' && standing !== 'elsewhere')) return null;
+  if (!access || !isOwned(ownership)) return null;
   return `redis://${access.addresses ? owner.host : '127.0.0.1'}:${access.port}`;
 }
 
 /** Only looks. */
 export async function engineStatus(): Promise<EngineStatus> {
   const ownership: Ownership = outsideRedisUrl() ? { owner: undefined, standing: 'vacant' } : await lookAtOwner();
-  const { owner, standing } = ownership;
   const asked = await withRunningRedis((store) => store.workers().catch(() => undefined));
   const workers = asked ?? ownership.workers ?? [];
   const signs = await supervised(workers);
   const others = workers.filter((worker) => !signs.some(({ process }) => isSameProcess(process, worker.process)));
-  const isOwned = standing === 'here' || standing === 'elsewhere';
+  const owner = isOwned(ownership) ? ownership.owner : undefined;
   return {
-    running: workers.length > 0 || (outsideRedisUrl() ? signs.some(({ role }) => role === 'supervisor') : isOwned),
-    owner: (isOwned && owner?.host) || null,
+    running:
+      workers.length > 0 || (outsideRedisUrl() ? signs.some(({ role }) => role === 'supervisor') : owner !== undefined),
+    owner: owner?.host ?? null,
     processes: [...signs, ...others.map((worker) => ({ ...worker, role: roleName(worker.roles) }))].map(
       ({ role, process: { host, pid }, silentMs }) => ({
         role,

@@ -26,12 +26,12 @@ export async function stopThisHost(): Promise<void> {
 export async function stopEngine(say: Say = () => {}): Promise<boolean> {
   const wasHere = processesOf(await readEngineRecord()).length > 0;
   if (outsideRedisUrl()) return stopThisHost().then(() => wasHere);
-  let others = await supervisorsElsewhere();
-  const wasRunning = wasHere || others.length > 0;
+  const wasRunning = wasHere || (await supervisorsElsewhere()).length > 0;
   // Stopping must work on a full disk too.
   if (((await readOwner())?.state ?? 'stopped') !== 'stopped') await overrule('stopped').catch(() => {});
   await stopThisHost();
   const deadline = Date.now() + OTHER_HOSTS_MS;
+  let others: EngineRecord[];
   while ((others = await supervisorsElsewhere()).length > 0 && Date.now() < deadline) await sleep(100);
   for (const { supervisor } of others) say(`${supervisor.host} has not answered; it stops when it sees the order.`);
   return wasRunning;

@@ -1,7 +1,7 @@
-import { activeKeys } from './home.ts';
 import { createLogger } from './log.ts';
 import { claimHost } from './record.ts';
 import { noteRestart } from './restarts.ts';
+import { activeKeys } from './studies.ts';
 import { Supervisor } from './supervisor.ts';
 
 export async function supervise([path, libraryPath]: string[]): Promise<void> {

@@ -6,12 +6,12 @@ import { hasKnocked, routeTo } from './address.ts';
 import { isWanted } from './coverage.ts';
 import { Crew } from './crew.ts';
 import { beat, beatIntervalMs } from './heartbeat.ts';
-import { activeKeys } from './home.ts';
 import type { Logger } from './log.ts';
 import { lookAtOwner, type Owner, type Ownership, readOwner, succeed } from './owner.ts';
 import { BRISK_MS, Pace } from './pace.ts';
 import { enginePath, type EngineRecord, outsideRedisUrl, stillCounts } from './record.ts';
 import type { RedisProgram } from './redis-install.ts';
+import { activeKeys } from './studies.ts';
 
 const IDLE_EXIT_MS = 10 * 60_000;
 /** Another host that knocks waits no longer than this for Redis to be opened. */

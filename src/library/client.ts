@@ -2,7 +2,6 @@ import { text } from 'node:stream/consumers';
 import pMap from 'p-map';
 import type { History } from '../directory/history.ts';
 import type { Ledger } from '../directory/ledger.ts';
-import { checkEngineReaches } from '../engine/install/advice.ts';
 import { reviveEngine } from '../engine/revive.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { deleteStudy } from '../operations/delete.ts';
@@ -87,7 +86,6 @@ export function clientThatSays(say: Say): Client {
     async enqueue(given, { overrides, ...place } = {}) {
       const spec = await checkSpec(await openGiven(given, overrides), process.env);
       await placeStudy(spec, place, say);
-      await checkEngineReaches(spec.plan.site);
       return statusOf((await enqueue(spec, say)).ledger);
     },
     pause: (study) => steer(study, pause),

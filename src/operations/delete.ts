@@ -1,7 +1,7 @@
 import { rename } from 'node:fs/promises';
 import type { Ledger } from '../directory/ledger.ts';
 import { withRunningRedis } from '../engine/control.ts';
-import { forgetStudy } from '../engine/home.ts';
+import { forgetStudy } from '../engine/studies.ts';
 import { StudyqError } from '../errors.ts';
 import { attemptInFlight } from '../study/trial.ts';
 import { remove, temporaryName } from '../system/files.ts';

@@ -8,6 +8,7 @@ import { writeEnvironment } from '../directory/environment-file.ts';
 import { readIdentity } from '../directory/identity.ts';
 import { Ledger } from '../directory/ledger.ts';
 import { withEngine } from '../engine/control.ts';
+import { checkEngineReaches } from '../engine/install/job-mode.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { inheritedVariables } from '../schedulers/inherited.ts';
 import { misfitOf } from '../spec/advice.ts';
@@ -75,6 +76,7 @@ async function enqueueAgain(spec: LoadedSpec, variables: Variables, say: Say): P
 /** Starts the study that a spec describes, or attaches to it and applies what may change. */
 export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
   const { plan, imported } = spec;
+  await checkEngineReaches(plan.site);
   const variables = inheritedVariables(process.env, plan.site);
   if (await readIdentity(plan.directory)) return enqueueAgain(spec, variables, say);
   if (imported?.obstacles.length) throw new StudyqError('invalid_spec', imported.obstacles.join('\n'));

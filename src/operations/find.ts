@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { History } from '../directory/history.ts';
 import { readIdentity, studyKey } from '../directory/identity.ts';
 import { Ledger } from '../directory/ledger.ts';
-import { allPointers, markActive, type Pointer } from '../engine/home.ts';
+import { allPointers, markActive, type Pointer } from '../engine/studies.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { needsEngine, type StudyState } from '../study/state.ts';
 import { exists, ifPresent, isInside, isOwnFile, listDirectory } from '../system/files.ts';

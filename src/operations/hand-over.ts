@@ -1,9 +1,9 @@
 import type { Ledger } from '../directory/ledger.ts';
 import { servingWorkers, withEngine } from '../engine/control.ts';
 import { joinIfNeeded } from '../engine/guest.ts';
-import { markActive, whileOrdering } from '../engine/home.ts';
 import { leaveToJob } from '../engine/install/job-mode.ts';
 import { supervisorIsAlive } from '../engine/record.ts';
+import { markActive, whileOrdering } from '../engine/studies.ts';
 import { messageOf, type Say } from '../errors.ts';
 import { tidyBatches } from '../job/batches.ts';
 import type { Store } from '../store/store.ts';

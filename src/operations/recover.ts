@@ -3,7 +3,7 @@ import { keepReserve } from '../directory/disk-space.ts';
 import { readIdentity } from '../directory/identity.ts';
 import { Ledger } from '../directory/ledger.ts';
 import { startEngine } from '../engine/control.ts';
-import { rememberStudy } from '../engine/home.ts';
+import { rememberStudy } from '../engine/studies.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { writeResults } from '../results/csv.ts';
 import { needsEngine } from '../study/state.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Ledger } from '../directory/ledger.ts';
-import { CODE_FOLDER } from '../engine/launch.ts';
+import { CODE_FOLDER } from '../engine/bundle.ts';
 import type { Logger } from '../engine/log.ts';
 import { messageOf } from '../errors.ts';
 import { derivedWriter } from '../results/csv.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { Ledger } from '../../src/directory/ledger.ts';
-import { whileOrdering } from '../../src/engine/home.ts';
 import { Pace } from '../../src/engine/pace.ts';
+import { whileOrdering } from '../../src/engine/studies.ts';
 import { eventually } from '../support/eventually.ts';
 import { ownLab, range, SIGN } from '../support/lab.ts';
 import { outsideRedis } from '../support/outside-redis.ts';

@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
+import { activeKeys, markActive, markIdle } from '../../src/engine/studies.ts';
 import { publishForClusterUtils } from '../../src/results/cluster-utils/publish.ts';
 import { createStudy } from '../../src/directory/create.ts';
 import { History } from '../../src/directory/history.ts';
-import { activeKeys, markActive, markIdle } from '../../src/engine/home.ts';
 import { prepareFiles } from '../../src/job/prepare.ts';
 import { writeResults } from '../../src/results/csv.ts';
 import { replaceFile } from '../../src/system/files.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { allPointers } from '../../engine/home.ts';
+import { allPointers } from '../../engine/studies.ts';
 import { exists } from '../../system/files.ts';
 import { unique } from '../../values/collections.ts';
 import bash from '../completion/bash.sh?raw';

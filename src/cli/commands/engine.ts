@@ -1,8 +1,8 @@
 import { startEngine, takeOverEngine } from '../../engine/control.ts';
-import { activeKeys } from '../../engine/home.ts';
 import { installationStatus, stopJobs } from '../../engine/install/status.ts';
 import { engineStatus, type EngineStatus } from '../../engine/status.ts';
 import { stopEngine } from '../../engine/stop.ts';
+import { activeKeys } from '../../engine/studies.ts';
 import { answer, type JsonOption, say, table } from '../output.ts';
 
 function engineLines({ running, owner, processes, redis, log }: EngineStatus): string[] {

@@ -1,6 +1,6 @@
 import { readIdentity } from '../../directory/identity.ts';
 import { Ledger } from '../../directory/ledger.ts';
-import { checkEngineReaches, survivalAdvice } from '../../engine/install/advice.ts';
+import { survivalAdvice } from '../../engine/install/advice.ts';
 import { messageOf, StudyqError } from '../../errors.ts';
 import { dryRun } from '../../operations/dry-run.ts';
 import type { Enqueued } from '../../operations/enqueue.ts';
@@ -88,7 +88,6 @@ export async function enqueueCommand(first: string | undefined, more: string[], 
     await sayWhatDiffers(spec);
     return answer(options, run, () => dryRunLines(run));
   }
-  await checkEngineReaches(spec.plan.site);
   const { enqueue } = await import('../../operations/enqueue.ts');
   const enqueued = await enqueue(spec, say).catch((error: unknown) => {
     throw explained(error, spec, options);

@@ -5,10 +5,13 @@ import { inheritedVariables } from '../../schedulers/inherited.ts';
 import { schedulerOf } from '../../schedulers/registry.ts';
 import { removeFile } from '../../system/files.ts';
 import { chosenSilenceMs } from '../heartbeat.ts';
-import { activeKeys, HOME_FORMAT, homePath, writeHomeFile } from '../home.ts';
+import { HOME_FORMAT, homePath, writeHomeFile } from '../home.ts';
 import { outsideRedisUrl } from '../record.ts';
 import { provideRedis } from '../redis-install.ts';
 import { stopEngine } from '../stop.ts';
+import { activeKeys } from '../studies.ts';
+import { cron, scrontab } from './crontabs.ts';
+import { findActiveStudy } from './find-study.ts';
 import { requestFor, sendForEngine, withdrawJobs } from './job-queue.ts';
 import { type GivenSettings, jobSettings } from './job-settings.ts';
 import { runningProgram, writeLauncher } from './launcher.ts';
@@ -24,9 +27,7 @@ import {
   readInstallation,
   redisTag,
 } from './record.ts';
-import { findActiveStudy } from './studies.ts';
 import { systemd } from './systemd.ts';
-import { cron, scrontab } from './tables.ts';
 import type { Timer } from './timer.ts';
 
 const TIMERS: Record<Method, Timer | undefined> = { systemd, cron, scrontab, job: undefined };

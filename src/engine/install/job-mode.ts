@@ -1,4 +1,5 @@
-import type { Say } from '../../errors.ts';
+import { type Say, StudyqError } from '../../errors.ts';
+import type { Site } from '../../study/site.ts';
 import { readInstallation } from './record.ts';
 
 let isInJob = false;
@@ -18,4 +19,14 @@ export async function leaveToJob(say: Say, { atOnce = false } = {}): Promise<boo
   const installation = isInJob ? undefined : await readInstallation('job');
   if (installation) await (await import('./job-queue.ts')).sendForEngine(installation, say, atOnce);
   return installation !== undefined;
+}
+
+/** A study is accepted only when something can carry it out. */
+export async function checkEngineReaches(site: Site): Promise<void> {
+  if (!site.machine || !(await runsAsJob())) return;
+  throw new StudyqError(
+    'usage',
+    'The engine runs as a scheduler job, so it cannot start trials on this machine.',
+    'Choose another `site`, or give this study an engine of its own with another STUDYQ_HOME.',
+  );
 }

@@ -7,9 +7,10 @@ import { readTail, replaceFile } from '../../system/files.ts';
 import { quoteAll } from '../../template/quote.ts';
 import { formatDuration } from '../../values/units.ts';
 import { readWithAge } from '../heartbeat.ts';
-import { activeKeys } from '../home.ts';
-import { lookAtOwner } from '../owner.ts';
+import { isOwned, lookAtOwner } from '../owner.ts';
 import { outsideRedisUrl } from '../record.ts';
+import { activeKeys } from '../studies.ts';
+import { findActiveStudy } from './find-study.ts';
 import {
   hasMark,
   type JobRecord,
@@ -20,7 +21,6 @@ import {
   tokenFor,
 } from './job-record.ts';
 import { type Installation, installFile, type JobSettings } from './record.ts';
-import { findActiveStudy } from './studies.ts';
 
 const LONGEST_OVERLAP_MS = 60 * 60_000;
 
@@ -126,7 +126,7 @@ export async function ensureJob(
 
 export async function engineRuns(): Promise<boolean> {
   if (outsideRedisUrl()) return (await (await import('../status.ts')).engineStatus()).running;
-  return ['here', 'elsewhere'].includes((await lookAtOwner()).standing);
+  return isOwned(await lookAtOwner());
 }
 
 /** For commands and timers. However many of them call this, the scheduler is asked once in a poll interval. */

@@ -1,24 +1,22 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { isNewerRelease } from '../../directory/format.ts';
 import { readText, replaceFile } from '../../system/files.ts';
+import { buildId, CODE_FOLDER, privateCode } from '../bundle.ts';
 import { homePath, makePrivateFolder, writeHomeFile } from '../home.ts';
-import { CODE_FOLDER, KEPT_VARIABLES, privateCode } from '../launch.ts';
+import { keptVariables } from '../launch.ts';
 import body from './launcher.sh?raw';
 import { type Installation, installFile, installPath } from './record.ts';
 
 const PROGRAM_LINES = /^# program\n[^]*?^# end of program\n/m;
 
 /** Plain sh, which knows no $'...'. */
-const quote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
+const shWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 
 export async function runningProgram(): Promise<Installation['program']> {
-  const manifest = JSON.parse(await readFile(join(CODE_FOLDER, 'package.json'), 'utf8')) as { build_id: string };
-  return { node: process.execPath, version: STUDYQ_VERSION, folder: CODE_FOLDER, build: manifest.build_id };
+  return { node: process.execPath, version: STUDYQ_VERSION, folder: CODE_FOLDER, build: await buildId() };
 }
 
 async function programLines({ node, folder }: Installation['program']): Promise<string> {
-  const paths = `sq_node=${quote(node)}\nsq_package=${quote(folder)}\nsq_copy=${quote(await privateCode())}`;
+  const paths = `sq_node=${shWord(node)}\nsq_package=${shWord(folder)}\nsq_copy=${shWord(await privateCode())}`;
   return `# program\n${paths}\n# end of program\n`;
 }
 
@@ -32,16 +30,16 @@ async function writeScript({ method }: Installation, script: string): Promise<vo
  */
 export async function writeLauncher(installation: Installation): Promise<void> {
   // A Kerberos ticket cache belongs to one login.
-  const kept = Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name) && name !== 'KRB5CCNAME');
+  const kept = keptVariables().filter(([name]) => name !== 'KRB5CCNAME');
   const variables = [...kept, ['STUDYQ_HOME', homePath()]];
   await makePrivateFolder(installPath());
   const lines = [
     '# Written by `studyq engine install`. It starts the engine if studies are unfinished and none runs.',
     await programLines(installation.program),
     `sq_method=${installation.method}`,
-    `sq_log=${quote(installFile(installation.method, 'log'))}`,
+    `sq_log=${shWord(installFile(installation.method, 'log'))}`,
     'unset STUDYQ_REDIS_URL NODE_OPTIONS',
-    ...variables.map(([name, value = '']) => `export ${name}=${quote(value)}`),
+    ...variables.map(([name, value = '']) => `export ${name}=${shWord(value)}`),
     body.replaceAll(/^ *# shellcheck .*\n/gm, ''),
   ];
   await writeScript(installation, lines.join('\n'));

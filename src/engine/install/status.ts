@@ -1,5 +1,5 @@
 import type { Say } from '../../errors.ts';
-import { activeKeys } from '../home.ts';
+import { activeKeys } from '../studies.ts';
 import { hasMark, jobRecords } from './job-record.ts';
 import type { Method } from './methods.ts';
 import { allInstallations, clusterInstallation, isOnCluster } from './record.ts';

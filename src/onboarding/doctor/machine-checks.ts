@@ -2,7 +2,7 @@ import { statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { connectToOutside } from '../../engine/control.ts';
 import { homePath } from '../../engine/home.ts';
-import { covers } from '../../engine/install/advice.ts';
+import { bringsBack } from '../../engine/install/advice.ts';
 import { allInstallations, isOursHere, redisTag } from '../../engine/install/record.ts';
 import { endsAtLogout } from '../../engine/install/survival.ts';
 import { outsideRedisUrl } from '../../engine/record.ts';
@@ -79,7 +79,7 @@ export async function checkRations(): Promise<Finding> {
 export async function checkSurvival(site: Site): Promise<Finding[]> {
   const install = 'To have it come back by itself, run: studyq engine install';
   const installations = await allInstallations();
-  const installed = installations.find((installation) => covers(installation, site));
+  const installed = installations.find((installation) => bringsBack(installation, site));
   const isStale = installations.some((one) => isOursHere(one) && one.redis !== redisTag());
   if (installed && !isStale) {
     const how = installed.method === 'job' ? 'runs as a scheduler job' : `is brought back by ${installed.method}`;

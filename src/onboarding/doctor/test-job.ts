@@ -3,7 +3,6 @@ import { rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Ledger } from '../../directory/ledger.ts';
 import { History } from '../../directory/history.ts';
-import { checkEngineReaches } from '../../engine/install/advice.ts';
 import type { Say } from '../../errors.ts';
 import { deleteStudy } from '../../operations/delete.ts';
 import { enqueue } from '../../operations/enqueue.ts';
@@ -109,7 +108,6 @@ export async function checkWithJob(opened: OpenedSpec, plan: Plan, say: Say, sig
   const spec = await testSpec(opened, plan);
   const parent = dirname(plan.directory);
   const hadParent = await exists(parent);
-  await checkEngineReaches(plan.site);
   const { ledger } = await enqueue(spec, say);
   try {
     say(`Sending one test job to ${plan.site.name}; Ctrl-C cancels it.`);

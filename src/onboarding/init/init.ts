@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { CODE_FOLDER } from '../../engine/launch.ts';
+import { CODE_FOLDER } from '../../engine/bundle.ts';
 import { hasCode, messageOf, type Say, StudyqError } from '../../errors.ts';
 import { connect } from '../../schedulers/connection.ts';
 import { withoutJobVariables } from '../../schedulers/inherited.ts';

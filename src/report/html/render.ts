@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { CODE_FOLDER } from '../../engine/launch.ts';
+import { CODE_FOLDER } from '../../engine/bundle.ts';
 import { escapeHtml as text } from '../../values/html.ts';
 import type { Block, Report, Table } from '../content.ts';
 import STYLE from './style.css?raw';

@@ -1,9 +1,9 @@
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { Ledger } from '../../directory/ledger.ts';
-import { activeKeys } from '../../engine/home.ts';
 import { recentRestarts } from '../../engine/restarts.ts';
 import { engineStatus } from '../../engine/status.ts';
+import { activeKeys } from '../../engine/studies.ts';
 import { StudyqError } from '../../errors.ts';
 import { STEP_NUMBERS } from '../../study/trial.ts';
 import { toJson } from '../../values/json.ts';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { readIdentity, studyKey } from '../../directory/identity.ts';
 import { Ledger } from '../../directory/ledger.ts';
-import { readPointer } from '../../engine/home.ts';
+import { readPointer } from '../../engine/studies.ts';
 import { messageOf, StudyqError } from '../../errors.ts';
 import { knownStudies } from '../../operations/find.ts';
 import { FILE_CONCURRENCY } from '../../system/files.ts';

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import type { Ledger } from '../../directory/ledger.ts';
-import { CODE_FOLDER } from '../../engine/launch.ts';
+import { CODE_FOLDER } from '../../engine/bundle.ts';
 import { createApp } from './app.ts';
 import { ADDRESS, listen } from './listen.ts';
 import { Shelf } from './shelf.ts';

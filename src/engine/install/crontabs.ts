@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import { StudyqError } from '../../errors.ts';
-import { submitCall } from '../../schedulers/slurm/submit.ts';
+import { schedulerOf } from '../../schedulers/registry.ts';
 import { readText } from '../../system/files.ts';
 import { allPids } from '../../system/processes.ts';
 import { findProgram } from '../../system/programs.ts';
@@ -71,14 +71,16 @@ export const cron: Timer = {
 
 /** The entry goes to the same queue and account as the engine's job. */
 function scronOptions(settings: JobSettings): string[] {
+  if (settings.site.scheduler !== 'slurm') throw new StudyqError('usage', `${settings.site.name} is not a Slurm site.`);
   const request = requestFor(settings, 'unused');
   const omit = [...request.resources.omit, '--output', '--open-mode', '--no-requeue'];
   const resources = { ...request.resources, omit, timeMs: 5 * 60_000, memoryMb: 512 };
-  const words = submitCall({ ...request, resources }).argv.slice(1, -1);
+  const words = schedulerOf(settings.site)
+    .submitCall({ ...request, resources })
+    .argv.slice(1, -1);
   const options = words.filter((word) => !/^--(parsable|job-name=)/.test(word));
   const spaced = options.find((word) => /\s/.test(word));
   if (spaced) throw new StudyqError('usage', `scrontab takes no option with a space in it, such as "${spaced}".`);
-  if (settings.site.scheduler !== 'slurm') throw new StudyqError('usage', `${settings.site.name} is not a Slurm site.`);
   return ['--output=/dev/null', ...options];
 }
 
