@@ -51,6 +51,7 @@ describe.concurrent('engine install', () => {
       await setTable(lab, 'crontab', theirs);
       const study = lab.study(ONE_BY_ONE);
       expect((await study.run(['enqueue', 'spec.json'])).stderr).toMatch(ADVICE);
+      expect((await study.run(['enqueue', 'spec.json'])).stderr).not.toContain('a reboot');
       await study.untilStarts(1);
 
       await cron.boot();

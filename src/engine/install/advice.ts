@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
 import type { Site } from '../../study/site.ts';
-import { exists } from '../../system/files.ts';
+import { exists, publishFile } from '../../system/files.ts';
+import { homePath } from '../home.ts';
 import { enginePath, outsideRedisUrl } from '../record.ts';
 import { allInstallations, type Installation, isOnCluster, isOursHere, redisTag } from './record.ts';
 import { endsAtLogout } from './survival.ts';
@@ -22,6 +23,9 @@ export async function survivalAdvice(site: Site): Promise<string | undefined> {
   if (installations.some((installation) => bringsBack(installation, site))) return undefined;
   // Workers that somebody else starts, such as Docker, are theirs to bring back.
   if (outsideRedisUrl() && !(await exists(enginePath()))) return undefined;
-  const event = (await endsAtLogout()) ? 'your logout' : 'a reboot';
+  const isAtLogout = await endsAtLogout();
+  // Reboots are rare, so that is said once, and after that only by `doctor`.
+  if (!isAtLogout && !(await publishFile(homePath('advised-of-reboots'), '').catch(() => true))) return undefined;
+  const event = isAtLogout ? 'your logout' : 'a reboot';
   return `The engine would not survive ${event} here; to have it come back by itself, run: studyq engine install`;
 }
