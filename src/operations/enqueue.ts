@@ -16,7 +16,7 @@ import type { LoadedSpec } from '../spec/load.ts';
 import { missingProgram } from '../spec/site.ts';
 import type { Plan } from '../study/plan.ts';
 import { gatherWarmStart, storeWarmStart } from '../suggest/warm-start.ts';
-import { exists, ifPresent, listDirectory } from '../system/files.ts';
+import { ifPresent, listDirectory, nearestExisting } from '../system/files.ts';
 import type { Variables } from '../system/programs.ts';
 import { commitForEngine, handOver } from './hand-over.ts';
 import { revise, type Revision } from './revise.ts';
@@ -44,8 +44,7 @@ async function checkSite({ plan, requests }: LoadedSpec, variables: Variables): 
 
 async function checkPlace(directory: string, willBeCleared: boolean): Promise<void> {
   const hint = 'Set `directory` to a new or empty folder that you can write to.';
-  let nearest = directory;
-  while (!(await exists(nearest))) nearest = dirname(nearest);
+  const nearest = await nearestExisting(directory);
   if (!(await ifPresent(stat(nearest)))?.isDirectory()) {
     throw new StudyqError('usage', `${nearest} is not a directory.`, hint);
   }

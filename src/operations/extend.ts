@@ -1,22 +1,14 @@
 import type { Ledger } from '../directory/ledger.ts';
 import { type Say, StudyqError } from '../errors.ts';
-import { startingParams } from '../search/algorithms.ts';
-import { pointCompleter } from '../search/complete-point.ts';
-import type { Space } from '../search/space.ts';
-import { splitAssignment } from '../spec/overrides.ts';
 import { MOST_TRIALS } from '../spec/schema.ts';
 import { capacityOf } from '../spec/search/budget.ts';
-import { pointChecker } from '../spec/search/check-point.ts';
-import { suggestName } from '../spec/spelling.ts';
 import type { StudyEvent } from '../study/events.ts';
-import { type Plan, repeatsOf } from '../study/plan.ts';
+import { repeatsOf } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
 import type { StudyState } from '../study/state.ts';
 import { plural } from '../values/collections.ts';
-import { toJson } from '../values/json.ts';
-import type { Params } from '../values/params.ts';
 import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
-import { order } from './steer.ts';
+import { order } from './hand-over.ts';
 
 export interface Extension {
   /** How many points to add to the budget. */
@@ -54,41 +46,4 @@ export async function extend(ledger: Ledger, { more, parallel }: Extension, say:
       ...(more === undefined ? [] : reopenEvents(state, Date.now(), true)),
     ];
   });
-}
-
-function usage(message: string): StudyqError {
-  return new StudyqError('usage', message);
-}
-
-function readAssignments(space: Space, assignments: string[]): Params {
-  const names = space.flatMap((dimension) => dimension.names);
-  const given: Params = {};
-  for (const { key, value } of assignments.map(splitAssignment)) {
-    const name = names.includes(key) ? key : key.replace(/^params\./, '');
-    if (!names.includes(name)) throw usage(`${name} is not a parameter of this study; ${suggestName(name, names)}`);
-    if (Object.hasOwn(given, name)) throw usage(`${name} is given twice.`);
-    given[name] = toJson(value);
-  }
-  return given;
-}
-
-/** A whole point from `name=value` arguments. Fixed parameters may be left out, and values may lie outside the space. */
-function readPoint(plan: Plan, assignments: string[], say: Say): Params {
-  const { params: own, problem, outside } = pointCompleter(plan.space)(readAssignments(plan.space, assignments));
-  const params = { ...own, ...startingParams(plan.search) };
-  const objection = problem ?? pointChecker(plan)(params);
-  if (objection) throw usage(`${objection.replace(/^the /, 'The ')}${objection.endsWith('.') ? '' : '.'}`);
-  for (const name of outside) say(`${name} = ${params[name]} lies outside the study's space.`);
-  return params;
-}
-
-/** Adds a hand-picked point on top of the search's budget, and returns the number of its first trial. */
-export async function addTrial(ledger: Ledger, assignments: string[], say: Say): Promise<number> {
-  const params = readPoint(ledger.state.plan, assignments, say);
-  let trial = 0;
-  await order(ledger, 'add', say, (state) => {
-    trial = state.issued;
-    return [...reopenEvents(state, Date.now(), false), { type: 'suggested', points: [params], byHand: true }];
-  });
-  return trial;
 }

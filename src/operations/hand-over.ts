@@ -1,10 +1,11 @@
+import { keepReserve } from '../directory/disk-space.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { servingWorkers, withEngine } from '../engine/control.ts';
 import { joinIfNeeded } from '../engine/guest.ts';
 import { leaveToJob } from '../engine/install/job-mode.ts';
 import { supervisorIsAlive } from '../engine/record.ts';
 import { markActive, whileOrdering } from '../engine/studies.ts';
-import { messageOf, type Say } from '../errors.ts';
+import { messageOf, type Say, StudyqError } from '../errors.ts';
 import { tidyBatches } from '../job/batches.ts';
 import type { Store } from '../store/store.ts';
 import type { StudyEvent } from '../study/events.ts';
@@ -42,4 +43,25 @@ export async function handOver(ledger: Ledger, say: Say, within?: { store: Store
   } catch (error) {
     say(`The change is stored and takes effect once an engine runs. ${messageOf(error)}`);
   }
+}
+
+/** Stores a person's order in the study directory, which makes it durable, and then tells the engine. */
+export async function order(
+  ledger: Ledger,
+  by: string,
+  say: Say,
+  decide: (state: StudyState) => StudyEvent[],
+): Promise<StudyEvent[]> {
+  if (!ledger.isAtHome) {
+    const hint = 'Enqueue its spec here to carry on with it.';
+    throw new StudyqError(
+      'refused',
+      `This study was moved or copied from ${ledger.state.plan.directory}, and is only read.`,
+      hint,
+    );
+  }
+  const events = await commitForEngine(ledger, by, decide);
+  if (events.some(({ type }) => type === 'reopened')) await keepReserve(ledger.layout);
+  await handOver(ledger, say);
+  return events;
 }

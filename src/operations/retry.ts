@@ -13,7 +13,7 @@ import { isSettled, type Trial } from '../study/trial.ts';
 import { unique } from '../values/collections.ts';
 import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 import { refuseUnknownTrials } from './find.ts';
-import { order } from './steer.ts';
+import { order } from './hand-over.ts';
 
 export interface RetryRequest {
   /** By default, every failed trial. */

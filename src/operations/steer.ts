@@ -1,32 +1,10 @@
 import { hasRoom, keepReserve } from '../directory/disk-space.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { type Say, StudyqError } from '../errors.ts';
-import type { StudyEvent } from '../study/events.ts';
 import { abortEvents, stopEvents } from '../study/progress.ts';
 import { PAUSED_BY_REQUEST, type StudyState } from '../study/state.ts';
 import { refuseUnknownTrials } from './find.ts';
-import { commitForEngine, handOver } from './hand-over.ts';
-
-/** Stores a person's order in the study directory, which makes it durable, and then tells the engine. */
-export async function order(
-  ledger: Ledger,
-  by: string,
-  say: Say,
-  decide: (state: StudyState) => StudyEvent[],
-): Promise<StudyEvent[]> {
-  if (!ledger.isAtHome) {
-    const hint = 'Enqueue its spec here to carry on with it.';
-    throw new StudyqError(
-      'refused',
-      `This study was moved or copied from ${ledger.state.plan.directory}, and is only read.`,
-      hint,
-    );
-  }
-  const events = await commitForEngine(ledger, by, decide);
-  if (events.some(({ type }) => type === 'reopened')) await keepReserve(ledger.layout);
-  await handOver(ledger, say);
-  return events;
-}
+import { order } from './hand-over.ts';
 
 function hasEnded({ status }: StudyState): boolean {
   return status !== 'running' && status !== 'paused';

@@ -29,6 +29,11 @@ export async function exists(path: string): Promise<boolean> {
   return (await ifPresent(stat(path))) !== undefined;
 }
 
+/** The path itself if it exists, and else the nearest folder above it that does. */
+export async function nearestExisting(path: string): Promise<string> {
+  return (await exists(path)) ? path : nearestExisting(dirname(path));
+}
+
 export async function isOwnFile(path: string): Promise<boolean> {
   return (await stat(path)).uid === process.getuid?.();
 }

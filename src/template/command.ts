@@ -87,6 +87,11 @@ function fillShellCommand(command: string, bindings: Bindings, forPeople = false
   return assignments.join('') + script;
 }
 
+/** What a command starts with, placeholders and quotes included. */
+export function firstWord(command: Command): string {
+  return (typeof command === 'string' ? command.trim().split(/\s/) : command)[0] ?? '';
+}
+
 /** Without `--norc`, a bash that believes it came in over ssh reads ~/.bashrc, and so changes the environment. */
 export function shellArguments(script: string): string[] {
   return ['bash', '--norc', '-o', 'pipefail', '-c', script];

@@ -1,6 +1,7 @@
 import { History } from '../../src/directory/history.ts';
 import { StudyqError } from '../../src/errors.ts';
-import { addTrial, extend } from '../../src/operations/extend.ts';
+import { addTrial } from '../../src/operations/add.ts';
+import { extend } from '../../src/operations/extend.ts';
 import { adopt } from '../../src/operations/find.ts';
 import { retry } from '../../src/operations/retry.ts';
 import { cancelStudy, cancelTrials, pause, resume, stop } from '../../src/operations/steer.ts';

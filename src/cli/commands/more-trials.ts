@@ -1,5 +1,6 @@
 import { StudyqError } from '../../errors.ts';
-import { addTrial, extend } from '../../operations/extend.ts';
+import { addTrial } from '../../operations/add.ts';
+import { extend } from '../../operations/extend.ts';
 import { openHistory, openStudy } from '../../operations/find.ts';
 import { retry } from '../../operations/retry.ts';
 import { parallelLimit } from '../../study/plan.ts';

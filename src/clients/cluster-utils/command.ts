@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Layout } from '../../directory/layout.ts';
 import type { ClusterUtilsClient, Plan } from '../../study/plan.ts';
-import { type Command, commandArguments } from '../../template/command.ts';
+import { type Command, commandArguments, firstWord } from '../../template/command.ts';
 import type { Bindings } from '../../template/placeholders.ts';
 import { workingDirectory } from './places.ts';
 
@@ -15,7 +15,7 @@ export function tupleNames({ space }: Plan, { swept }: ClusterUtilsClient): stri
 
 /** The script's own interpreter is the one Python that is sure to be there. */
 function interpreterOf(command: Command): string {
-  const [first = ''] = typeof command === 'string' ? command.trim().split(/\s/) : command;
+  const first = firstWord(command);
   const isLiteral = typeof command === 'string' ? /^[\w./-]+$/.test(first) : !first.includes('{');
   return isLiteral && /(^|\/)python(3[\d.]*)?$/.test(first) ? first : 'python3';
 }

@@ -10,7 +10,7 @@ import { provideRedis } from '../../engine/redis-install.ts';
 import { messageOf, type Say } from '../../errors.ts';
 import { showUrl } from '../../store/connect.ts';
 import type { Site } from '../../study/site.ts';
-import { exists, publishFile, readText, removeFile, temporaryName } from '../../system/files.ts';
+import { nearestExisting, publishFile, readText, removeFile, temporaryName } from '../../system/files.ts';
 import { formatDuration } from '../../values/units.ts';
 import { failed, failedBy, type Finding, ok, warning } from './finding.ts';
 
@@ -28,7 +28,7 @@ export function checkNode(version = process.versions.node): Finding {
 async function checkFolder(check: string, folder: string, hint: string): Promise<Finding> {
   let nearest = folder;
   try {
-    while (!(await exists(nearest))) nearest = dirname(nearest);
+    nearest = await nearestExisting(folder);
     const probe = temporaryName(join(nearest, 'doctor'));
     await publishFile(probe, 'doctor').finally(() => removeFile(probe));
   } catch (error) {

@@ -15,6 +15,7 @@ import { Problems } from '../../spec/problems.ts';
 import type { Plan } from '../../study/plan.ts';
 import type { Trial } from '../../study/trial.ts';
 import { exists } from '../../system/files.ts';
+import { firstWord } from '../../template/command.ts';
 import { placeholdersIn } from '../../template/placeholders.ts';
 import { isPlainWord } from '../../template/quote.ts';
 import { isTable, type Table, toJson } from '../../values/json.ts';
@@ -33,7 +34,7 @@ const SIZES = /^(cpus|memory|nodes|tasks_per_node|launcher|warn_before|warn_sign
 
 /** The program that the spec's command starts, if it is one that PATH must lead to from the start. */
 function programOf({ command, before }: Plan): string {
-  const [first = ''] = typeof command === 'string' ? command.trim().split(/\s/) : command;
+  const first = firstWord(command);
   return isPlainWord(first) && !first.includes('/') && !before ? first : 'bash';
 }
 
