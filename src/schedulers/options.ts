@@ -8,6 +8,20 @@ export interface GeneratedOption {
   names: string[];
 }
 
+/** An option whose value is an argument of its own, such as `-q short`. Without a value there is none. */
+export function spacedOption(
+  name: string,
+  value: string | number | undefined,
+  ...rivals: string[]
+): GeneratedOption | undefined {
+  return value === undefined ? undefined : { words: [name, String(value)], names: [name, ...rivals] };
+}
+
+/** The objection to a word of `extra` with which we could not follow the job. */
+export function ruledOut(word: string): string {
+  return `studyq sets or rules out ${word} itself; remove it from resources.extra`;
+}
+
 function mentions(word: string, name: string): boolean {
   const isShort = /^-[a-zA-Z]$/.test(name);
   return word === name || word.startsWith(`${name}=`) || (isShort && word.startsWith(name));

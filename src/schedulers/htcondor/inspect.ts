@@ -1,6 +1,7 @@
 import { wordsOf } from '../../system/run.ts';
 import { outputOf, tightest } from '../inspection.ts';
 import type { Connection, Inspection } from '../port.ts';
+import { keepsNoHistory } from './status.ts';
 
 export async function inspect(connection: Connection): Promise<Inspection> {
   const setting = (name: string): Promise<string> => outputOf(connection, 'condor_config_val', '-schedd', name);
@@ -8,7 +9,6 @@ export async function inspect(connection: Connection): Promise<Inspection> {
   return {
     maxArray: tightest(await setting('MAX_JOBS_PER_SUBMISSION')),
     maxJobs: tightest(await setting('MAX_JOBS_PER_OWNER')),
-    noAccounting:
-      history.started && !/HISTORY is (unset|not defined)/.test(history.stderr) ? undefined : wordsOf(history),
+    noAccounting: keepsNoHistory(history) ? wordsOf(history) : undefined,
   };
 }

@@ -1,5 +1,6 @@
 import { unique } from '../../values/collections.ts';
 import type { Call, Reply, Watched } from '../port.ts';
+import { earliestSubmission } from '../watched.ts';
 import { JOB_ATTRIBUTES } from './sighting.ts';
 
 /** One argument holds 128 KB at most. */
@@ -14,12 +15,16 @@ export function queueCall(): Call {
 /** The history is everybody's and is read from its end, so the search stops at jobs older than any of these. */
 export function historyCall(missing: Watched[]): Call {
   const tokens = unique(missing.map(({ token }) => token));
-  const earliest = missing.reduce((least, { submittedAt }) => Math.min(least, submittedAt), Infinity);
+  const earliest = earliestSubmission(missing);
   const wanted =
     tokens.length > MOST_TOKENS ? 'isString(StudyqToken)' : `stringListMember(StudyqToken, "${tokens.join(',')}")`;
   // A spooled job enters the history long after it ended, and so says nothing of those before it.
   const old = `EnteredCurrentStatus < ${Math.floor(earliest / 1000) - CLOCK_SLACK_SECONDS} && isUndefined(StageInFinish)`;
   return { argv: ['condor_history', '-constraint', wanted, '-since', old, '-json', '-attributes', JOB_ATTRIBUTES] };
+}
+
+export function keepsNoHistory({ started, stderr }: Reply): boolean {
+  return !started || /HISTORY is (unset|not defined)/.test(stderr);
 }
 
 export function cancelCall(jobs: string[], reason: string): Call {

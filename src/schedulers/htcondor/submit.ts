@@ -1,7 +1,7 @@
 import { cpusPerNode, type Resources } from '../../study/resources.ts';
 import { splitWords } from '../../template/quote.ts';
 import { unique } from '../../values/collections.ts';
-import { type GeneratedOption, withExtra } from '../options.ts';
+import { type GeneratedOption, ruledOut, withExtra } from '../options.ts';
 import type { Call, Reply, SchedulerOption, SubmitAnswer, SubmitRequest } from '../port.ts';
 import { classifyRefusal, type RefusalRules } from '../submit-reply.ts';
 import { gpuRequirement } from './gpus.ts';
@@ -119,7 +119,7 @@ export function objection(request: SubmitRequest): string | undefined {
     const parsed = parseCommand(word);
     return parsed ? OUR_SETTINGS.test(settingOf(parsed.name)) : OUR_ARGUMENTS.test(word);
   });
-  if (taken) return `studyq sets or rules out ${taken} itself; remove it from resources.extra`;
+  if (taken) return ruledOut(taken);
   if (extra.some((word) => word.includes('\n'))) return 'give each submit command its own entry in resources.extra';
   const inPath = inexpressiblePart(logPrefix);
   if (inPath) return `HTCondor cannot use a path with ${JSON.stringify(inPath)} in it; set another \`directory\``;

@@ -1,9 +1,10 @@
 import { wordsOf } from '../../system/run.ts';
 import type { Connection, Sighting, Survey, Watched } from '../port.ts';
+import { missingFrom } from '../watched.ts';
 import { parseAds } from './ads.ts';
 import { machinesCall, type Shape, shapesOf } from './machines.ts';
 import { sightingsOf } from './sighting.ts';
-import { historyCall, queueCall } from './status.ts';
+import { historyCall, keepsNoHistory, queueCall } from './status.ts';
 
 const MACHINES_FRESH_MS = 10 * 60_000;
 
@@ -12,7 +13,7 @@ async function askHistory(
   missing: Watched[],
 ): Promise<{ sightings: Sighting[]; trouble?: string }> {
   const reply = await connection.call(historyCall(missing));
-  if (!reply.started || /HISTORY is (unset|not defined)/.test(reply.stderr)) {
+  if (keepsNoHistory(reply)) {
     connection.facts.set('no history', 'yes');
     connection.sayOnce('HTCondor keeps no history here; going by condor_q and the files alone');
     return { sightings: [] };
@@ -41,8 +42,7 @@ export async function survey(connection: Connection, watched: Watched[]): Promis
     return { ok: false, message: wordsOf({ ...reply, stderr }) };
   }
   const listed = sightingsOf(queue);
-  const keys = new Set(listed.map(({ token, index }) => `${token}/${index}`));
-  const missing = watched.filter(({ token, index }) => !keys.has(`${token}/${index}`));
+  const missing = missingFrom(listed, watched);
   const needsHistory = missing.length > 0 && !connection.facts.has('no history');
   const history = needsHistory ? await askHistory(connection, missing) : undefined;
   if (!history && listed.some(({ state }) => state === 'pending')) await refreshMachines(connection);

@@ -1,7 +1,7 @@
 import { cpusPerNode } from '../../study/resources.ts';
 import { quote } from '../../template/quote.ts';
 import { formatSize } from '../../values/units.ts';
-import { clockParts, type GeneratedOption, withExtra } from '../options.ts';
+import { clockParts, ruledOut, spacedOption, withExtra } from '../options.ts';
 import type { Call, SubmitRequest } from '../port.ts';
 import { memoryOf, statedUnits, type Units } from './memory.ts';
 import { requirementOf } from './requirement.ts';
@@ -22,10 +22,6 @@ const OLD_LONG_OPTIONS = /^-(Jd|is|sp|Ep)$/;
 /** `-o` has no escape for `%J`, may be copied to by a shell, and holds 255 bytes on older descendants. */
 const FIT_FOR_OUTPUT = /^[\p{L}\p{N}_./ +,=@-]+$/u;
 const LONGEST_OUTPUT_PREFIX = 230;
-
-function option(name: string, value: string | number | undefined, ...rivals: string[]): GeneratedOption | undefined {
-  return value === undefined ? undefined : { words: [name, String(value)], names: [name, ...rivals] };
-}
 
 function overrides(word: string, name: string): boolean {
   return word === name || (name.length === 2 && word.startsWith(name) && !LOOK_ALIKES.test(word));
@@ -70,17 +66,17 @@ export function submitCall(request: SubmitRequest, { old, units }: Dialect = sta
   const ours = [
     noRerun && { words: ['-rn'], names: [] },
     // Older descendants would misread this, so it goes only behind -rn, at which they refuse the whole call.
-    noRerun && option('-env', passedVariables(options).join(',') || 'none'),
+    noRerun && spacedOption('-env', passedVariables(options).join(',') || 'none'),
     // Without -o the job's report is mailed.
-    option('-o', ownLog ? '/dev/null' : `${logPrefix}.%I.log`),
-    option('-n', (resources.nodes ?? 1) * cpusPerNode(resources), '-nnodes'),
-    option('-gpu', gpuRequest(request)),
-    option('-M', memory?.limit),
+    spacedOption('-o', ownLog ? '/dev/null' : `${logPrefix}.%I.log`),
+    spacedOption('-n', (resources.nodes ?? 1) * cpusPerNode(resources), '-nnodes'),
+    spacedOption('-gpu', gpuRequest(request)),
+    spacedOption('-M', memory?.limit),
     { words: requirement.words, names: [] },
-    option('-W', resources.timeMs && runLimit(resources.timeMs)),
-    option('-q', resources.queue),
-    option('-P', resources.account),
-    option('-sla', resources.qos),
+    spacedOption('-W', resources.timeMs && runLimit(resources.timeMs)),
+    spacedOption('-q', resources.queue),
+    spacedOption('-P', resources.account),
+    spacedOption('-sla', resources.qos),
   ];
   const extra = requirement.rest.filter((word) => !noRerun || word !== '-rn');
   const words = withExtra(ours, { ...resources, extra }, overrides);
@@ -105,7 +101,7 @@ export function objection(request: SubmitRequest): string | undefined {
   const { resources, nodeScript, options } = request;
   const { extra, gpuType, gpuMemoryMb } = resources;
   const taken = extra.find((word) => OURS.test(word));
-  if (taken) return `studyq sets or rules out ${taken} itself; remove it from resources.extra`;
+  if (taken) return ruledOut(taken);
   const stray = extra.find((word, i) => !word.startsWith('-') && !extra[i - 1]?.startsWith('-'));
   if (stray !== undefined) {
     return `bsub would take "${stray}" in resources.extra for the command; quote a value with spaces`;

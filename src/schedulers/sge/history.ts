@@ -1,6 +1,7 @@
 import type { Ending } from '../../study/trial.ts';
 import { groupBy, unique } from '../../values/collections.ts';
 import type { Call, Sighting, Watched } from '../port.ts';
+import { earliestSubmission } from '../watched.ts';
 import { elementOf } from './job-id.ts';
 
 const DAY_MS = 86_400_000;
@@ -18,7 +19,7 @@ export function namePattern(tokens: string[]): string {
 }
 
 export function historyCall(missing: Watched[], now: number): Call {
-  const earliest = missing.reduce((least, { submittedAt }) => Math.min(least, submittedAt), now);
+  const earliest = earliestSubmission(missing, now);
   const days = Math.ceil((now - earliest) / DAY_MS) + 1;
   return { argv: ['qacct', '-d', String(days), '-j', namePattern(unique(missing.map(({ token }) => token)))] };
 }

@@ -1,12 +1,8 @@
 import { cpusPerNode, type Resources } from '../../study/resources.ts';
 import { formatSize } from '../../values/units.ts';
-import { clockParts, type GeneratedOption } from '../options.ts';
+import { clockParts, type GeneratedOption, spacedOption } from '../options.ts';
 import type { SubmitRequest } from '../port.ts';
 import { setting } from './settings.ts';
-
-export function flag(name: string, value: string | undefined, ...rivals: string[]): GeneratedOption | undefined {
-  return value === undefined ? undefined : { words: [name, value], names: [name, ...rivals] };
-}
 
 /** A `-l` for each resource, so that `extra` and `omit` can take them one by one. A site may name several. */
 function limits(names: string, value: string | undefined, ...rivals: string[]): GeneratedOption[] {
@@ -78,8 +74,8 @@ export function resourceOptions(request: SubmitRequest): (GeneratedOption | unde
     // Grid Engine has no QOS. Centres make their classes of service out of resources, mostly boolean ones.
     ...(qosResource ? limits(qosResource, qos) : limits(qos ?? '', 'true')),
     ...limits('hostname', avoidHosts.map((host) => `!${host}`).join('&') || undefined, 'h'),
-    flag('-q', resources.queue),
-    flag(setting(options, 'account_as') === 'project' ? '-P' : '-A', resources.account),
+    spacedOption('-q', resources.queue),
+    spacedOption(setting(options, 'account_as') === 'project' ? '-P' : '-A', resources.account),
   ];
 }
 

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { unique } from '../../values/collections.ts';
-import { withExtra } from '../options.ts';
+import { ruledOut, spacedOption, withExtra } from '../options.ts';
 import type { Call, Reply, SubmitAnswer, SubmitRequest } from '../port.ts';
 import { classifyRefusal, type RefusalRules } from '../submit-reply.ts';
 import { elementOf } from './job-id.ts';
-import { flag, hardResourcesIn, resourceObjection, resourceOptions } from './resources.ts';
+import { hardResourcesIn, resourceObjection, resourceOptions } from './resources.ts';
 
 /** Options with which we could not follow the job. */
 const OURS = /(?:^| )(-(?:N|t|b|C|sync|clear|verify|help)|-w [vp])(?= |$)/;
@@ -38,12 +38,12 @@ export function submitCall(request: SubmitRequest): Call {
   const { token, size, logPrefix, resources, script } = request;
   const options = [
     // The first line of a script is ignored, and a queue's default shell is often csh.
-    flag('-S', '/bin/bash'),
-    flag('-r', 'n'),
+    spacedOption('-S', '/bin/bash'),
+    spacedOption('-r', 'n'),
     // The default is the home directory, which nodes may not have.
-    flag('-wd', posix.dirname(logPrefix), '-cwd'),
-    flag('-o', logPath(request)),
-    flag('-j', 'y', '-e'),
+    spacedOption('-wd', posix.dirname(logPrefix), '-cwd'),
+    spacedOption('-o', logPath(request)),
+    spacedOption('-j', 'y', '-e'),
     ...resourceOptions(request),
   ];
   const taken = hardResourcesIn(resources.extra);
@@ -61,7 +61,7 @@ export function objection(request: SubmitRequest): string | undefined {
     return '-V shows your environment to every user, and trials inherit it anyway; remove it from resources.extra';
   }
   const taken = OURS.exec(extra.join(' '))?.[1];
-  if (taken) return `studyq sets or rules out ${taken} itself; remove it from resources.extra`;
+  if (taken) return ruledOut(taken);
   const expanded = EXPANDED.exec(request.logPrefix)?.[0];
   if (expanded) {
     return `Grid Engine cannot use a path with ${JSON.stringify(expanded)} in it; set another \`directory\``;

@@ -1,6 +1,7 @@
 import { wordsOf } from '../../system/run.ts';
 import { unique } from '../../values/collections.ts';
 import type { Connection, Sighting, Survey, Watched } from '../port.ts';
+import { elementKey, missingFrom } from '../watched.ts';
 import { historyCall, parseHistory } from './history.ts';
 import { parentOf } from './job-id.ts';
 import { parseQueue, QUEUE_CALL, sightingsOf } from './queue.ts';
@@ -36,7 +37,6 @@ function memoryOf({ facts }: Connection): Memory {
   return memory;
 }
 
-const keyOf = ({ token, index }: Pick<Watched, 'token' | 'index'>): string => `${token}/${index}`;
 const idsOf = (jobs: Sighting[]): string[] => unique(jobs.map(({ job }) => parentOf(job)));
 
 function keepOnly(map: Map<string, unknown>, keys: string[]): void {
@@ -52,9 +52,9 @@ async function askHistory(connection: Connection, memory: Memory, missing: Watch
   const hasAnswered = reply.exitCode === 0 || /^error: job (id|name) /m.test(reply.stderr);
   memory.historyTrouble = hasAnswered || isUnavailable ? undefined : wordsOf(reply);
   if (reply.exitCode !== 0) return;
-  const wanted = new Map(missing.map((attempt) => [keyOf(attempt), attempt.job]));
+  const wanted = new Map(missing.map((attempt) => [elementKey(attempt), attempt.job]));
   for (const record of parseHistory(reply.stdout)) {
-    const key = keyOf(record);
+    const key = elementKey(record);
     // The record of a twin must not end the search for that of the job we follow.
     if (!wanted.has(key) || (wanted.get(key) ?? record.job) !== record.job) continue;
     memory.ended.set(key, record);
@@ -117,13 +117,12 @@ export async function survey(connection: Connection, watched: Watched[]): Promis
   if (!rows) return { ok: false, message: wordsOf(reply) };
   const tokens = new Set(watched.map(({ token }) => token));
   const queue = rows.filter(({ name }) => tokens.has(name)).flatMap(sightingsOf);
-  const listed = new Set(queue.map(keyOf));
-  const missing = watched.filter((attempt) => !listed.has(keyOf(attempt)));
+  const missing = missingFrom(queue, watched);
 
   const memory = memoryOf(connection);
-  keepOnly(memory.ended, missing.map(keyOf));
+  keepOnly(memory.ended, missing.map(elementKey));
   for (const answers of [memory.details, memory.verified]) keepOnly(answers, idsOf(queue));
-  const unaccounted = missing.filter((attempt) => !memory.ended.has(keyOf(attempt)));
+  const unaccounted = missing.filter((attempt) => !memory.ended.has(elementKey(attempt)));
   const askReasons = reasonsQuestion(connection, memory, queue);
   // They take turns, so neither starves. No attempt is given up at its first absence, so history can wait for one.
   memory.historyWasLast = unaccounted.length > 0 && !(askReasons && memory.historyWasLast);

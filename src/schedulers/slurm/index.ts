@@ -1,52 +1,13 @@
-import { wordsOf } from '../../system/run.ts';
 import { chunks, groupBy } from '../../values/collections.ts';
-import type { Connection, Scheduler, Sighting, Survey, Watched } from '../port.ts';
+import type { Connection, Scheduler, Sighting } from '../port.ts';
 import { clusterName } from './cluster-name.ts';
 import { inspect } from './inspect.ts';
 import nodePart from './node.sh?raw';
-import { cancelCall, endingInLog, historyCall, parseRows, queueCall } from './status.ts';
+import { cancelCall, endingInLog } from './status.ts';
 import { caveat, clusterOf, following, objection, parseSubmit, submitCall } from './submit.ts';
+import { survey } from './survey.ts';
 
 const MOST_PER_CANCEL = 2000;
-
-async function askHistory(
-  connection: Connection,
-  missing: Watched[],
-  cluster: string | undefined,
-): Promise<{ sightings: Sighting[]; trouble?: string }> {
-  if (missing.length === 0 || connection.facts.has('no accounting')) return { sightings: [] };
-  const reply = await connection.call(historyCall(missing, cluster, Date.now()));
-  if (/accounting storage is disabled/i.test(reply.stderr) || !reply.started) {
-    connection.facts.set('no accounting', 'yes');
-    connection.sayOnce('Slurm keeps no accounting here; going by squeue and the files alone');
-    return { sightings: [] };
-  }
-  // Older versions exit 0 after an error.
-  if (reply.exitCode !== 0 || /^sacct: (error|fatal)/m.test(reply.stderr)) {
-    return { sightings: [], trouble: wordsOf(reply) };
-  }
-  // Accounting lags, so it is believed only about jobs that are over.
-  return { sightings: parseRows(reply.stdout, cluster).filter(({ state }) => state === 'ended') };
-}
-
-async function survey(connection: Connection, watched: Watched[]): Promise<Survey> {
-  const result: Survey = { ok: true, sightings: [], userJobs: 0 };
-  const byCluster = watched.length > 0 ? groupBy(watched, ({ scope }) => scope) : [[undefined, []] as const];
-  for (const [cluster, attempts] of byCluster) {
-    const reply = await connection.call(queueCall(cluster));
-    if (reply.exitCode !== 0 || /slurm_load_jobs error/.test(reply.stderr)) {
-      return { ok: false, message: wordsOf(reply) };
-    }
-    const queue = parseRows(reply.stdout, cluster);
-    const listed = new Set(queue.map(({ token, index }) => `${token}/${index}`));
-    const missing = attempts.filter(({ token, index }) => !listed.has(`${token}/${index}`));
-    const history = await askHistory(connection, missing, cluster);
-    result.sightings = [...result.sightings, ...queue, ...history.sightings];
-    result.userJobs += queue.filter(({ state }) => state !== 'ended').length;
-    result.historyTrouble ??= history.trouble;
-  }
-  return result;
-}
 
 async function cancel(connection: Connection, jobs: Sighting[]): Promise<boolean> {
   for (const [cluster, sightings] of groupBy(jobs, ({ scope }) => scope)) {

@@ -1,6 +1,7 @@
 import type { Ending } from '../../study/trial.ts';
 import { unique } from '../../values/collections.ts';
 import type { Call, Sighting, Watched } from '../port.ts';
+import { earliestSubmission } from '../watched.ts';
 
 /** Without this, long lists of array indices are cut short. */
 const WHOLE_RANGES = { SLURM_BITSTR_LEN: '0' };
@@ -34,7 +35,7 @@ export function queueCall(cluster: string | undefined): Call {
 /** Ids are the surer key, since a search by name can miss a job; but an unanswered call has left us only the name. */
 export function historyCall(missing: Watched[], cluster: string | undefined, now: number): Call {
   const some = (keys: string[]): string => unique(keys).slice(0, MOST_PER_HISTORY_CALL).join(',');
-  const earliest = missing.reduce((least, { submittedAt }) => Math.min(least, submittedAt), now);
+  const earliest = earliestSubmission(missing, now);
   const selection = missing.every(({ job }) => job)
     ? [`--jobs=${some(missing.map(({ job = '' }) => job.replace(/_.*/, '')))}`]
     : [

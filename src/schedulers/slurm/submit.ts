@@ -1,7 +1,7 @@
 import type { Resources } from '../../study/resources.ts';
 import { unique } from '../../values/collections.ts';
 import { formatSize } from '../../values/units.ts';
-import { clockParts, type GeneratedOption, withExtra } from '../options.ts';
+import { clockParts, type GeneratedOption, ruledOut, withExtra } from '../options.ts';
 import type { Call, Reply, SubmitAnswer, SubmitRequest } from '../port.ts';
 import { classifyRefusal, type RefusalRules } from '../submit-reply.ts';
 
@@ -78,7 +78,7 @@ export function submitCall(request: SubmitRequest): Call {
 
 export function objection({ resources, logPrefix, options }: SubmitRequest): string | undefined {
   const taken = resources.extra.find((word) => OURS.test(word));
-  if (taken) return `studyq sets or rules out ${taken} itself; remove it from resources.extra`;
+  if (taken) return ruledOut(taken);
   if (logPrefix.includes('\\')) {
     return 'Slurm cannot write a log under a path with a backslash; set another `directory`';
   }
