@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { Ledger } from '../src/directory/ledger.ts';
 import { CurveReader } from '../src/job/curve-reader.ts';
-import type { Curve, StoppingRule } from '../src/search/stopping/rule.ts';
+import type { Curve } from '../src/search/stopping/rule.ts';
 import { RULES } from '../src/search/stopping/rules.ts';
 import { addedNames, type EarlyStopping, repeatsOf } from '../src/study/plan.ts';
 import { pointOf } from '../src/study/repeats.ts';
@@ -97,7 +97,7 @@ export class Curves {
       const entries = league
         .map((trial) => ({ trial, curve: this.curveOf(trial) }))
         .filter(({ curve }) => curve.steps.length > 0);
-      const judge = (RULES as Record<string, StoppingRule>)[rule]!(
+      const judge = RULES[rule]!(
         options,
         entries.map(({ curve }) => curve),
       );

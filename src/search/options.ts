@@ -1,13 +1,14 @@
-/** What an option may be. It is plain data, so that a sampler needs no parser and a spec builds only the checks it uses. */
+/** What an option may be. It is plain data, so that the search needs no parser and a spec builds only the checks it uses. */
 export type Option =
   | { kind: 'whole' | 'between'; least: number; most: number }
-  | { kind: 'positive' | 'factors' | 'flag' | 'text' | 'texts' }
+  | { kind: 'positive' | 'notNegative' | 'factors' | 'flag' | 'text' | 'texts' }
   | { kind: 'name'; names: readonly string[]; orElse?: Option };
 
 interface Values {
   whole: number;
   between: number;
   positive: number;
+  notNegative: number;
   factors: number[];
   flag: boolean;
   text: string;
@@ -32,6 +33,7 @@ export const between = (least: number, most: number): Option & { kind: 'between'
   most,
 });
 export const POSITIVE = { kind: 'positive' } as const;
+export const NOT_NEGATIVE = { kind: 'notNegative' } as const;
 export const FACTORS = { kind: 'factors' } as const;
 export const FLAG = { kind: 'flag' } as const;
 export const TEXT = { kind: 'text' } as const;

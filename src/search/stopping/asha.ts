@@ -1,16 +1,13 @@
+import { between, POSITIVE, whole } from '../options.ts';
 import { ascending, countBelow, memoized, type Pace, paceOf } from './curves.ts';
-import type { StoppingRule } from './rule.ts';
+import { defineRule } from './rule.ts';
 
 /** Past this share of a run, stopping saves too little to give up a whole result. */
 const LATEST_SHARE = 0.75;
 /** Lets step 0.3 count as having reached the rung 0.1 × 3. */
 const SLACK = 1 - 1e-9;
 
-export interface AshaOptions {
-  min_step?: number;
-  factor?: number;
-  min_trials?: number;
-}
+const OPTIONS = { min_step: POSITIVE, factor: between(1.1, 100), min_trials: whole(2, 1000) };
 
 /** The highest rung at or below a step, unless it is too early or too late to judge. */
 function rungBelow(step: number, pace: Pace, factor: number, minStep: number | undefined): number | undefined {
@@ -22,7 +19,7 @@ function rungBelow(step: number, pace: Pace, factor: number, minStep: number | u
 }
 
 /** Asynchronous successive halving: at each rung, a trial goes on only if it is in the best part of those that got there. */
-export const asha: StoppingRule<AshaOptions> = ({ min_step, factor = 3, min_trials = 3 }, curves) => {
+export const asha = defineRule(OPTIONS, ({ min_step, factor = 3, min_trials = 3 }, curves) => {
   const pace = paceOf(curves);
   const lossesAt = memoized((rung: number) =>
     ascending(curves.flatMap(({ steps, losses }) => losses[countBelow(steps, rung)] ?? [])),
@@ -44,4 +41,4 @@ export const asha: StoppingRule<AshaOptions> = ({ min_step, factor = 3, min_tria
       stop: `it ranked ${place} of ${field.length} at step ${steps[report]}, where asha keeps the best ${kept}`,
     };
   };
-};
+});

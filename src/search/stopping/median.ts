@@ -1,11 +1,9 @@
 import { plural } from '../../values/collections.ts';
+import { NOT_NEGATIVE, whole } from '../options.ts';
 import { ascending, countBelow, memoized, paceOf } from './curves.ts';
-import type { Curve, StoppingRule } from './rule.ts';
+import { type Curve, defineRule } from './rule.ts';
 
-export interface MedianOptions {
-  min_step?: number;
-  min_trials?: number;
-}
+const OPTIONS = { min_step: NOT_NEGATIVE, min_trials: whole(1, 1000) };
 
 function runningBest({ losses }: Curve): Float64Array {
   const bests = new Float64Array(losses);
@@ -22,7 +20,7 @@ function medianOfOthers(sorted: Float64Array, own: number): number {
 }
 
 /** Stops a trial whose best so far is worse than the median of the others' best up to the same step. */
-export const median: StoppingRule<MedianOptions> = ({ min_step, min_trials = 5 }, curves) => {
+export const median = defineRule(OPTIONS, ({ min_step, min_trials = 5 }, curves) => {
   const pace = paceOf(curves);
   const bestsOf = memoized(runningBest);
   const fieldAt = memoized((step: number) => {
@@ -45,4 +43,4 @@ export const median: StoppingRule<MedianOptions> = ({ min_step, min_trials = 5 }
     if (best <= medianOfOthers(field, best)) return 'pass';
     return { stop: `its best by step ${step} was worse than the median of ${plural(field.length - 1, 'other trial')}` };
   };
-};
+});

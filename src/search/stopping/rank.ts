@@ -1,19 +1,17 @@
 import { sum } from '../../values/collections.ts';
+import { NOT_NEGATIVE } from '../options.ts';
 import { ascending, countBelow, memoized } from './curves.ts';
-import type { StoppingRule } from './rule.ts';
+import { defineRule } from './rule.ts';
 
 const FEWEST_REFERENCES = 5;
 
-export interface RankOptions {
-  target_rank?: number;
-  deviations?: number;
-}
+const OPTIONS = { target_rank: NOT_NEGATIVE, deviations: NOT_NEGATIVE };
 
 /**
  * The rule of cluster_utils: stop a trial in its first half if it ranks further behind the complete runs than ranks at
  * that point have been seen to move by the end. Reports are matched by count, not by step.
  */
-export const rank: StoppingRule<RankOptions> = ({ target_rank = 3, deviations = 1 }, curves) => {
+export const rank = defineRule(OPTIONS, ({ target_rank = 3, deviations = 1 }, curves) => {
   const successes = curves.filter(({ state }) => state === 'succeeded').map(({ losses }) => losses);
   const length = successes.reduce((longest, losses) => Math.max(longest, losses.length), 0);
   const references = successes.filter((losses) => losses.length === length);
@@ -31,4 +29,4 @@ export const rank: StoppingRule<RankOptions> = ({ target_rank = 3, deviations = 
     if (ahead - deviations * driftAt(report) <= target_rank) return 'undecided';
     return { stop: `${ahead} of ${references.length} complete trials were better at step ${steps[report]}` };
   };
-};
+});

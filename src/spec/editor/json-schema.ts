@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { SCHEDULERS } from '../../schedulers/registry.ts';
+import { RULES } from '../../search/stopping/rules.ts';
 import { formSchema } from '../params.ts';
 import { SECTIONS } from '../schema.ts';
+import { DEFAULT_RULE } from '../search/early-stopping.ts';
+import { schemaOfOptions } from '../search/option-fields.ts';
 import { ALGORITHM_NAMES, optionsSchema } from '../search/options.ts';
-import { STOPPING_OPTIONS } from '../search/stopping-options.ts';
 import { siteSchema } from '../sites-file.ts';
 import { type Annotations, asWritten } from './as-written.ts';
 import { describeSiteKey, describeSpecKey } from './descriptions.ts';
@@ -21,11 +23,12 @@ function part(schema: z.ZodType): JsonSchema {
 
 /** `rule` stands beside the options of its own. */
 function earlyStopping(notes: Annotations): z.ZodType {
-  const tables = Object.entries(STOPPING_OPTIONS).map(([name, options]) => {
-    const [table] = (asWritten(options, ['early_stopping'], notes) as z.ZodUnion<[z.ZodObject]>).options;
-    return table.extend({ rule: name === 'asha' ? z.literal(name).optional() : z.literal(name) });
+  const tables = Object.entries(RULES).map(([name, { options }]) => {
+    const [table] = (asWritten(schemaOfOptions(options), ['early_stopping'], notes) as z.ZodUnion<[z.ZodObject]>)
+      .options;
+    return table.extend({ rule: name === DEFAULT_RULE ? z.literal(name).optional() : z.literal(name) });
   });
-  return z.union([z.enum(Object.keys(STOPPING_OPTIONS)), ...tables]);
+  return z.union([z.enum(Object.keys(RULES)), ...tables]);
 }
 
 function optionsByAlgorithm(notes: Annotations): JsonSchema[] {

@@ -1,46 +1,13 @@
 import * as z from 'zod';
 import type { ChainOptions } from '../../search/algorithms.ts';
-import type { Option } from '../../search/options.ts';
 import { SAMPLERS } from '../../search/samplers.ts';
 import type { ExternalOptions } from '../../study/plan.ts';
 import { toJson, type Value } from '../../values/json.ts';
-import { byShape, command, interval, listOf, numeric, table, text, whole } from '../fields.ts';
+import { byShape, command, interval, listOf, table, whole } from '../fields.ts';
+import { schemaOfOptions } from './option-fields.ts';
 import { points } from './point-field.ts';
 
-const positive = numeric(
-  z
-    .number()
-    .max(1e15)
-    .refine((number) => number > 0, 'it must be above 0'),
-);
-
-function fieldOf(option: Option): z.ZodType {
-  switch (option.kind) {
-    case 'whole':
-      return whole(option.least, option.most);
-    case 'between':
-      return numeric(z.number().min(option.least).max(option.most));
-    case 'positive':
-      return positive;
-    case 'factors':
-      return listOf(positive).refine((list) => list.length > 0, 'it needs at least one factor, as in [0.8, 1.2]');
-    case 'flag':
-      return z.boolean();
-    case 'text':
-      return text;
-    case 'texts':
-      return listOf(text);
-    case 'name': {
-      const { names, orElse } = option;
-      return orElse ? byShape((value) => (typeof value === 'string' ? z.enum(names) : fieldOf(orElse))) : z.enum(names);
-    }
-  }
-}
-
-function samplerOptions(algorithm: string): z.ZodType<object> {
-  const options = Object.entries(SAMPLERS[algorithm]?.options ?? {});
-  return table(Object.fromEntries(options.map(([name, option]) => [name, fieldOf(option)])));
-}
+const samplerOptions = (algorithm: string): z.ZodType<object> => schemaOfOptions(SAMPLERS[algorithm]?.options);
 
 function chainOptions(): z.ZodType<ChainOptions> {
   const algorithm = z.enum([...Object.keys(SAMPLERS), 'grid']);
