@@ -14,6 +14,7 @@ export class LineReader {
   offset = 0;
   private decode: ((bytes: Buffer) => string) | undefined;
   private unfinished = { start: '', end: '' };
+  private isAfterReturn = false;
 
   constructor(
     private readonly path: string,
@@ -41,9 +42,12 @@ export class LineReader {
     }
   }
 
-  private split(text: string): string[] {
+  private split(chunk: string): string[] {
     const { start, end } = this.unfinished;
-    const lines = text.split(text.includes('\r') ? /[\r\n]/ : '\n');
+    // CRLF ends one line, even when a chunk ends between the two.
+    const text = this.isAfterReturn && chunk.startsWith('\n') ? chunk.slice(1) : chunk;
+    this.isAfterReturn = chunk.endsWith('\r');
+    const lines = text.split(text.includes('\r') ? /\r\n?|\n/ : '\n');
     const rest = lines.pop() ?? '';
     if (lines.length > 0) {
       lines[0] = start + end + lines[0];

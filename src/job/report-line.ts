@@ -1,4 +1,5 @@
 import type { Metric, Metrics } from '../study/objective.ts';
+import { LONGEST_LINE } from './lines.ts';
 
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const LONGEST_TEXT = 1000;
@@ -61,4 +62,17 @@ export function parseReport(line: string): Metrics | undefined {
   const parsed = parseJson(line) ?? (/^\s*(#|\/\/)/.test(line) ? {} : parseJson(toStrictJson(line.trim())));
   const isObject = typeof parsed === 'object' && parsed !== null && !Array.isArray(parsed);
   return isObject ? flatten({}, '', parsed, 0) : undefined;
+}
+
+/** `bad` has the positions of the lines that are no reports. */
+export function parseLines(lines: string[]): { reports: Metrics[]; bad: number[]; hasLongLine: boolean } {
+  const reports: Metrics[] = [];
+  const bad: number[] = [];
+  lines.forEach((line, position) => {
+    if (line.length > LONGEST_LINE || line.trim() === '') return;
+    const report = parseReport(line);
+    if (report) reports.push(report);
+    else bad.push(position);
+  });
+  return { reports, bad, hasLongLine: lines.some((line) => line.length > LONGEST_LINE) };
 }

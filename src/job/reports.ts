@@ -1,4 +1,5 @@
 import { type FileHandle, open, stat } from 'node:fs/promises';
+import { basename } from 'node:path';
 import type { Layout } from '../directory/layout.ts';
 import { required } from '../errors.ts';
 import { lossOf, type Metrics } from '../study/objective.ts';
@@ -8,9 +9,9 @@ import type { ExitRecord, Reports } from '../study/witnesses.ts';
 import { ifPresent } from '../system/files.ts';
 import { isLocal } from '../system/quick-files.ts';
 import { firstBytes, utf16Of } from './encoding.ts';
-import { LineReader, LONGEST_LINE } from './lines.ts';
+import { LineReader } from './lines.ts';
 import { matchPatterns } from './patterns.ts';
-import { parseReport } from './report-line.ts';
+import { parseLines } from './report-line.ts';
 
 const MOST_METRICS = 500;
 const LONGEST_NAME = 250;
@@ -45,6 +46,7 @@ interface Chunk<Report> {
   reports: Report[];
   bytes: number;
   badLines: number;
+  firstBadLine?: string;
   hasLongLine: boolean;
 }
 
@@ -86,11 +88,14 @@ async function* reportsOf(source: Source, attempt: number, span: Span): AsyncGen
     }
   }
   if (attempt === span.last && span.exit?.metricsBytes === 0 && isLocal(files.metrics)) return;
+  let linesBefore = 0;
   for await (const [lines, bytes] of linesOf(source, files.metrics, part)) {
-    const fitting = lines.filter((line) => line.length <= LONGEST_LINE);
-    const parsed = fitting.filter((line) => line.trim() !== '').map(parseReport);
-    const reports = parsed.filter((report) => report !== undefined);
-    yield { reports, bytes, badLines: parsed.length - reports.length, hasLongLine: fitting.length < lines.length };
+    const { reports, bad, hasLongLine } = parseLines(lines);
+    // In a tail the lines' numbers are not known.
+    const first = bad[0] === undefined || span.tailBytes ? undefined : linesBefore + bad[0] + 1;
+    const firstBadLine = first ? `line ${first} of ${basename(files.metrics)}` : undefined;
+    linesBefore += lines.length;
+    yield { reports, bytes, badLines: bad.length, firstBadLine, hasLongLine };
   }
 }
 
@@ -155,10 +160,12 @@ async function sumUp(source: Source, span: Span, mostBytes: number): Promise<Rep
   let best: { loss: number; metrics: typeof latest } | undefined;
   let step: number | undefined;
   let excess: string | undefined;
+  let firstBadLine: string | undefined;
   let [badLines, bytes] = [0, 0];
   for await (const chunk of keptReports(source, span)) {
     if ((bytes += chunk.bytes) > mostBytes) return undefined;
     badLines += chunk.badLines;
+    firstBadLine ??= chunk.firstBadLine;
     if (chunk.hasLongLine) excess = EXCESS.line;
     for (const { step: reached, metrics } of chunk.reports) {
       if (chunk.attempt === span.last && reached !== undefined) step = Math.max(step ?? reached, reached);
@@ -171,7 +178,8 @@ async function sumUp(source: Source, span: Span, mostBytes: number): Promise<Rep
       if (loss < (best?.loss ?? Infinity)) best = { loss, metrics: new Map(latest) };
     }
   }
-  return { metrics: Object.fromEntries([...latest, ...(best?.metrics ?? [])]), step, badLines, excess, complete };
+  const metrics = Object.fromEntries([...latest, ...(best?.metrics ?? [])]);
+  return { metrics, step, badLines, firstBadLine, excess, complete };
 }
 
 /** The latest value of each metric, or with `use: best` the values as they stood at the best report. */

@@ -24,6 +24,8 @@ function judgeReports({ goals }: Objective, reports: Reports | undefined): Findi
     return { outcome: 'lost', cause: 'the end of its reports never arrived' };
   }
   const metrics = reports?.metrics ?? {};
+  const { badLines = 0, firstBadLine } = reports ?? {};
+  const where = firstBadLine ? `: ${firstBadLine}${badLines > 1 ? ' is the first' : ''}` : '';
   for (const { metric } of goals) {
     const value = Object.hasOwn(metrics, metric) ? metrics[metric] : undefined;
     if (typeof value === 'number') continue;
@@ -39,14 +41,13 @@ function judgeReports({ goals }: Objective, reports: Reports | undefined): Findi
       names.length > 0
         ? `it reported ${names.slice(0, 20).join(', ')}`
         : 'it wrote nothing to $STUDYQ_METRICS, and no `metrics` pattern matched';
-    const skipped = reports?.badLines ? `, and ${plural(reports.badLines, 'line')} could not be read as JSON` : '';
+    const skipped = badLines ? `, and ${plural(badLines, 'line')} could not be read as JSON${where}` : '';
     const excess = reports?.excess ? `; ${reports.excess}` : '';
     return { outcome: 'failed', cause: `it never reported the objective ${metric} (${seen}${skipped}${excess})` };
   }
-  const badLines = reports?.badLines;
   return {
     outcome: 'succeeded',
-    cause: badLines ? `skipped ${plural(badLines, 'line')} of its reports as not JSON` : reports?.excess,
+    cause: badLines ? `skipped ${plural(badLines, 'line')} of its reports as not JSON${where}` : reports?.excess,
   };
 }
 

@@ -41,6 +41,8 @@ export interface Reports {
   /** The highest step of the latest attempt. */
   step?: number;
   badLines: number;
+  /** Where the first of them is, in words. */
+  firstBadLine?: string;
   /** What was left out for passing a limit. */
   excess?: string;
   /** The files are as long as the exit record says. */

@@ -63,6 +63,12 @@ test('F28: bad lines are skipped and counted, and an unfinished one waits', asyn
   expect(await read([text], { ended: false })).toMatchObject({ metrics: { loss: 1 }, badLines: 3 });
 });
 
+test.each(['\n', '\r\n'])('the first bad line is named by its number, wherever a chunk ends (%j)', async (end) => {
+  // The first line's ending starts at the last byte of a chunk.
+  const text = ['{"loss": 1}'.padEnd(2 ** 16 - 1), '', '{"loss": 2}', 'loss=3', 'loss=4'].join(end);
+  expect(await read(['', text])).toMatchObject({ badLines: 2, firstBadLine: 'line 4 of attempt-2.metrics.jsonl' });
+});
+
 test('F27: a file that is shorter than the exit record says, or ends in zeros, is incomplete', async () => {
   const complete = async (text) => (await read([text], { exit: { metricsBytes: 12, logBytes: 0 } })).complete;
   expect(await Promise.all(['{"loss": 1}\n', '{"loss"', '{"loss"\0\0\0\0\0'].map(complete))).toEqual([

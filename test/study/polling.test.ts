@@ -89,8 +89,9 @@ test('F27: reports that never arrive in full give no result, rather than a wrong
 
 test('F28: a success says so when lines of its reports were skipped', async () => {
   const { world } = await running();
-  world.exit(0, { reports: { metrics: {}, badLines: 2, complete: true } });
-  expect(world.trial().attempts).toMatchObject([{ outcome: 'succeeded', cause: expect.stringContaining('2 lines') }]);
+  world.exit(0, { reports: { metrics: {}, badLines: 2, firstBadLine: 'line 4 of m.jsonl', complete: true } });
+  const cause = 'skipped 2 lines of its reports as not JSON: line 4 of m.jsonl is the first';
+  expect(world.trial().attempts).toMatchObject([{ outcome: 'succeeded', cause }]);
 });
 
 test('F23: a suspended job is alive, and its state is shown', async () => {
