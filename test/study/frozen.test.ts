@@ -1,10 +1,10 @@
-import { readFileSync, statSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
-import { activeKeys, markActive, markIdle } from '../../src/engine/studies.ts';
-import { publishForClusterUtils } from '../../src/results/cluster-utils/publish.ts';
 import { createStudy } from '../../src/directory/create.ts';
 import { History } from '../../src/directory/history.ts';
+import { activeKeys, markActive, markIdle } from '../../src/engine/studies.ts';
 import { prepareFiles } from '../../src/job/prepare.ts';
+import { publishForClusterUtils } from '../../src/results/cluster-utils/publish.ts';
 import { writeResults } from '../../src/results/csv.ts';
 import { replaceFile } from '../../src/system/files.ts';
 import { cancelListed } from '../../workers/survey.ts';
@@ -20,8 +20,8 @@ vi.mock('node:fs/promises', async (original) => {
   return { ...real, mkdir };
 });
 
-async function newStudy() {
-  const plan = await planOf({ params: { x: [1, 2] } });
+async function newStudy(spec = {}) {
+  const plan = await planOf({ params: { x: [1, 2] }, ...spec });
   await createStudy(plan, {}, async () => plan);
   return History.open(plan.directory);
 }
@@ -98,6 +98,23 @@ test.each([0, 1])("nor does one that saw %i results replace or remove cluster_ut
   const client = { runType: 'grid', version: '3', bestJobsKept: 0 };
   for (const history of [awake, frozen]) await publishForClusterUtils(history, client, { isFinal: history === awake });
   expect(readFileSync(`${root}/all_data.csv`, 'utf8').trim().split('\n')).toHaveLength(3);
+});
+
+test('nor does it remove the only copy of a better trial that it never saw', async () => {
+  const awake = await newStudy({ objective: { minimize: 'loss' } });
+  const { root } = awake.ledger.layout;
+  await awake.ledger.commit('test', () => [{ type: 'suggested', points: [{ x: '1' }, { x: '2' }] }]);
+  for (const trial of [0, 1]) {
+    mkdirSync(awake.ledger.layout.trial(trial), { recursive: true });
+    mkdirSync(`${root}/working_directories/${trial}/model`, { recursive: true });
+  }
+  await pretendAttempts(awake.ledger, [0], () => ({ loss: 2 }));
+  const frozen = await History.open(root);
+  await pretendAttempts(awake.ledger, [1], () => ({ loss: 1 }));
+  await awake.ledger.commit('test', () => [{ type: 'advanced', stage: 'finish' }]);
+  const client = { runType: 'grid', version: '3', bestJobsKept: 1, removeWorkingDirs: true };
+  for (const history of [awake, frozen]) await publishForClusterUtils(history, client, { isFinal: history === awake });
+  expect(readdirSync(`${root}/best_jobs`, { recursive: true })).toEqual(['directories_1', 'directories_1/model']);
 });
 
 test('a worker that dies while it retires a study leaves it active, since it may have been resumed', async () => {

@@ -4,6 +4,7 @@ import pMap from 'p-map';
 import { linkWork, WORKING_DIRECTORIES, workingDirectory } from '../../clients/cluster-utils/places.ts';
 import type { History } from '../../directory/history.ts';
 import type { Layout } from '../../directory/layout.ts';
+import type { Ledger } from '../../directory/ledger.ts';
 import type { ClusterUtilsClient } from '../../study/plan.ts';
 import { isSettled, type Trial } from '../../study/trial.ts';
 import {
@@ -56,14 +57,40 @@ async function keepAmongBest(layout: Layout, trial: Trial, target: string, moves
   if (moves && (await exists(target))) await linkWork(layout, trial.trial, target);
 }
 
+/** The trials with a result, best first, as of one version of the ledger. */
+interface Ranking {
+  best: Trial[];
+  version: string;
+}
+
 /**
- * Brings `best_jobs` up to date, and removes working directories if asked to. `best` is in order, and `isNeeded` names
- * the trials whose files another may yet load.
+ * A copy may be all that is left of a trial. To an optimizer that was frozen, that of a later and better one is
+ * unknown, so an unknown copy goes only while the ranking is current.
+ */
+async function removeOutranked(
+  ledger: Ledger,
+  folder: string,
+  { best, version }: Ranking,
+  kept: number,
+): Promise<void> {
+  const copies = (await listDirectory(folder)).filter((name) => /^directories_\d+$/.test(name));
+  await ledger.refresh();
+  const isCurrent = ledger.version === version;
+  const places = new Map(best.map((trial, place) => [copyName(trial), place]));
+  for (const name of copies) {
+    const place = places.get(name);
+    if (place === undefined ? isCurrent : place >= kept) await removeWhatCanBe(join(folder, name));
+  }
+}
+
+/**
+ * Brings `best_jobs` up to date, and removes working directories if asked to. `isNeeded` names the trials whose files
+ * another may yet load.
  */
 export async function tendDirectories(
   history: History,
   client: ClusterUtilsClient,
-  { best, isFinal, isNeeded }: { best: Trial[]; isFinal: boolean; isNeeded: (trial: Trial) => boolean },
+  { ranking, isFinal, isNeeded }: { ranking: Ranking; isFinal: boolean; isNeeded: (trial: Trial) => boolean },
 ): Promise<void> {
   const { ledger } = history;
   const { layout, state } = ledger;
@@ -79,13 +106,10 @@ export async function tendDirectories(
     return !state.live.has(trial.trial);
   };
   const folder = join(layout.root, 'best_jobs');
-  const kept = best.slice(0, client.bestJobsKept);
+  const kept = ranking.best.slice(0, client.bestJobsKept);
   if (kept.length > 0) await mkdir(folder, { recursive: true });
   for (const trial of kept) await keepAmongBest(layout, trial, join(folder, copyName(trial)), await mayGo(trial));
-  const wanted = new Set(kept.map(copyName));
-  for (const name of await listDirectory(folder)) {
-    if (/^directories_\d+$/.test(name) && !wanted.has(name)) await removeWhatCanBe(join(folder, name));
-  }
+  await removeOutranked(ledger, folder, ranking, client.bestJobsKept);
   if (!client.removeWorkingDirs) return;
   const present = new Set(await listDirectory(join(layout.root, WORKING_DIRECTORIES)));
   const clear = async (trial: Trial): Promise<void> => {

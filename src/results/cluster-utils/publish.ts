@@ -28,7 +28,7 @@ export async function publishForClusterUtils(
   client: ClusterUtilsClient,
   moment: { isFinal: boolean; isNeeded: (trial: Trial) => boolean },
 ): Promise<void> {
-  const { layout, state } = history.ledger;
+  const { layout, state, version } = history.ledger;
   const write = derivedWriter(history.ledger);
   const metadata = {
     run_type: client.runType === 'grid' ? 'GRID_SEARCH' : 'HP_OPTIMIZATION',
@@ -41,5 +41,5 @@ export async function publishForClusterUtils(
   }
   const [goal] = state.plan.objective.goals;
   const best = goal ? rankRows(rows, goal).map(({ trial }) => trial) : [];
-  await tendDirectories(history, client, { ...moment, best });
+  await tendDirectories(history, client, { ...moment, ranking: { best, version } });
 }
