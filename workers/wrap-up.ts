@@ -2,7 +2,7 @@ import { readEnvironment } from '../src/directory/environment-file.ts';
 import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import type { Snapshot } from '../src/directory/snapshot.ts';
-import { writeResults } from '../src/results/csv.ts';
+import { writeResults } from '../src/results/derived-files.ts';
 import type { Trial } from '../src/study/trial.ts';
 import { run, wordsOf } from '../src/system/run.ts';
 import { shellArguments } from '../src/template/command.ts';

@@ -5,7 +5,7 @@ import { Ledger } from '../directory/ledger.ts';
 import { startEngine } from '../engine/control.ts';
 import { rememberStudy } from '../engine/studies.ts';
 import { type Say, StudyqError } from '../errors.ts';
-import { writeResults } from '../results/csv.ts';
+import { writeResults } from '../results/derived-files.ts';
 import { needsEngine } from '../study/state.ts';
 import { exists, isOwnFile } from '../system/files.ts';
 import { handOver } from './hand-over.ts';

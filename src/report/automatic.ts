@@ -3,7 +3,7 @@ import type { Ledger } from '../directory/ledger.ts';
 import { CODE_FOLDER } from '../engine/bundle.ts';
 import type { Logger } from '../engine/log.ts';
 import { messageOf } from '../errors.ts';
-import { derivedWriter } from '../results/csv.ts';
+import { derivedWriter } from '../results/derived-files.ts';
 import type { ClusterUtilsClient } from '../study/plan.ts';
 import { run, wordsOf } from '../system/run.ts';
 import { sum } from '../values/collections.ts';

@@ -4,6 +4,7 @@ import type { Snapshot } from '../directory/snapshot.ts';
 import { hasCode } from '../errors.ts';
 import { keptReports, readReports, type Source, spanOf } from '../job/reports.ts';
 import { continuesCheckpoints } from '../search/algorithms.ts';
+import { namesOf } from '../search/space.ts';
 import type { Metrics } from '../study/objective.ts';
 import { addedNames, repeatsOf } from '../study/plan.ts';
 import { type Judged, judgePoint } from '../study/repeats.ts';
@@ -20,7 +21,7 @@ interface Values {
   metrics: Metrics;
 }
 
-interface Layout<Row> {
+interface OwnColumns<Row> {
   head: Column<Row>[];
   tail?: Column<Row>[];
   /** A further column after each metric's. */
@@ -34,7 +35,7 @@ function own<T>(values: Record<string, T>, name: string): T | undefined {
 /** The parameters and metrics between a table's own columns. One whose name is taken says which of the two it is. */
 function columnsOf<Row extends Values>(
   { plan, census }: Snapshot,
-  { head, tail = [], beside }: Layout<Row>,
+  { head, tail = [], beside }: OwnColumns<Row>,
 ): Column<Row>[] {
   const taken = new Set([...head, ...tail].map(({ name }) => name));
   const labelled = (group: string, column: Column<Row>): Column<Row> => {
@@ -47,7 +48,7 @@ function columnsOf<Row extends Values>(
     const literal = own(params, name);
     return literal === undefined ? undefined : new Verbatim(literal);
   };
-  const params = [...plan.space.flatMap(({ names }) => names), ...addedNames(plan)];
+  const params = [...namesOf(plan.space), ...addedNames(plan)];
   const metrics = unique([...plan.objective.goals.map(({ metric }) => metric), ...census.metrics]);
   return [
     ...head,

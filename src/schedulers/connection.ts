@@ -1,6 +1,6 @@
 import type { Say } from '../errors.ts';
 import type { Site } from '../study/site.ts';
-import type { Variables } from '../system/programs.ts';
+import { findProgram, type Variables } from '../system/programs.ts';
 import { type Reply, run } from '../system/run.ts';
 import { quoteAll } from '../template/quote.ts';
 import type { Call, Connection } from './port.ts';
@@ -53,4 +53,13 @@ export function connect(site: Site, variables: Variables, say: Say = () => {}): 
       facts.set(message, 'said');
     },
   };
+}
+
+/** The first of the scheduler's programs that is not on the site's PATH. */
+export async function missingProgram(site: Site, variables: Variables): Promise<string | undefined> {
+  const { programs } = schedulerOf(site);
+  if (!site.ssh) return programs.find((program) => !findProgram(program, variables));
+  const script = 'for program; do command -v "$program" >/dev/null || echo "missing $program"; done';
+  const reply = await connect(site, variables).call({ argv: ['bash', '-c', script, 'studyq', ...programs] });
+  return reply.exitCode === 0 ? /^missing (.*)$/m.exec(reply.stdout)?.[1] : `ssh (${reply.stderr.trim()})`;
 }

@@ -1,13 +1,14 @@
 import type { Objective } from '../study/objective.ts';
 import type { Client } from '../study/plan.ts';
 import { isTable, type Value } from '../values/json.ts';
+import { namesInKey } from './params.ts';
 import type { Problems } from './problems.ts';
 import type { Sections } from './schema.ts';
 
 function sweptNames(params: Value | undefined): string[] {
   return Object.entries(isTable(params) ? params : {})
     .filter(([, form]) => Array.isArray(form) || (isTable(form) && !Object.hasOwn(form, 'value')))
-    .flatMap(([key]) => key.split(',').map((name) => name.trim()));
+    .flatMap(([key]) => namesInKey(key));
 }
 
 export function readClient(

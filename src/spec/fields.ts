@@ -99,3 +99,5 @@ export const words = byShape<string[]>((value) => (Array.isArray(value) ? z.arra
 const argumentList = z.array(anyText).refine((list) => list[0], 'it must start with a program');
 
 export const command = byShape<Command>((value) => (Array.isArray(value) ? argumentList : text));
+
+export const variableName = z.string().regex(/^[a-zA-Z_]\w*$/, 'a variable name has only letters, digits and _');

@@ -75,7 +75,7 @@ export async function directoryOfSpec(file: string): Promise<string> {
   return (await placeOf(file, readSections(data, [], problems), base)).directory;
 }
 
-function stepOf(step: Sections['before']): Step | undefined {
+function readStep(step: Sections['before']): Step | undefined {
   return step?.command === undefined ? undefined : { command: step.command, resources: step.resources ?? {} };
 }
 
@@ -137,8 +137,8 @@ export async function checkSpec(opened: OpenedSpec, variables: Variables): Promi
     },
     config: await readConfig(sections, base, problems),
     codeRequest: code?.git ? { git: code.git } : code?.snapshot ? { snapshot: true } : undefined,
-    before: stepOf(sections.before),
-    after: stepOf(sections.after),
+    before: readStep(sections.before),
+    after: readStep(sections.after),
     notify: sections.notify,
     trialName: sections.trial_name,
     keep: keep === 'all' ? undefined : keep,

@@ -31,6 +31,11 @@ type Form = z.output<typeof formSchema>;
 
 const KEYS_OF_FORM = { value: [], values: ['ordered'], low: ['high', 'type', 'log', 'step', 'points'] };
 
+/** The key `a, b` varies two parameters together. */
+export function namesInKey(key: string): string[] {
+  return key.split(',').map((name) => name.trim());
+}
+
 /** One entry of `params`, with where to report what is wrong with it. */
 class Entry {
   readonly names: string[];
@@ -40,9 +45,7 @@ class Entry {
     private readonly problems: Problems,
     private readonly loose: boolean,
   ) {
-    this.names = String(path.at(-1))
-      .split(',')
-      .map((name) => name.trim());
+    this.names = namesInKey(String(path.at(-1)));
   }
 
   read(value: Value): Dimension | undefined {

@@ -33,7 +33,7 @@ export function showValue(value: Value): string {
   return text.length > 60 ? `${text.slice(0, 57)}...` : text;
 }
 
-export function showPath(path: Path): string {
+export function showKey(path: Path): string {
   return path.map((key, depth) => (typeof key === 'number' ? `[${key}]` : `${depth > 0 ? '.' : ''}${key}`)).join('');
 }
 
@@ -72,7 +72,7 @@ export class Problems {
   constructor(private readonly document: Written) {}
 
   add(path: Path, message: string): void {
-    const written = (key: Path): string => showPath(this.document.keyOf?.(key) ?? key);
+    const written = (key: Path): string => showKey(this.document.keyOf?.(key) ?? key);
     const words = message.replaceAll(/(?<= )(resources|search)\.\w+/g, (key) => written(key.split('.')));
     const text = path.length > 0 ? `${written(path)}: ${words}` : words;
     if (this.texts.size < this.texts.add(text).size) this.found.push({ path, text });

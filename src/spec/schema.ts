@@ -14,6 +14,7 @@ import {
   size,
   table,
   text,
+  variableName,
   whole,
   words,
 } from './fields.ts';
@@ -43,8 +44,6 @@ export const resourcesSchema: z.ZodType<ResourceRequest> = table({
   extra: words,
   omit: listOf(text),
 });
-
-const variableName = z.string().regex(/^[a-zA-Z_]\w*$/, 'a variable name has only letters, digits and _');
 
 export const environmentSchema = table({
   modules: listOf(text),

@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { connect } from '../schedulers/connection.ts';
+import { connect, missingProgram } from '../schedulers/connection.ts';
 import { withoutJobVariables } from '../schedulers/inherited.ts';
 import { schedulerOf, SCHEDULERS } from '../schedulers/registry.ts';
 import type { Environment, Site } from '../study/site.ts';
 import { readText } from '../system/files.ts';
 import { resolvePath } from '../system/paths.ts';
-import { findProgram, type Variables } from '../system/programs.ts';
+import type { Variables } from '../system/programs.ts';
 import { resolveEnvironment } from './environment.ts';
 import type { SiteEntry, SitesFile } from './sites-file.ts';
 import { suggestName } from './spelling.ts';
@@ -97,15 +97,6 @@ function withDefaults(name: string, scheduler: string, entry: ResolvedEntry, var
     tokens: entry.tokens,
     ssh: entry.ssh,
   };
-}
-
-/** The first of the scheduler's programs that is not on the site's PATH. */
-export async function missingProgram(site: Site, variables: Variables): Promise<string | undefined> {
-  const { programs } = schedulerOf(site);
-  if (!site.ssh) return programs.find((program) => !findProgram(program, variables));
-  const script = 'for program; do command -v "$program" >/dev/null || echo "missing $program"; done';
-  const reply = await connect(site, variables).call({ argv: ['bash', '-c', script, 'studyq', ...programs] });
-  return reply.exitCode === 0 ? /^missing (.*)$/m.exec(reply.stdout)?.[1] : `ssh (${reply.stderr.trim()})`;
 }
 
 async function findScheduler(entry: ResolvedEntry, variables: Variables): Promise<string> {

@@ -7,6 +7,7 @@ import type { Table, Value } from '../values/json.ts';
 import type { Path } from './document/tree.ts';
 import type { OpenedSpec } from './open.ts';
 import { parseTypedValue, withOverrides } from './overrides.ts';
+import { namesInKey } from './params.ts';
 import { Problems } from './problems.ts';
 
 const LONGEST_NAME = 60;
@@ -72,7 +73,7 @@ function argumentFor(path: Path): Path {
 
 export async function openSweep(sweep: Sweep, overrides: string[]): Promise<OpenedSpec> {
   const params = readAxes(sweep.axes);
-  const names = Object.keys(params).flatMap((key) => key.split(',').map((name) => name.trim()));
+  const names = Object.keys(params).flatMap(namesInKey);
   const data: Table = {
     name: defaultName(sweep, names),
     command: commandOf(sweep.command),

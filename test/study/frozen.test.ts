@@ -5,7 +5,7 @@ import { History } from '../../src/directory/history.ts';
 import { activeKeys, markActive, markIdle } from '../../src/engine/studies.ts';
 import { prepareFiles } from '../../src/job/prepare.ts';
 import { publishForClusterUtils } from '../../src/results/cluster-utils/publish.ts';
-import { writeResults } from '../../src/results/csv.ts';
+import { writeResults } from '../../src/results/derived-files.ts';
 import { replaceFile } from '../../src/system/files.ts';
 import { cancelListed } from '../../workers/survey.ts';
 import { planOf, scratch } from '../support/plans.ts';

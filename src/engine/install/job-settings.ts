@@ -1,6 +1,7 @@
 import { StudyqError } from '../../errors.ts';
+import { missingProgram } from '../../schedulers/connection.ts';
 import { schedulerOf } from '../../schedulers/registry.ts';
-import { missingProgram, resolveSite, siteNames } from '../../spec/site.ts';
+import { resolveSite, siteNames } from '../../spec/site.ts';
 import { readSitesFile } from '../../spec/sites-file.ts';
 import { suggestName } from '../../spec/spelling.ts';
 import { resolveResources, type ResourceRequest } from '../../study/resources.ts';

@@ -1,8 +1,7 @@
-import { connect } from '../../schedulers/connection.ts';
+import { connect, missingProgram } from '../../schedulers/connection.ts';
 import { withoutJobVariables } from '../../schedulers/inherited.ts';
 import type { Inspection } from '../../schedulers/port.ts';
 import { schedulerOf, SCHEDULERS } from '../../schedulers/registry.ts';
-import { missingProgram } from '../../spec/site.ts';
 import { suggestName } from '../../spec/spelling.ts';
 import type { Resources } from '../../study/resources.ts';
 import type { Machine, Site } from '../../study/site.ts';

@@ -4,7 +4,7 @@ import { type ClusterUtilsClient, parallelLimit } from '../../study/plan.ts';
 import type { Trial } from '../../study/trial.ts';
 import { replaceFile } from '../../system/files.ts';
 import { localTime } from '../../system/clock.ts';
-import { derivedWriter } from '../csv.ts';
+import { derivedWriter } from '../derived-files.ts';
 import { tendDirectories } from './directories.ts';
 import { readRows, type Row } from './rows.ts';
 import { gridTable, optimizationTable, rankRows, reducedTable } from './tables.ts';

@@ -3,7 +3,7 @@ import { isTable, type Table, type Value } from '../../values/json.ts';
 import { Numeral } from '../../values/numeral.ts';
 import type { Path } from '../document/tree.ts';
 import { table } from '../fields.ts';
-import { Problems, showPath, valueAt, type Written } from '../problems.ts';
+import { Problems, showKey, valueAt, type Written } from '../problems.ts';
 import { closestName } from '../spelling.ts';
 import type { Settings } from './settings.ts';
 
@@ -107,9 +107,7 @@ export class Conversion {
       const parameter = name === undefined || origin.at(-1) === name ? '' : `, parameter ${name}`;
       // A parameter that is gone from the spec has no place in it.
       const isGone = name !== undefined && valueAt(this.native, ['params', name]) === undefined;
-      return (
-        indent + (isGone ? `parameter ${name}` : `${this.settings.where(origin)}: ${showPath(origin)}${parameter}`)
-      );
+      return indent + (isGone ? `parameter ${name}` : `${this.settings.where(origin)}: ${showKey(origin)}${parameter}`);
     });
   }
 }

@@ -6,7 +6,7 @@ import { literalTemplate } from '../../template/placeholders.ts';
 import { isPlainWord, quote } from '../../template/quote.ts';
 import type { Value } from '../../values/json.ts';
 import { pythonText } from '../../values/python-text.ts';
-import { anyText, anyValue, listOf, mapOf, text } from '../fields.ts';
+import { anyText, anyValue, listOf, mapOf, text, variableName } from '../fields.ts';
 import type { Conversion, Section } from './conversion.ts';
 import type { Project } from './project.ts';
 
@@ -14,7 +14,7 @@ const SETUP_PATH = ['environment_setup'];
 const SETUP_KEYS = {
   virtual_env_path: anyText,
   conda_env_path: anyText,
-  variables: mapOf(z.string().regex(/^[a-zA-Z_]\w*$/, 'a variable name has only letters, digits and _'), anyValue),
+  variables: mapOf(variableName, anyValue),
   pre_job_script: anyText,
   is_python_script: z.boolean(),
   run_as_module: z.boolean(),

@@ -1,7 +1,8 @@
+import { missingProgram } from '../../schedulers/connection.ts';
 import type { Site } from '../../study/site.ts';
 import type { Variables } from '../../system/programs.ts';
 import type { Path } from '../document/tree.ts';
-import { missingProgram, resolveSite, siteNames } from '../site.ts';
+import { resolveSite, siteNames } from '../site.ts';
 import { readSitesFile } from '../sites-file.ts';
 import type { Conversion } from './conversion.ts';
 

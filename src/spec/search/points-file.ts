@@ -53,7 +53,7 @@ function checkNames(file: string, { record: names, info }: Row): void {
   if (twice) throw invalidAt(file, info.lines, `the column ${twice} is there twice; keep one`);
 }
 
-function misfitOf(cells: string[], names: string[]): string | undefined {
+function rowProblem(cells: string[], names: string[]): string | undefined {
   // pandas writes its index as a first column without a name.
   const hasStray = cells.some((cell, i) => i > 0 && cell !== '' && !names[i]);
   if (hasStray || cells.length <= names.findLastIndex(Boolean)) {
@@ -77,7 +77,7 @@ export async function readPointsFile(file: string): Promise<PointsFile> {
   );
   const numeric = names.map((_, i) => rows.some(({ record }) => isNumeric(record[i] ?? '')));
   const points = rows.map(({ record, info: { lines } }) => {
-    const misfit = misfitOf(record, names);
+    const misfit = rowProblem(record, names);
     if (misfit) throw invalidAt(file, lines, misfit);
     const entries = record.flatMap((cell, i) => {
       // NaN is Python's word for an empty cell.
