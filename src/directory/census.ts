@@ -3,7 +3,7 @@ import type { Trial } from '../study/trial.ts';
 import { sum } from '../values/collections.ts';
 
 /** Trials that each report names of their own would give a table no end of columns. */
-export const MOST_METRIC_COLUMNS = 2000;
+const MOST_METRIC_COLUMNS = 2000;
 const USUAL_DISORDER = 5000;
 
 /** What a table must know of all the settled trials before it writes its first row. */

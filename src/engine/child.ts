@@ -19,7 +19,7 @@ export interface Launch {
   log: string;
 }
 
-export interface ChildPlan {
+interface ChildPlan {
   role: string;
   describe(): Promise<Launch>;
   /** Stores who the child is, before it runs. */

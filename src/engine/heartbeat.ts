@@ -16,7 +16,7 @@ export interface Report {
   workers: Worker[];
 }
 
-export interface Heartbeat {
+interface Heartbeat {
   silentMs: number;
   report: Report | undefined;
 }

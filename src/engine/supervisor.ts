@@ -21,7 +21,7 @@ const UNWANTED_MS = 3000;
 /** A guest that cannot reach a live owner's Redis for this long starts one of its own. */
 const UNREACHABLE_MS = 8000;
 
-export type Ending = 'stopped' | 'idle' | 'not needed' | 'replaced';
+type Ending = 'stopped' | 'idle' | 'not needed' | 'replaced';
 
 /**
  * One host's part of the engine. The owner runs Redis and workers. A guest runs workers for the studies that the

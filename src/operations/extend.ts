@@ -10,7 +10,7 @@ import { plural } from '../values/collections.ts';
 import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 import { order } from './hand-over.ts';
 
-export interface Extension {
+interface Extension {
   /** How many points to add to the budget. */
   more?: number;
   parallel?: number;

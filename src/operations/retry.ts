@@ -15,7 +15,7 @@ import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 import { refuseUnknownTrials } from './find.ts';
 import { order } from './hand-over.ts';
 
-export interface RetryRequest {
+interface RetryRequest {
   /** By default, every failed trial. */
   trials?: number[];
   /** Also every cancelled one. */

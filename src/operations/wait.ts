@@ -9,7 +9,7 @@ import { adopt } from './find.ts';
 
 const CHECK_ENGINE_MS = 3000;
 
-export interface WaitOptions {
+interface WaitOptions {
   say: Say;
   signal?: AbortSignal;
   /** Called at the start, and then after every look. */

@@ -11,7 +11,7 @@ export interface JobData {
   stage?: Stage;
 }
 
-export type Wake = 'optimize' | 'collect' | 'judge' | 'survey';
+type Wake = 'optimize' | 'collect' | 'judge' | 'survey';
 
 const QUEUE_NAMES: Record<Role, string> = { submitter: 'submit', poller: 'poll', optimizer: 'optimize' };
 

@@ -17,7 +17,7 @@ export interface FailureView extends TrialView {
   log_tail: string[];
 }
 
-export interface WaitView {
+interface WaitView {
   reason: string;
   trials: number;
   /** Waiting will not clear it. */

@@ -13,7 +13,7 @@ const LONGEST_TEXT = 300;
 /** A longer list of numbers is drawn on a number line. */
 const MOST_NUMBERED_CATEGORIES = 12;
 
-export function paramValue(literal: Literal): ParamValue {
+function paramValue(literal: Literal): ParamValue {
   const value = isNumber(literal) ? Number(literal) : NaN;
   const isExact = /^-?\d+$/.test(literal) ? Number.isSafeInteger(value) : Number.isFinite(value);
   return isExact ? value : literalText(literal);

@@ -4,7 +4,7 @@ import { assign, type Axis, isActive, toAxis } from './axis.ts';
 import type { Rng } from './rng.ts';
 import type { Dimension, Space } from './space.ts';
 
-export interface Completed {
+interface Completed {
   params: Params;
   /** What is wrong, if anything; `params` is then of no use. */
   problem?: string;

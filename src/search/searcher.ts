@@ -8,7 +8,7 @@ import type { Notes, Observation, Point, Proposal, Proposals, SamplerInput } fro
 import { createSampler } from './samplers.ts';
 import type { Space } from './space.ts';
 
-export interface SearchSetup {
+interface SearchSetup {
   space: Space;
   algorithm: string;
   options: object;

@@ -49,7 +49,7 @@ async function readConfig({ config }: Sections, base: string, problems: Problems
 }
 
 /** Resolves links in as much of the path as exists, so that one study has one path. */
-export async function canonicalPath(path: string): Promise<string> {
+async function canonicalPath(path: string): Promise<string> {
   return (await ifPresent(realpath(path))) ?? join(await canonicalPath(dirname(path)), basename(path));
 }
 

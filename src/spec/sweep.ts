@@ -14,7 +14,7 @@ const LONGEST_NAME = 60;
 const SCRIPT = /\.(py|sh|bash|[cm]?js|ts|jl|r|rb|pl|lua|m)$/i;
 
 /** A study that is described on the command line. */
-export interface Sweep {
+interface Sweep {
   /** Each a name and then its values, as typed. */
   axes: string[][];
   command: string[];

@@ -4,7 +4,7 @@ import type { Gpu, Machine } from './site.ts';
 import type { StudyState } from './state.ts';
 import { attemptInFlight, type Grant } from './trial.ts';
 
-export function suitableGpus(machine: Machine, { gpuType = '', gpuMemoryMb = 0 }: Resources): Gpu[] {
+function suitableGpus(machine: Machine, { gpuType = '', gpuMemoryMb = 0 }: Resources): Gpu[] {
   // A card sold as 16 GB reports a little less.
   const isRoomy = (gpu: Gpu): boolean => gpu.memoryMb >= gpuMemoryMb * 0.92;
   return machine.gpus.filter((gpu) => gpu.name.toLowerCase().includes(gpuType.toLowerCase()) && isRoomy(gpu));

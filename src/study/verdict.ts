@@ -5,7 +5,7 @@ import type { Objective } from './objective.ts';
 import type { Attempt, Ending, Trial } from './trial.ts';
 import type { Evidence, ExitRecord, Reports } from './witnesses.ts';
 
-export const CHECKPOINT_EXIT_CODE = 75;
+const CHECKPOINT_EXIT_CODE = 75;
 
 type Finding = Pick<Verdict, 'outcome' | 'cause' | 'excused'>;
 

@@ -10,14 +10,14 @@ import { type Params, paramsKey } from '../values/params.ts';
 export type SearchPlan = Pick<Plan, 'space' | 'search' | 'objective' | 'base'>;
 
 /** How far a search has come, in trials. */
-export type SearchProgress = Pick<StudyState, 'issued' | 'added' | 'cursor' | 'earlierGrids'> & { budget: number };
+type SearchProgress = Pick<StudyState, 'issued' | 'added' | 'cursor' | 'earlierGrids'> & { budget: number };
 
 export const NO_PROGRESS = { issued: 0, added: 0, cursor: 0, earlierGrids: [] };
 
-export type NextPoints = Suggested & { cursor?: number };
+type NextPoints = Suggested & { cursor?: number };
 
 /** An algorithm that goes by the points so far. */
-export interface Listener {
+interface Listener {
   note(record: PointRecord): void;
   suggest(request: SuggestRequest): Suggested | Promise<Suggested>;
 }

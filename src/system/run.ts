@@ -8,7 +8,7 @@ import type { Variables } from './programs.ts';
 /** A string holds no more. A program that prints on finds its output closed, and fails. */
 const MOST_BYTES = 500 * 2 ** 20;
 
-export interface RunOptions {
+interface RunOptions {
   /** The whole environment. */
   variables: Variables;
   timeoutMs: number;

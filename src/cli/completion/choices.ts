@@ -1,6 +1,6 @@
 import type { Argument, Command, Option } from 'commander';
 
-export interface Choices {
+interface Choices {
   /** Each with what it means, if that needs saying. */
   words: [word: string, meaning?: string][];
   /** Whether the shell should offer paths when no word fits. */

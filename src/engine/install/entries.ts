@@ -32,7 +32,7 @@ export function scrontabEntry(launcher: string, tag: string, options: string[]):
   return [['#SCRON', ...options, `--job-name=${tag}`].join(' '), `*/5 * * * * ${command(launcher, tag)}`];
 }
 
-export interface Units {
+interface Units {
   service: string;
   timer: string;
 }

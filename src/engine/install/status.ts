@@ -4,7 +4,7 @@ import { hasMark, jobRecords } from './job-record.ts';
 import type { Method } from './methods.ts';
 import { allInstallations, clusterInstallation, isOnCluster } from './record.ts';
 
-export interface InstallationStatus {
+interface InstallationStatus {
   installed: { method: Method; host: string }[];
   /** The engine's jobs, by their own account: the scheduler is not asked. */
   jobs: { job: string | null; state: 'submitted' | 'started' }[];

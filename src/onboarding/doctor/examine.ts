@@ -6,7 +6,7 @@ import { failed, failedBy, type Finding, warning } from './finding.ts';
 import { checkDirectory, checkHome, checkNode, checkRations, checkRedis, checkSurvival } from './machine-checks.ts';
 import { checkSite } from './site-checks.ts';
 
-export interface Examination {
+interface Examination {
   say: Say;
   /** Set to send a test job, which it can cancel. */
   submit?: () => AbortSignal;

@@ -14,7 +14,7 @@ import { starterSites } from './starter-sites.ts';
 import { missingArguments, starterSpec, type Surroundings } from './starter-spec.ts';
 
 /** What `init --json` prints. */
-export interface Started {
+interface Started {
   spec: string;
   site: string;
   script: string | null;

@@ -2,7 +2,7 @@ import type { Call, Sighting } from '../port.ts';
 import { elementOf, expandTasks } from './job-id.ts';
 
 /** A job, or those tasks of an array that are in one state. */
-export interface Row {
+interface Row {
   id: string;
   name: string;
   /** The letters, such as `qw`, `Rr` or `Eqw`. */

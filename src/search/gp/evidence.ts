@@ -3,13 +3,13 @@ import { fillMatrix, flatten, type Kernel, kernelGradient } from './kernel.ts';
 import { regress } from './posterior.ts';
 
 /** The derivatives of the misfit. Those by the kernel's numbers are by their logarithms. */
-export interface Slopes {
+interface Slopes {
   kernel: Kernel;
   noise: Float64Array;
   values: Float64Array;
 }
 
-export interface Misfit {
+interface Misfit {
   /** The negative log marginal likelihood, without its constant. */
   value: number;
   /** May be called once, before the next misfit is taken. */

@@ -10,7 +10,7 @@ export interface Group {
 
 export type Values<Name extends string> = Record<Name, Float64Array>;
 
-export type Cost<Name extends string> = (values: Values<Name>) => {
+type Cost<Name extends string> = (values: Values<Name>) => {
   value: number;
   gradient(): Record<Name, ArrayLike<number>>;
 };

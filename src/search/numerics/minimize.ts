@@ -8,7 +8,7 @@ export interface Box {
   high: Float64Array;
 }
 
-export interface Effort {
+interface Effort {
   evaluations: number;
   /** The length of the first step. */
   stride: number;

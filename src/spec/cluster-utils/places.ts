@@ -6,7 +6,7 @@ import { valueAt } from '../problems.ts';
 type Container = Table | Value[];
 
 /** Where a value was written. */
-export interface Place {
+interface Place {
   where(): string;
   /** How many imports away from the spec: 0 in the spec itself, and -1 on the command line. */
   distance: number;

@@ -17,7 +17,7 @@ interface Request {
 }
 
 /** A value for each text of the request; undefined for a literal that is none. */
-export type Evaluated = Record<'templates' | 'literals', (Value | undefined)[]>;
+type Evaluated = Record<'templates' | 'literals', (Value | undefined)[]>;
 
 /** Asks a real Python, if there is anything to ask. `where` is the first thing that needs it. */
 export async function evaluate(request: Request, where: string, variables: Variables): Promise<Evaluated> {

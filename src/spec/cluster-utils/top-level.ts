@@ -46,7 +46,7 @@ const KEYS_OF_MODE = {
   },
 };
 
-export type Mode = keyof typeof KEYS_OF_MODE;
+type Mode = keyof typeof KEYS_OF_MODE;
 export type TopLevel = Section<
   typeof COMMON_KEYS & (typeof KEYS_OF_MODE)['grid'] & (typeof KEYS_OF_MODE)['optimization']
 >;

@@ -22,7 +22,7 @@ import {
 } from './given-points.ts';
 import { optionsSchema } from './options.ts';
 
-export type SearchParts = Pick<Plan, 'space' | 'objective' | 'search' | 'budget'> & {
+type SearchParts = Pick<Plan, 'space' | 'objective' | 'search' | 'budget'> & {
   /** Every parameter that a trial may have, those that the algorithm adds included. */
   declared: Declared[];
   /** The points of `first` and of a list, now whole. */

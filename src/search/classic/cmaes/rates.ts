@@ -1,7 +1,7 @@
 import { sum } from '../../../values/collections.ts';
 
 /** Named as in Hansen's tutorial; `mass` is its effective number of parents. */
-export type Rates = Record<'mass' | 'c1' | 'cMu' | 'cC' | 'cSigma' | 'damping', number> & { weights: number[] };
+type Rates = Record<'mass' | 'c1' | 'cMu' | 'cC' | 'cSigma' | 'damping', number> & { weights: number[] };
 
 const massOf = (weights: number[]): number => sum(weights) ** 2 / sum(weights.map((weight) => weight ** 2));
 
