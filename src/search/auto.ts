@@ -1,3 +1,4 @@
+import { freePositions } from './axis.ts';
 import { gp } from './gp/gp.ts';
 import { defineSampler } from './sampler.ts';
 import { tpe } from './tpe/tpe.ts';
@@ -12,7 +13,7 @@ const TPE_EVERY = 3;
 
 /** `gp` with models of a size that keeps suggestions quick, joined by `tpe` once they hold little of the history. */
 export const auto = defineSampler({}, (setup) => {
-  const width = setup.axes.filter(({ size }) => size > 1).length * setup.goals;
+  const width = freePositions(setup.axes).length * setup.goals;
   const max_points = Math.max(FEWEST_POINTS, Math.min(MOST_POINTS, Math.floor(Math.sqrt(MOST_WORK / width))));
   const modelled = gp({ ...setup, options: { max_points } });
   const estimated = tpe({ ...setup, options: {} });

@@ -24,6 +24,8 @@ export interface Axis {
 
 const clamp = (value: number, low: number, high: number): number => Math.min(high, Math.max(low, value));
 
+export const clampUnit = (unit: number): number => clamp(unit, 0, 1);
+
 /** Gives each numbered value an equal share of the unit interval. */
 function evenAxis(axis: Omit<Axis, 'fromUnit' | 'toUnit'>): Axis {
   return {
@@ -169,6 +171,11 @@ export function pointAt(axes: Axis[], unit: ArrayLike<number>): Params {
 export function unitOf(axes: Axis[], params: Params): Float64Array {
   return Float64Array.from(axes, (axis) => {
     const values = valuesOn(axis, params);
-    return values ? clamp(axis.toUnit(values), 0, 1) : NaN;
+    return values ? clampUnit(axis.toUnit(values)) : NaN;
   });
+}
+
+/** The positions of the axes that are not fixed. */
+export function freePositions(axes: Axis[]): number[] {
+  return axes.flatMap((axis, position) => (axis.size > 1 ? [position] : []));
 }

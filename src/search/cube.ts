@@ -1,5 +1,5 @@
 import type { Params } from '../values/params.ts';
-import { assign, type Axis, isActive, pointAt } from './axis.ts';
+import { assign, type Axis, clampUnit, freePositions, isActive, pointAt } from './axis.ts';
 import type { Point } from './sampler.ts';
 
 /** With more values than this, an axis counts as continuous until a point is turned into parameters. */
@@ -79,7 +79,7 @@ export class Cube {
   private readonly located = new WeakMap<Float64Array, Float64Array>();
 
   constructor(private readonly axes: Axis[]) {
-    this.sides = axes.flatMap((axis, position) => (axis.size > 1 ? [new Side(axis, position)] : []));
+    this.sides = freePositions(axes).map((position) => new Side(axes[position]!, position));
     for (const { when = {} } of axes) {
       const tests = Object.entries(when).map(([name, allowed]) => this.testOf(name, { [name]: allowed }));
       this.activity.push((x) => tests.every((test) => test(x)));
@@ -111,7 +111,7 @@ export class Cube {
   snap(x: Float64Array): Float64Array {
     for (let j = 0; j < x.length; j++) {
       const side = this.sides[j]!;
-      x[j] = side.at(this.isActive(x, j) ? Math.min(1, Math.max(0, side.unitOf(x[j]!))) : NaN);
+      x[j] = side.at(this.isActive(x, j) ? clampUnit(side.unitOf(x[j]!)) : NaN);
     }
     return x;
   }

@@ -29,3 +29,10 @@ export function normalDraw(rng: Rng): number {
 export function trialSeed(studySeed: number, repeat: number): number {
   return hash32([studySeed, repeat]) >>> 1;
 }
+
+export const pickOne = <T>(items: readonly T[], rng: Rng): T => items[Math.floor(rng() * items.length)]!;
+
+export function shuffled<T>(items: T[], rng: Rng): T[] {
+  const keyed = items.map((item) => ({ item, key: rng() }));
+  return keyed.sort((a, b) => a.key - b.key).map(({ item }) => item);
+}

@@ -1,12 +1,12 @@
 import { groupBy, sum, unique } from '../../values/collections.ts';
 import { Numeral } from '../../values/numeral.ts';
 import { type Literal, type Params, paramsKey } from '../../values/params.ts';
-import { type Axis, buildPoint } from '../axis.ts';
+import { type Axis, buildPoint, clampUnit } from '../axis.ts';
 import { FLAG, type OptionsOf, whole } from '../options.ts';
 import { bestFirst, type Success, successesOf } from '../ranking.ts';
-import { normalDraw, type Rng } from '../rng.ts';
+import { normalDraw, pickOne, type Rng } from '../rng.ts';
 import { defineSampler } from '../sampler.ts';
-import { clampUnit, copyOf, pickOne, TRIES } from './moves.ts';
+import { copyOf, TRIES } from './moves.ts';
 
 const SMALLEST_ELITE = 5;
 const MOMENTUM = 3;

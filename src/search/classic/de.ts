@@ -1,9 +1,9 @@
-import { pointAt } from '../axis.ts';
+import { freePositions, pointAt } from '../axis.ts';
 import { between, whole } from '../options.ts';
-import type { Rng } from '../rng.ts';
+import { pickOne, type Rng, shuffled } from '../rng.ts';
 import { defineSampler } from '../sampler.ts';
 import { frontOf } from './leader.ts';
-import { freePositions, pickOne, reflect, shuffled, TRIES } from './moves.ts';
+import { reflect, TRIES } from './moves.ts';
 import { populationOf } from './population.ts';
 
 const OPTIONS = {

@@ -1,8 +1,9 @@
 import { buildPoint } from '../axis.ts';
 import { between, whole } from '../options.ts';
 import { bestFirst, successesOf } from '../ranking.ts';
+import { pickOne } from '../rng.ts';
 import { defineSampler } from '../sampler.ts';
-import { heldValues, pickOne, TRIES } from './moves.ts';
+import { heldValues, TRIES } from './moves.ts';
 
 const OPTIONS = { mutation_rate: between(0, 1), startup_trials: whole(1) };
 

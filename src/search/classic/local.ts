@@ -1,10 +1,10 @@
 import type { Literal, Params } from '../../values/params.ts';
 import { type Axis, buildPoint, pointAt, valuesOn } from '../axis.ts';
 import { FACTORS } from '../options.ts';
-import type { Rng } from '../rng.ts';
+import { type Rng, shuffled } from '../rng.ts';
 import { defineSampler, type Proposal } from '../sampler.ts';
 import { frontOf } from './leader.ts';
-import { heldValues, scaled, shuffled, stepped } from './moves.ts';
+import { heldValues, scaled, stepped } from './moves.ts';
 
 const OPTIONS = { factors: FACTORS };
 

@@ -1,28 +1,14 @@
 import { Numeral } from '../../values/numeral.ts';
 import type { Literal, Params } from '../../values/params.ts';
-import { type Axis, buildPoint, valuesOn } from '../axis.ts';
+import { type Axis, buildPoint, clampUnit, valuesOn } from '../axis.ts';
 import type { Rng } from '../rng.ts';
 import type { Point } from '../sampler.ts';
 
 /** How many candidates an algorithm offers before it leaves the choice of an untried point to chance. */
 export const TRIES = 30;
 
-export const clampUnit = (unit: number): number => Math.min(1, Math.max(0, unit));
-
 /** Folds a number back into 0 to 1, as between two mirrors. */
 export const reflect = (unit: number): number => Math.abs(unit - 2 * Math.round(unit / 2));
-
-export const pickOne = <T>(items: readonly T[], rng: Rng): T => items[Math.floor(rng() * items.length)]!;
-
-export function shuffled<T>(items: T[], rng: Rng): T[] {
-  const keyed = items.map((item) => ({ item, key: rng() }));
-  return keyed.sort((a, b) => a.key - b.key).map(({ item }) => item);
-}
-
-/** The positions of the axes that are not fixed. */
-export function freePositions(axes: Axis[]): number[] {
-  return axes.flatMap((axis, position) => (axis.size > 1 ? [position] : []));
-}
 
 /** A point's very values on an axis; the nearest if they lie outside it; undefined if it has none. */
 export function heldValues(axis: Axis, params: Params): Literal[] | undefined {

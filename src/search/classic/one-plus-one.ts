@@ -1,9 +1,9 @@
-import { buildPoint, pointAt } from '../axis.ts';
+import { buildPoint, freePositions, pointAt } from '../axis.ts';
 import { between } from '../options.ts';
-import { normalDraw } from '../rng.ts';
+import { normalDraw, pickOne } from '../rng.ts';
 import { defineSampler } from '../sampler.ts';
 import { frontOf } from './leader.ts';
-import { freePositions, heldValues, pickOne, reflect, stepped, TRIES } from './moves.ts';
+import { heldValues, reflect, stepped, TRIES } from './moves.ts';
 
 /** Four failures undo one success, so the step size is steady when a fifth of the children win. */
 const GROWTH = 2;

@@ -2,10 +2,10 @@ import type { Literal, Params } from '../../values/params.ts';
 import { anyPoints, extended } from '../any-points.ts';
 import { type Axis, buildPoint, valuesOn } from '../axis.ts';
 import { between, FACTORS, type OptionsOf, TEXTS, whole } from '../options.ts';
-import type { Rng } from '../rng.ts';
+import { pickOne, type Rng } from '../rng.ts';
 import { defineSampler, type Point, type Proposal, type SamplerInput } from '../sampler.ts';
 import { heirsOf, isOwn, warmStarts } from './lineage.ts';
-import { heldValues, pickOne, scaled, stepped } from './moves.ts';
+import { heldValues, scaled, stepped } from './moves.ts';
 
 const OPTIONS = {
   population: whole(2),

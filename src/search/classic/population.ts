@@ -1,8 +1,8 @@
 import { groupBy } from '../../values/collections.ts';
 import type { Success } from '../ranking.ts';
+import { pickOne } from '../rng.ts';
 import type { SamplerInput } from '../sampler.ts';
 import { frontOf } from './leader.ts';
-import { pickOne } from './moves.ts';
 
 interface Population {
   /** The best point of the seat whose turn it is. */

@@ -1,8 +1,9 @@
-import { pointAt } from '../axis.ts';
+import { clampUnit, freePositions, pointAt } from '../axis.ts';
 import { between, whole } from '../options.ts';
+import { pickOne } from '../rng.ts';
 import { defineSampler } from '../sampler.ts';
 import { frontOf } from './leader.ts';
-import { brief, clampUnit, freePositions, pickOne, positionOf, TRIES } from './moves.ts';
+import { brief, positionOf, TRIES } from './moves.ts';
 import { populationOf } from './population.ts';
 
 const OPTIONS = { population: whole(2), inertia: between(0, 1), own_pull: between(0, 4), swarm_pull: between(0, 4) };

@@ -1,5 +1,5 @@
 import { paretoFronts } from '../ranking.ts';
-import type { Rng } from '../rng.ts';
+import { pickOne, type Rng, shuffled } from '../rng.ts';
 import { improvement, type Merit } from './acquisition.ts';
 import type { Posterior } from './posterior.ts';
 
@@ -9,9 +9,8 @@ const MARGIN = 0.15;
 
 /** Raises a point of the front in one objective after the other, until any more would let another dominate it. */
 function cornerFrom(front: number[][], limits: number[], rng: Rng): number[] {
-  const corner = [...front[Math.floor(rng() * front.length)]!];
-  const order = corner.map((_, goal) => ({ goal, turn: rng() })).sort((a, b) => a.turn - b.turn);
-  for (const { goal } of order) {
+  const corner = [...pickOne(front, rng)];
+  for (const goal of shuffled([...corner.keys()], rng)) {
     const blockers = front.filter((losses) => losses.every((loss, other) => other === goal || loss < corner[other]!));
     corner[goal] = Math.min(limits[goal]!, ...blockers.map((losses) => losses[goal]!));
   }

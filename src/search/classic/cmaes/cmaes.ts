@@ -1,11 +1,11 @@
 import { anyPoints } from '../../any-points.ts';
-import { pointAt } from '../../axis.ts';
+import { clampUnit, freePositions, pointAt } from '../../axis.ts';
 import { between, whole } from '../../options.ts';
 import { bestFirst, successesOf } from '../../ranking.ts';
 import { normalDraw, type Rng } from '../../rng.ts';
 import { defineSampler, type Notes, type Observation, type Point, type SamplerInput } from '../../sampler.ts';
 import { frontOf } from '../leader.ts';
-import { brief, clampUnit, freePositions, positionOf, TRIES } from '../moves.ts';
+import { brief, positionOf, TRIES } from '../moves.ts';
 import { currentRun, type Run } from './run.ts';
 import { Strategy } from './strategy.ts';
 

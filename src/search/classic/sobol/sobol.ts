@@ -1,7 +1,6 @@
-import { pointAt } from '../../axis.ts';
+import { freePositions, pointAt } from '../../axis.ts';
 import { createRng, type Rng } from '../../rng.ts';
 import { defineSampler } from '../../sampler.ts';
-import { freePositions } from '../moves.ts';
 import { PACKED_DIRECTIONS } from './directions.ts';
 
 const BITS = 32;
