@@ -26,7 +26,7 @@ async function askHistory(
 
 export async function survey(connection: Connection, watched: Watched[]): Promise<Survey> {
   const result: Survey = { ok: true, sightings: [], userJobs: 0 };
-  const byCluster = watched.length > 0 ? groupBy(watched, ({ scope }) => scope) : [[undefined, []] as const];
+  const byCluster = watched.length > 0 ? groupBy(watched, ({ scope }) => scope) : [[undefined, watched] as const];
   for (const [cluster, attempts] of byCluster) {
     const reply = await connection.call(queueCall(cluster));
     if (reply.exitCode !== 0 || /slurm_load_jobs error/.test(reply.stderr)) {

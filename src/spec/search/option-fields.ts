@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { Option, OptionTable } from '../../search/options.ts';
 import { byShape, listOf, numeric, table, text, whole } from '../fields.ts';
 
