@@ -3,8 +3,8 @@ import { sum } from '../values/collections.ts';
 import type { Declared } from './params.ts';
 import type { Problems } from './problems.ts';
 
-/** The engine holds the values of every trial in flight. Linux allows one argument this much, too. */
-const LARGEST_POINT_KB = 128;
+/** The engine holds the values of every trial in flight. */
+const LARGEST_POINT_KB = 256;
 
 export function checkPointSize(declared: Declared[], problems: Problems): void {
   const sized = declared.map(({ path, dimension }) => ({ path, kb: dimension ? lengthOf(dimension) / 1024 : 0 }));

@@ -68,8 +68,10 @@ function nextRelease(lab) {
   const dist = join(lab.root, 'next');
   cpSync(join(inject('tools'), 'dist'), dist, { recursive: true });
   const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+  // The bundler breaks long lines, inside strings too.
+  const spelled = new RegExp([...version].map((sign) => `[${sign}]`).join('(?:\\\\\\n)*'), 'g');
   for (const name of readdirSync(dist).filter((each) => /\.(m?js|json)$/.test(each))) {
-    writeFileSync(join(dist, name), readFileSync(join(dist, name), 'utf8').replaceAll(version, '99.0.0'));
+    writeFileSync(join(dist, name), readFileSync(join(dist, name), 'utf8').replaceAll(spelled, '99.0.0'));
   }
   return dist;
 }

@@ -143,7 +143,7 @@ trials: 3
     [{ params: { a: 1, 'a.b': 2 } }, 'cannot both have a value'],
     [{ params: { trial: 1 } }, 'built-in placeholder'],
     [{ params: { a: { values: [1], when: { b: 1 } }, b: { values: [1], when: { a: 1 } } } }, 'depends on itself'],
-    [{ params: { x: [1, 2], words: 'a'.repeat(140_000) } }, "a trial's values take 137 KB, and the limit is 128 KB"],
+    [{ params: { x: [1, 2], words: 'a'.repeat(270_000) } }, "a trial's values take 264 KB, and the limit is 256 KB"],
     [{ params: { x: { low: 0, high: 1e9, type: 'int' } } }, 'more than 10,000,000 points'],
     [{ search: { algorithm: 'tpe', trials: 5 } }, 'learns from an `objective`'],
     [{ search: { algorithm: 'random' } }, 'search.trials: is missing'],
