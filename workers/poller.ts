@@ -17,7 +17,7 @@ import { EarlyStopper } from './early-stopper.ts';
 import { conclude, investigate } from './examine.ts';
 import { sitesToPoll, surveyOnce } from './survey.ts';
 
-/** Bells that ring together are answered together, and at leisure while slots have other trials to go on with. */
+/** Bells that ring together are answered together, and at leisure while plenty of other trials are under way. */
 const GATHER_MS = 1;
 const LEISURE_MS = 200;
 const PLENTY = 100;
@@ -34,6 +34,11 @@ function needsScheduler(trial: Trial): boolean {
   const { halt, state } = trial;
   if (halt === undefined || halt === 'stop' || openAttempt(trial)?.pool !== undefined) return false;
   return halt === 'cancel' || state !== 'running';
+}
+
+/** Plain local jobs start only when the engine has seen room for them; a scheduler and slots have their own queues. */
+function isAtLeisure({ live, pools, plan }: StudyState): boolean {
+  return live.size > PLENTY && (pools.length > 0 || !plan.site.machine);
 }
 
 /** What the poller remembers of a study between ticks. */
@@ -152,7 +157,7 @@ export class Poller implements RoleWorker {
       const onChange = (_event: string, name: string | null): void => {
         // Removing a bell is a change too, and a start can wait for the tick.
         if (timer || !name?.endsWith('.end') || !existsSync(join(layout.inbox, name))) return;
-        timer = setTimeout(wake, state.pools.length > 0 && state.live.size > PLENTY ? LEISURE_MS : GATHER_MS);
+        timer = setTimeout(wake, isAtLeisure(state) ? LEISURE_MS : GATHER_MS);
       };
       return watch(layout.inbox, { persistent: false }, onChange).on('error', () => {});
     } catch {

@@ -1,7 +1,7 @@
 import { readIdentity } from '../directory/identity.ts';
 import { Ledger } from '../directory/ledger.ts';
 import { StudyqError } from '../errors.ts';
-import { ROWS_HEADING } from '../job/script.ts';
+import { scriptExcerpt } from '../job/script.ts';
 import type { DryRun } from '../operations/dry-run.ts';
 import { revise } from '../operations/revise.ts';
 import { missingProgram } from '../schedulers/connection.ts';
@@ -19,9 +19,6 @@ export function dryRunLines(run: DryRun): string[] {
   const shown = run.params
     .slice(0, POINTS_SHOWN)
     .map((params, trial) => `  ${trial}: ${showParams(params) || 'no parameters'}`);
-  // The rest of the script is the same for every job.
-  const [head = ''] = run.script.split(/^# Sets sq_ms/m);
-  const rows = run.script.slice(run.script.lastIndexOf(ROWS_HEADING)).trimEnd().split('\n');
   return [
     `${run.study} would run ${plural(run.trials, 'trial')} on ${run.site}, in ${showPath(run.directory)}:`,
     ...shown,
@@ -30,9 +27,7 @@ export function dryRunLines(run: DryRun): string[] {
     `\nThe first submission:\n  ${quoteAll(run.submit)}`,
     ...(run.submit_input?.trimEnd().split('\n') ?? []).map((line) => `    ${line}`),
     '\nIts job script, shortened; --json has all of it.',
-    ...[...head.trimEnd().split('\n'), '...', ...rows.slice(0, 3), ...(rows.length > 3 ? ['...'] : [])].map(
-      (line) => `  ${line}`,
-    ),
+    ...scriptExcerpt(run.script).map((line) => `  ${line}`),
   ];
 }
 

@@ -12,7 +12,8 @@ import supervise from './node/supervise.sh?raw';
 import watch from './node/watch.sh?raw';
 
 export const NODE_CODE = {
-  job: [claim, environment, processes, watch, supervise, ranks],
+  job: [claim, environment, processes, watch, supervise],
+  ranks,
   allocation: [share, spawner, slot, allocation],
   main,
 };

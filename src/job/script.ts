@@ -1,11 +1,13 @@
 import { Layout } from '../directory/layout.ts';
 import { leadOf, type Submission } from '../schedulers/submission.ts';
+import { hasRanks } from '../study/resources.ts';
 import { heartbeatMs, nodePath } from '../study/site.ts';
 import { quoteAll } from '../template/quote.ts';
 import { NODE_CODE, poolName } from './node-code.ts';
 import { assignments, commandSettings, rowsOf } from './settings.ts';
 
-export const ROWS_HEADING = '# A row for each element: where its files are, and what it runs.';
+const CODE_HEADING = '# From here to the rows, every job has the same code.';
+const ROWS_HEADING = '# A row for each element: where its files are, and what it runs.';
 
 const SHORTEST_IDLE_MS = 5000;
 /** A local slot makes way this often, so that other studies get their share of the machine. */
@@ -51,16 +53,30 @@ function allocationSettings({ plan: { site }, resources, allocation }: Submissio
 
 /** The whole node side of a submission in one bash file. `schedulerPart` defines `sq_identify`. */
 export function buildScript(submission: Submission, schedulerPart: string): string {
-  const parts = [...NODE_CODE.job, ...(submission.allocation ? NODE_CODE.allocation : [])];
+  const { resources, allocation } = submission;
+  const spreads = hasRanks(resources) || (resources.nodes ?? 1) > 1;
+  const parts = [...NODE_CODE.job, ...(spreads ? [NODE_CODE.ranks] : []), ...(allocation ? NODE_CODE.allocation : [])];
   const head = [
     '#!/bin/bash',
     '# A studyq job. Each element claims its attempt first, so running this again runs nothing twice.',
     ...jobSettings(submission),
     ...allocationSettings(submission),
     ...commandSettings(submission),
-    ...[...parts, schedulerPart, NODE_CODE.main].map((part) => part.replaceAll(/^ *# shellcheck .*\n/gm, '').trimEnd()),
+    CODE_HEADING,
+    ...[...parts, schedulerPart, NODE_CODE.main].map((part) => part.replaceAll(/^ *(# .*)?\n/gm, '').trimEnd()),
   ].join('\n');
   // The three lines that follow it count too.
   const firstRow = head.split('\n').length + 3;
-  return [head, `sq_main ${firstRow} "$@"`, 'exit', ROWS_HEADING, ...rowsOf(submission), ''].join('\n');
+  const rows = rowsOf(submission).map((row) => `# ${row}`);
+  return [head, `sq_main ${firstRow} "$@"`, 'exit', ROWS_HEADING, ...rows, ''].join('\n');
+}
+
+/** What sets a script apart from others: its settings and its first rows. */
+export function scriptExcerpt(script: string): string[] {
+  const settings = script.slice(0, script.lastIndexOf(`\n${CODE_HEADING}\n`)).split('\n');
+  const rows = script
+    .slice(script.lastIndexOf(`\n${ROWS_HEADING}\n`))
+    .trim()
+    .split('\n');
+  return [...settings, '...', ...rows.slice(0, 3), ...(rows.length > 3 ? ['...'] : [])];
 }

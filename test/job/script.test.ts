@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -41,11 +41,16 @@ async function job(command, { uid, ...resources } = {}) {
       .split(' ')
       .map((pid) => identify(Number(pid)));
   };
-  return { layout, files: layout.attempt(0, 1), read, start, started };
+  return { layout, script: requestOf(submission).script, files: layout.attempt(0, 1), read, start, started };
 }
 
 const exitOf = async (child) => child.exitCode ?? (await once(child, 'exit'))[0];
 const LINGER = 'setsid sleep 600 & a=$!; sleep 600 & echo $$ $a $! > pids';
+
+test('a script is valid bash to its end, as a site that checks scripts would ask', async () => {
+  const { script } = await job(['echo', 'a (b)']);
+  expect(spawnSync('bash', ['-n', script], { encoding: 'utf8' })).toMatchObject({ status: 0, stderr: '' });
+});
 
 test.concurrent('F01: of many twins that start at once, one runs the command', async () => {
   const { files, read, start } = await job(SIGN);

@@ -15,7 +15,7 @@ export function readRow(study: string, row: string) {
 /** What a run of the job script learns from the text that the real submitter wrote. */
 function readScript(script: string, index: number) {
   const setting = settingIn(script);
-  const row = script.slice(script.indexOf('\nexit\n#')).split('\n')[3 + index] ?? '';
+  const row = script.slice(script.indexOf('\nexit\n#')).split('\n')[3 + index]?.slice(2) ?? '';
   const study = setting('study');
   const shared = { study, token: setting('token'), lead: setting('lead'), beatMs: Number(setting('heartbeat_ms')) };
   return { ...shared, ...readRow(study, row) };

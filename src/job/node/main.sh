@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
-# The rows follow the script's last command, so that bash need not parse a thousand of them.
+# The rows are comments after the script's last command, so that bash need not parse a thousand of them.
 sq_select() {
   local row=()
   mapfile -t -s $((sq_first_row + $1)) -n 1 row <"$sq_script"
@@ -8,6 +8,7 @@ sq_select() {
     echo "studyq: this job has no element $1" >&2
     exit 1
   fi
+  row[0]=${row[0]#'# '}
   sq_name_files "${row[0]%% *}"
   eval "${row[0]#* }"
 }

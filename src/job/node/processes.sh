@@ -42,14 +42,17 @@ sq_is_alive() {
 
 # Searching all processes would cost more than a short command did. What it started has one of the few pids since its own.
 sq_may_have_leftovers() {
-  local pid last=0 text
+  local pid last=0 text='' files=()
   ! kill -0 -- "-$sq_child" || return 0
   read -r _ _ _ _ last </proc/loadavg
   ((sq_ms - sq_started_ms < 5000 && last >= sq_child && last - sq_child < 200)) || return 0
-  for ((pid = sq_child + 1; pid <= last; pid++)); do
-    [[ -O /proc/$pid ]] || continue
-    text=''
-    read -r -N 9999999 text <"/proc/$pid/environ"
+  for ((pid = sq_child + 1; pid <= last; pid++)); do [[ ! -O /proc/$pid ]] || files+=("/proc/$pid/environ"); done
+  if ((${#files[@]} > 3)); then
+    grep -qszxF "$sq_mark=1" "${files[@]}"
+    return
+  fi
+  for pid in "${files[@]}"; do
+    read -r -N 9999999 text <"$pid"
     [[ $text != *"$sq_mark=1"* ]] || return 0
   done
   return 1

@@ -46,12 +46,10 @@ sq_watchdog() {
 # When a signal comes just as the command exits, bash's `wait` loses the status and hangs, and schedulers do signal both
 # at once. So this naps, and waits only for the dead.
 sq_await_command() {
-  local naps=0 nap=0.003 warning
+  local naps=0 pauses=(0.005 0.02 0.05 0.2) warning
   while kill -0 "$sq_child" 2>/dev/null; do
-    ((++naps == 20)) && nap=0.02
-    ((naps == 200)) && nap=0.2
-    ((naps % 20)) || sq_is_alive "$sq_child" || break
-    sq_nap "$nap" "$1"
+    ((++naps % 20)) || sq_is_alive "$sq_child" || break
+    sq_nap "${pauses[naps < 3 ? naps - 1 : naps < 100 ? 2 : 3]}" "$1"
     warning=$sq_warning
     [[ -n $warning ]] || continue
     sq_warning=''
