@@ -23,7 +23,7 @@ export async function stopThisHost(): Promise<void> {
 }
 
 /** Ends the engine on every host, and says whether there was one. Jobs run on, and so do workers started by hand. */
-export async function stopEngine(say: Say = () => {}): Promise<boolean> {
+export async function stopEngine(say: Say): Promise<boolean> {
   const wasHere = processesOf(await readEngineRecord()).length > 0;
   if (outsideRedisUrl()) return stopThisHost().then(() => wasHere);
   const wasRunning = wasHere || (await supervisorsElsewhere()).length > 0;

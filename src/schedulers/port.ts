@@ -98,7 +98,7 @@ export interface Scheduler {
   /** Variables that select one installation among several. */
   locatingVariables: string[];
   options: Record<string, SchedulerOption>;
-  defaults?: Partial<Pick<Site, 'maxArray' | 'pollIntervalMs' | 'graceMs'>>;
+  defaults?: Partial<Pick<Site, 'pollIntervalMs' | 'graceMs'>>;
   /**
    * Bash that defines `sq_identify`, which sets `sq_job` (as `Sighting.job` spells it), `sq_index` (from 0) and
    * `sq_host`. A scheduler that spans nodes also redefines the functions at the top of `job/node/ranks.sh`.

@@ -85,7 +85,7 @@ function withDefaults(name: string, scheduler: string, entry: ResolvedEntry, var
     scheduler,
     key: siteKey(name, scheduler, entry, variables),
     maxJobs: entry.max_jobs ?? 1000,
-    maxArray: Math.max(1, entry.max_array ?? defaults?.maxArray ?? 1000),
+    maxArray: Math.max(1, entry.max_array ?? 1000),
     pollIntervalMs: entry.poll_interval ?? defaults?.pollIntervalMs ?? 30_000,
     commandTimeoutMs: entry.command_timeout ?? 60_000,
     graceMs: entry.grace ?? defaults?.graceMs ?? 5 * 60_000,

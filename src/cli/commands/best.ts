@@ -1,13 +1,12 @@
-import { reviveEngine } from '../../engine/revive.ts';
 import { StudyqError } from '../../errors.ts';
-import { mentionNewer, openStudy } from '../../operations/find.ts';
 import { type BestView, bestView } from '../../results/best.ts';
 import type { TrialView } from '../../results/views.ts';
 import { addedNames, type Plan, repeatsOf, variedNames } from '../../study/plan.ts';
 import { plural } from '../../values/collections.ts';
 import { literalText } from '../../values/params.ts';
 import { showParam, showScore, showSpread } from '../describe.ts';
-import { answer, type JsonOption, say, showPath, table } from '../output.ts';
+import { openToShow } from '../given-study.ts';
+import { answer, type JsonOption, showPath, table } from '../output.ts';
 import { visible } from '../terminal-text.ts';
 
 const indent = (line: string): string => `  ${line}`;
@@ -41,10 +40,8 @@ function bestLines(plan: Plan, view: BestView): string[] {
 }
 
 export async function bestCommand(study: string, options: JsonOption): Promise<void> {
-  const ledger = await openStudy(study);
+  const ledger = await openToShow(study);
   const { plan, best, stage, settled } = ledger.state;
-  await mentionNewer(ledger.layout.root, say);
-  await reviveEngine(say);
   if (plan.objective.goals.length === 0) {
     const hint = '`studyq trials` shows them all.';
     throw new StudyqError('refused', 'This study has no `objective`, so no trial is best.', hint);

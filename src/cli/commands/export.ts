@@ -1,10 +1,9 @@
 import { resolve } from 'node:path';
-import { reviveEngine } from '../../engine/revive.ts';
 import { StudyqError } from '../../errors.ts';
 import { exportToFile, formatOfFile, type RowKind, tableOfStudy } from '../../operations/export.ts';
-import { mentionNewer, openStudy } from '../../operations/find.ts';
 import { type TableFormat, textOf } from '../../results/table.ts';
 import { plural } from '../../values/collections.ts';
+import { openToShow } from '../given-study.ts';
 import { type JsonOption, printJson, say, write } from '../output.ts';
 import { clean, inertJson } from '../terminal-text.ts';
 
@@ -20,9 +19,7 @@ export async function exportCommand(study: string, { output = '-', format, rows,
   if (isPrinted && json && format !== 'json') {
     throw new StudyqError('usage', `--json and --format ${format} both want standard output.`, 'Add --output FILE.');
   }
-  const ledger = await openStudy(study);
-  await mentionNewer(ledger.layout.root, say);
-  await reviveEngine(say);
+  const ledger = await openToShow(study);
   if (isPrinted) {
     const inert = format === 'csv' ? (text: string): string => clean(text.replaceAll('\r\n', '\n')) : inertJson;
     const show = process.stdout.isTTY ? inert : String;

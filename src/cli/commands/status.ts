@@ -1,8 +1,7 @@
-import { reviveEngine } from '../../engine/revive.ts';
-import { mentionNewer, openStudy } from '../../operations/find.ts';
 import { listStudies } from '../../operations/list.ts';
 import { type StatusView, statusView } from '../../results/status.ts';
 import { showCounts, showScore, statusLines } from '../describe.ts';
+import { openToShow } from '../given-study.ts';
 import { answer, type JsonOption, say, showPath, table } from '../output.ts';
 
 function listLines(views: StatusView[]): string[] {
@@ -25,8 +24,6 @@ export async function listCommand(options: JsonOption): Promise<void> {
 
 export async function statusCommand(study: string | undefined, options: JsonOption): Promise<void> {
   if (study === undefined) return listCommand(options);
-  const view = await statusView(await openStudy(study));
-  await mentionNewer(view.directory, say);
-  await reviveEngine(say);
+  const view = await statusView(await openToShow(study));
   answer(options, view, () => statusLines(view));
 }

@@ -1,10 +1,9 @@
 import type { Ledger } from '../../directory/ledger.ts';
-import { reviveEngine } from '../../engine/revive.ts';
-import { mentionNewer, openStudy } from '../../operations/find.ts';
 import { exitCodeOf, hasComeToRest, waitUntil } from '../../operations/wait.ts';
 import { statusView } from '../../results/status.ts';
 import { quote } from '../../template/quote.ts';
 import { statusLines } from '../describe.ts';
+import { openToShow } from '../given-study.ts';
 import { INTERRUPTED } from '../interrupt.ts';
 import { answer, type JsonOption, say, showPath } from '../output.ts';
 import { Progress } from '../progress.ts';
@@ -31,8 +30,6 @@ export async function followStudy(ledger: Ledger, options: JsonOption): Promise<
 }
 
 export async function waitCommand(study: string, options: JsonOption): Promise<void> {
-  const ledger = await openStudy(study);
-  await mentionNewer(ledger.layout.root, say);
-  await reviveEngine(say);
+  const ledger = await openToShow(study);
   await followStudy(ledger, options);
 }

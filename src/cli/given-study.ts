@@ -1,0 +1,12 @@
+import type { Ledger } from '../directory/ledger.ts';
+import { reviveEngine } from '../engine/revive.ts';
+import { mentionNewer, openStudy } from '../operations/find.ts';
+import { say } from './output.ts';
+
+/** Opens the study whose results a command shows, and brings the engine back if studies need one. */
+export async function openToShow(given: string): Promise<Ledger> {
+  const ledger = await openStudy(given);
+  await mentionNewer(ledger.layout.root, say);
+  await reviveEngine(say);
+  return ledger;
+}
