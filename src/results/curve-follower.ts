@@ -10,6 +10,7 @@ import type { TrialCurves } from './analysis/model.ts';
 import { ThinnedCurve } from './analysis/thinned-curve.ts';
 
 const MOST_METRICS = 8;
+const MOST_POINTS = 100;
 
 function plotted(value: Metric): number | null | undefined {
   if (typeof value === 'number') return Number(value.toPrecision(6));
@@ -29,7 +30,6 @@ export class CurveFollower {
   constructor(
     private readonly layout: Layout,
     private readonly plan: Pick<Plan, 'objective' | 'patterns'>,
-    private readonly mostPoints = 100,
   ) {}
 
   /** All that the trial has reported so far. One call must end before the next begins. */
@@ -75,6 +75,6 @@ export class CurveFollower {
     const { thinned, plan } = this;
     if (thinned.has(name)) return thinned.get(name);
     if (thinned.size >= MOST_METRICS && !plan.objective.goals.some(({ metric }) => metric === name)) return undefined;
-    return thinned.set(name, new ThinnedCurve(this.mostPoints)).get(name);
+    return thinned.set(name, new ThinnedCurve(MOST_POINTS)).get(name);
   }
 }
