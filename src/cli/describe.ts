@@ -12,6 +12,7 @@ import { showPath } from './output.ts';
 import { visible } from './terminal-text.ts';
 
 const LONGEST_CELL = 40;
+const IF_THE_SPEC = 'If the spec is at fault, correct and enqueue it; a changed command also needs --fresh.';
 
 function showMetric(value: Metric | undefined): string {
   return typeof value === 'number' && !Number.isInteger(value)
@@ -97,9 +98,7 @@ function waysOn({ study, counts, reason }: StatusView): string[] {
   return [
     `To carry on: studyq resume ${name}`,
     ...(counts.failed > 0 ? [`To run the failed trials again too: studyq retry ${name}`] : []),
-    ...(reason === PAUSED_BY_REQUEST
-      ? []
-      : ['If the spec is at fault, correct and enqueue it; a changed command also needs --fresh.']),
+    ...(reason === PAUSED_BY_REQUEST ? [] : [IF_THE_SPEC]),
   ];
 }
 
@@ -131,7 +130,7 @@ export function statusLines(view: StatusView): string[] {
     ...distinctFailures(view),
     ...(view.state === 'paused' ? ['', ...waysOn(view)] : []),
     ...(view.state === 'finished' && view.counts.failed > 0
-      ? ['', `Once the cause is mended, run the failed trials again: studyq retry ${quote(study)}`]
+      ? ['', `Once the cause is mended, run the failed trials again: studyq retry ${quote(study)}`, IF_THE_SPEC]
       : []),
   ];
 }

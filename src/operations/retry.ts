@@ -59,11 +59,16 @@ function retryEvents(history: History, state: StudyState, request: RetryRequest)
   ];
 }
 
+async function writtenAt(path: string): Promise<number> {
+  return (await stat(path).catch(() => undefined))?.mtimeMs ?? NaN;
+}
+
 /** Runs trials again, in their own directories; the new results supersede the old. Returns their numbers. */
 export async function retry(history: History, request: RetryRequest, say: Say): Promise<number[]> {
   const { ledger } = history;
   const { plan } = ledger.state;
-  if (((await stat(plan.specFile).catch(() => undefined))?.mtimeMs ?? 0) > ledger.state.createdAt) {
+  // The environment is captured whenever a spec is applied, so its file says when that last was.
+  if ((await writtenAt(plan.specFile)) > (await writtenAt(ledger.layout.environment))) {
     say('The spec file has been edited, and retry does not read it. Enqueue it to apply the changes.');
   }
   const refreshes =

@@ -58,11 +58,18 @@ test.concurrent('cancelling chosen trials leaves the others, and extend changes 
 
 test.concurrent('retry runs failed or chosen trials again, and the new result supersedes the old', async () => {
   const command = `${SIGN}; [ {x} != 2 ] || [ -n "$FIXED" ] || exit 1; echo '{"loss": '$(( {x} * STUDYQ_ATTEMPT ** 3 ))'}' >> "$STUDYQ_METRICS"`;
-  const study = lab.study({ command, params: { x: [1, 2, 3] }, objective: { minimize: 'loss', use: 'best' } });
+  const spec = { command, params: { x: [1, 2, 3] }, objective: { minimize: 'loss', use: 'best' } };
+  const study = lab.study(spec);
   await study.runToEnd(3);
-  expect((await study.run(['retry', study.name, '--refresh'], { env: { FIXED: 'yes' } })).stdout).toContain('1 trial');
+  study.setSpec({ ...spec, retry: { infrastructure: 4 } });
+  await study.enqueue();
+  const refreshed = await study.run(['retry', study.name, '--refresh'], { env: { FIXED: 'yes' } });
+  expect(refreshed.stdout).toContain('1 trial');
+  expect(refreshed.stderr).not.toMatch(/has been edited|--refresh/);
   expect(outcomes((await study.finish())[1])).toEqual(['failed', 'succeeded']);
-  await study.json('retry', ['0']);
+  study.setSpec(spec);
+  const { stderr } = await study.run(['retry', study.name, '0'], { env: { PYTHONPATH: '/elsewhere' } });
+  expect(stderr).toMatch(/has been edited[^]*keep the PYTHONPATH .* add --refresh/);
   expect((await study.finish()).map(({ metrics }) => metrics.loss)).toEqual([8, 16, 3]);
   expect(await study.status()).toMatchObject({ best: { trial: 2 }, counts: { succeeded: 3, failed: 0 }, failures: [] });
   expect(study.starts()).toEqual(['0.1', '0.2', '1.1', '1.2', '2.1']);

@@ -1,3 +1,5 @@
+import { readEnvironment } from '../../directory/environment-file.ts';
+import type { Ledger } from '../../directory/ledger.ts';
 import { StudyqError } from '../../errors.ts';
 import { addTrial } from '../../operations/add.ts';
 import { extend } from '../../operations/extend.ts';
@@ -9,6 +11,17 @@ import { trialNumbers } from '../arguments.ts';
 import { type JsonOption, say } from '../output.ts';
 import { answerWithStatus } from './steer.ts';
 
+/** What loading a module or activating an environment changes. */
+const SEARCH_PATHS = ['PATH', 'PYTHONPATH', 'LD_LIBRARY_PATH'];
+
+/** A person who has just mended their shell expects the retry to see that. */
+async function mentionOtherShell({ layout }: Ledger): Promise<void> {
+  const captured = await readEnvironment(layout.environment).catch(() => undefined);
+  const changed = captured && SEARCH_PATHS.find((name) => captured[name] !== process.env[name]);
+  if (changed)
+    say(`Trials keep the ${changed} that the study captured, not this shell's. To change that, add --refresh.`);
+}
+
 export async function retryCommand(
   study: string,
   chosen: string[],
@@ -19,6 +32,7 @@ export async function retryCommand(
   const { ledger } = history;
   const { status } = ledger.state;
   const trials = await retry(history, request, say);
+  if (trials.length > 0 && !options.refresh) await mentionOtherShell(ledger);
   const { name } = ledger.identity;
   const otherwise = ledger.state.status === status ? `${name} has no failed trials.` : `${name} is running again.`;
   await answerWithStatus(
