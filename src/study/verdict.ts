@@ -37,10 +37,10 @@ function judgeReports({ goals }: Objective, reports: Reports | undefined): Findi
       return { outcome: 'failed', cause: `${metric} is ${JSON.stringify(value)}, which is not a number` };
     }
     const names = Object.keys(metrics);
-    const seen =
-      names.length > 0
-        ? `it reported ${names.slice(0, 20).join(', ')}`
-        : 'it wrote nothing to $STUDYQ_METRICS, and no `metrics` pattern matched';
+    const nothing = badLines
+      ? 'a report must be one JSON object on one line'
+      : 'it wrote nothing to $STUDYQ_METRICS, and no `metrics` pattern matched';
+    const seen = names.length > 0 ? `it reported ${names.slice(0, 20).join(', ')}` : nothing;
     const skipped = badLines ? `, and ${plural(badLines, 'line')} could not be read as JSON${where}` : '';
     const excess = reports?.excess ? `; ${reports.excess}` : '';
     return { outcome: 'failed', cause: `it never reported the objective ${metric} (${seen}${skipped}${excess})` };

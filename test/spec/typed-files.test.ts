@@ -105,6 +105,8 @@ test.each([
 });
 
 test.each([
+  ['p.csv', 'a;b\n12\u00a0000;x\n', 'with its digits in groups'],
+  ['p.csv', "a;b\n12'000;x\n", 'with its digits in groups'],
   ['p.csv', 'a;b\n1,500;0.5\n', 'p.csv:2: a is "1,500", which can be read in two ways'],
   ['p.csv', 'a\tb\n1,500\t2\n', 'p.csv:2: a is "1,500", which can be read in two ways'],
   ['p.csv', 'a,b\n1,2\nn/a,3\n', 'p.csv:3: a is "n/a", but the column holds numbers'],

@@ -18,8 +18,8 @@ const SEARCH_PATHS = ['PATH', 'PYTHONPATH', 'LD_LIBRARY_PATH'];
 async function mentionOtherShell({ layout }: Ledger): Promise<void> {
   const captured = await readEnvironment(layout.environment).catch(() => undefined);
   const changed = captured && SEARCH_PATHS.find((name) => captured[name] !== process.env[name]);
-  if (changed)
-    say(`Trials keep the ${changed} that the study captured, not this shell's. To change that, add --refresh.`);
+  if (!changed) return;
+  say(`Trials keep the ${changed} that the study captured, not this shell's. To change that, add --refresh.`);
 }
 
 export async function retryCommand(

@@ -7,6 +7,8 @@ import { literalProblem } from '../literal.ts';
 export const DECIMAL_COMMA = /^[+-]?\d*,\d+(e[+-]?\d+)?$/i;
 const GROUPED_BY_POINTS = /^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$/;
 const GROUPED_BY_COMMAS = /^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/;
+/** As French and Swiss spreadsheets write thousands. With plain spaces, `64 128` is more likely two sizes. */
+const GROUPED_BY_MARKS = /^[+-]?[1-9]\d{0,2}([\u00a0\u2009\u202f'\u2019]\d{3})+([.,]\d+)?$/;
 
 export function isNumeric(cell: string): boolean {
   return DECIMAL_COMMA.test(cell) || Numeral.parse(cell) !== undefined;
@@ -30,6 +32,7 @@ export function doubtAbout(cell: string, isAmongNumbers: boolean): string | unde
   }
   if (/^[\u201c\u2018]/.test(cell)) return 'with curly quotes; use straight ones';
   if (cell.includes('\0')) return 'which holds a NUL character';
+  if (GROUPED_BY_MARKS.test(cell)) return 'with its digits in groups; write it as 12000';
   const isGarbled =
     isAmongNumbers && !isNumeric(cell) && (!/\p{L}|^[[{]/u.test(cell) || /^(n\/a|NA|<NA>)$/i.test(cell));
   return isGarbled ? 'but the column holds numbers; write it as 1000 or 1.5, or leave it empty' : undefined;
