@@ -28,7 +28,7 @@ function linksOf(page) {
 }
 
 test('every link leads to a file, and to a heading in it', () => {
-  const broken = ['README.md', ...docs].flatMap((page) =>
+  const broken = ['README.md', 'examples/README.md', ...docs].flatMap((page) =>
     linksOf(page)
       .filter(({ file, anchor }) => !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor)))
       .map(({ text }) => `${page}: ${text}`),
