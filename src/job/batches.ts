@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Layout } from '../directory/layout.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { leadOf, type Submission } from '../schedulers/submission.ts';
+import { needsNewAllocation } from '../study/admission.ts';
 import type { StudyState } from '../study/state.ts';
 import { type Attempt, openAttempt } from '../study/trial.ts';
 import { listDirectory, removeFile, replaceFile } from '../system/files.ts';
@@ -10,9 +11,12 @@ import { quote } from '../template/quote.ts';
 import { poolName } from './node-code.ts';
 import { assignments, commandSettings, rowsOf } from './settings.ts';
 
-/** Slots take batches in the order of their names, so that a retry goes ahead of later trials. */
-function batchName({ pool = 0, lead, token }: Pick<Attempt, 'pool' | 'lead' | 'token'>): string {
-  return `${poolName(pool)}.${String(lead).padStart(10, '0')}.${token}`;
+/**
+ * Slots take batches in the order of their names, so that a retry goes ahead of later trials. What only a new slot may
+ * take comes before all else.
+ */
+function batchName({ pool = 0, lead, token }: Pick<Attempt, 'pool' | 'lead' | 'token'>, isFirst = false): string {
+  return `${poolName(pool)}.${isFirst ? 0 : 1}${String(lead).padStart(10, '0')}.${token}`;
 }
 
 /** From now on, slots may run these attempts. */
@@ -23,7 +27,7 @@ export async function publishBatch(layout: Layout, submission: Submission): Prom
     ...assignments({ sq_needs_new_allocation: batch?.needsNewAllocation ? 'yes' : '' }),
   ];
   const text = [`eval ${quote(settings.join('\n'))}`, ...rowsOf(submission), ''].join('\n');
-  const name = batchName({ pool: batch?.pool, lead: leadOf(submission), token });
+  const name = batchName({ pool: batch?.pool, lead: leadOf(submission), token }, batch?.needsNewAllocation);
   await mkdir(layout.ready, { recursive: true });
   await replaceFile(join(layout.ready, name), text, { durable: true });
 }
@@ -34,7 +38,7 @@ export function readyTrials({ live }: StudyState, phases: Attempt['phase'][] = [
   for (const trial of live.values()) {
     const attempt = openAttempt(trial);
     if (attempt?.pool === undefined || trial.halt || !phases.includes(attempt.phase)) continue;
-    const batch = byToken.get(attempt.token) ?? [batchName(attempt), []];
+    const batch = byToken.get(attempt.token) ?? [batchName(attempt, needsNewAllocation(trial)), []];
     batch[1].push(trial.trial);
     byToken.set(attempt.token, batch);
   }

@@ -11,7 +11,7 @@ import { applyRecord } from '../study/apply.ts';
 import { askedResources } from '../study/demand.ts';
 import { suggestedEvent } from '../study/events.ts';
 import { parallelLimit, type Plan, repeatsOf } from '../study/plan.ts';
-import { allocationResources, packingOf, poolFor } from '../study/pool.ts';
+import { allocationResources, packingOf, poolFor, slotLimit } from '../study/pool.ts';
 import { cpusPerNode } from '../study/resources.ts';
 import { initialState } from '../study/state.ts';
 import { FIRST_ALLOCATION, type Trial } from '../study/trial.ts';
@@ -63,7 +63,7 @@ function firstSubmission(plan: Plan, trials: Previewed[]): Submission {
   const names = { plan, uid: 'dry-run', token: newToken(plan.name) };
   const pool = poolFor(initialState(plan, 0), resources);
   if (pool) {
-    const slots = Math.min(packingOf(plan).slots, parallelLimit(plan), plan.budget);
+    const slots = Math.min(packingOf(plan).slots, slotLimit(plan), plan.budget);
     const attempts = [{ trial: FIRST_ALLOCATION, params: {}, attempt: 1, grant: { cpus: slots } }];
     return { ...names, resources: allocationResources(pool, slots), attempts, allocation: { pool: 0, slots } };
   }

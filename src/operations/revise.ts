@@ -64,11 +64,12 @@ export function revise(state: StudyState, next: Plan): Revision {
   const asksOtherwise =
     canonicalJson([old.resources, old.site, old.before, old.after]) !==
     canonicalJson([plan.resources, plan.site, plan.before, plan.after]);
-  const stuck = jobsInFlight(state)
-    .filter((trial) => openAttempt(trial)?.watch?.stuck)
+  // Queued trials are the very ones that `pack` is added for, and their jobs would keep allocations out.
+  const startsPacking = plan.pack && !old.pack && !plan.site.machine;
+  const inTheWay = jobsInFlight(state)
+    .filter((trial) => (asksOtherwise && openAttempt(trial)?.watch?.stuck) || (startsPacking && trial.trial >= 0))
     .map(({ trial }) => trial);
-  const withdrawn: StudyEvent[] =
-    asksOtherwise && stuck.length > 0 ? [{ type: 'halted', how: 'withdraw', trials: stuck }] : [];
+  const withdrawn: StudyEvent[] = inTheWay.length > 0 ? [{ type: 'halted', how: 'withdraw', trials: inTheWay }] : [];
   return {
     how: grows ? 'grown' : 'changed',
     events: [

@@ -116,7 +116,7 @@ export async function adviceOn({ plan, requests, imported }: LoadedSpec): Promis
     ...aboutRepeats(plan),
     ...aboutPopulation(plan),
     ...aboutConfig(plan),
-    ...(site.machine ? [] : adviceOnPack(plan.pack, requests)),
+    ...adviceOnPack(plan, requests),
     ...(await aboutEnvironment(plan)),
     ...caveats,
   ]);

@@ -1,13 +1,12 @@
-import type { Packing } from '../study/pool.ts';
+import type { Plan } from '../study/plan.ts';
+import { type Packing, varyingResources } from '../study/pool.ts';
 import { hasRanks, type Resources } from '../study/resources.ts';
 import { formatDuration } from '../values/units.ts';
 import type { Problems } from './problems.ts';
 import type { Sections } from './schema.ts';
 
-export function packOf({ pack, search }: Sections): Packing | undefined {
-  if (!pack) return undefined;
-  const { slots = 1, allocations = Math.ceil((search?.parallel ?? slots) / slots), time } = pack;
-  return { allocations, slots, timeMs: time };
+export function packOf({ pack }: Sections): Packing | undefined {
+  return pack && { allocations: pack.allocations, slots: pack.slots ?? 1, timeMs: pack.time };
 }
 
 /** Checks that a trial with these resources fits in a slot. */
@@ -25,8 +24,16 @@ export function checkSlot({ timeMs = Infinity }: Packing, resources: Resources, 
 }
 
 /** A slot starts a trial only while the trial's whole time limit is left. */
-export function adviceOnPack(pack: Packing | undefined, [trial]: Resources[]): string[] {
-  if (!pack?.timeMs || !trial?.timeMs || pack.timeMs >= 2 * trial.timeMs) return [];
+function adviceOnTime(pack: Packing, [trial]: Resources[]): string[] {
+  if (!pack.timeMs || !trial?.timeMs || pack.timeMs >= 2 * trial.timeMs) return [];
   const spare = formatDuration(Math.max(1000, pack.timeMs - trial.timeMs));
   return [`pack.time: an allocation starts trials only in its first ${spare}; raise it, or lower resources.time.`];
+}
+
+export function adviceOnPack(plan: Plan, requests: Resources[]): string[] {
+  if (!plan.pack || plan.site.machine) return [];
+  const apart = varyingResources(plan).map(
+    (key) => `resources.${key}: each value needs allocations of its own; if there are many, give all trials the same.`,
+  );
+  return [...adviceOnTime(plan.pack, requests), ...apart];
 }

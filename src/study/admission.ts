@@ -85,6 +85,8 @@ function fillBatch(state: StudyState, due: Trial[], usage: SiteUsage, room: Room
   for (const trial of due) {
     if (batch && batch.offers.length >= batch.size) break;
     if (room.jobs === 0 && trial.trial < 0) continue;
+    // Jobs from before `pack` was added may hold some of its places still.
+    if (trial.allocation && placesTaken(state) + trial.allocation.slots > parallelLimit(plan)) continue;
     const { resources, problem } = demandOf(state, trial);
     const pool = trial.trial < 0 ? undefined : poolFor(state, resources);
     const size = pool ? room.ready : Math.min(room.jobs, trial.allocation ? 1 : arraySize(state));

@@ -1,7 +1,6 @@
 import { sum } from '../values/collections.ts';
 import type { StudyEvent } from './events.ts';
-import { parallelLimit } from './plan.ts';
-import { packingOf } from './pool.ts';
+import { packingOf, slotLimit } from './pool.ts';
 import { type StudyState, unissued } from './state.ts';
 import { avoidedHosts } from './track-record.ts';
 import { type Allocation, attemptInFlight, isAllocation, type Trial } from './trial.ts';
@@ -51,19 +50,39 @@ function workOf(state: StudyState): Work {
 const slotsIn = (allocations: Allocation[]): number => sum(allocations.map(({ allocation }) => allocation.slots));
 const serves = (pool: number) => (one: Allocation) => one.allocation.pool === pool;
 
+/** How many more slots the trials of a pool could use now. */
+function lackingIn(pool: number, work: Work, staying: Allocation[]): number {
+  return (work.ready[pool] ?? 0) + (work.running[pool] ?? 0) - slotsIn(staying.filter(serves(pool)));
+}
+
+/** It was asked for when there was less work or a lower limit, and now stands in the way of one twice its size. */
+function isOutgrown(one: Allocation, { plan }: StudyState, staying: Allocation[], work: Work): boolean {
+  const { allocations, slots: most } = packingOf(plan);
+  const { pool, slots } = one.allocation;
+  const possible = Math.min(most, slotLimit(plan) - slotsIn(staying) + slots);
+  const isWorthTheWait = lackingIn(pool, work, staying) + work.coming >= 2 * possible;
+  return staying.length >= allocations && possible >= 2 * slots && isWorthTheWait;
+}
+
 /** The allocations that should take no more trials. */
 function surplus(state: StudyState, staying: Allocation[], work: Work, now: number): Allocation[] {
   if (state.status !== 'running') return staying;
-  const { allocations } = packingOf(state.plan);
+  const { plan, pools } = state;
+  const { allocations, slots: most } = packingOf(plan);
   const avoided = avoidedHosts(state, now);
   const isStarved = work.ready.some((count, pool) => count > 0 && !staying.some(serves(pool)));
-  const isFull = staying.length >= allocations || slotsIn(staying) >= parallelLimit(state.plan);
+  const isFull = staying.length >= allocations || slotsIn(staying) >= slotLimit(plan);
+  const isShort = neediest(work, staying) !== undefined;
   return staying.filter((one, place) => {
-    if (place >= allocations || slotsIn(staying.slice(0, place + 1)) > parallelLimit(state.plan)) return true;
+    const { pool, slots } = one.allocation;
+    if (place >= allocations || slotsIn(staying.slice(0, place + 1)) > slotLimit(plan)) return true;
+    if (slots > most || pools[pool]?.site !== plan.site.key) return true;
     if (avoided.includes(attemptInFlight(one)?.host ?? '')) return true;
-    if (work.ready[one.allocation.pool]) return false;
+    if (work.ready[pool]) return isOutgrown(one, state, staying, work);
+    // One that runs leaves by itself when it is idle, but one that is queued may never start.
+    if (isFull && (one.state === 'running' ? isStarved : isShort)) return true;
     // A trial that runs may yet ask to be resumed.
-    return (isStarved && isFull) || (work.coming === 0 && !work.busy.has(one.trial));
+    return work.coming === 0 && !work.busy.has(one.trial);
   });
 }
 
@@ -71,7 +90,7 @@ function surplus(state: StudyState, staying: Allocation[], work: Work, now: numb
 function neediest(work: Work, staying: Allocation[]): { pool: number; lacking: number } | undefined {
   const needs = work.ready.map((ready, pool) => {
     const held = slotsIn(staying.filter(serves(pool)));
-    return { pool, held, ready, lacking: ready + (work.running[pool] ?? 0) - held };
+    return { pool, held, ready, lacking: lackingIn(pool, work, staying) };
   });
   return needs.filter(({ ready, lacking }) => ready > 0 && lacking > 0).sort((a, b) => a.held - b.held)[0];
 }
@@ -90,7 +109,7 @@ export function allocationEvents(state: StudyState, now: number): StudyEvent[] {
   const notBefore = count > 0 ? now + state.plan.site.pollIntervalMs * count : undefined;
   const events: StudyEvent[] = [];
   for (let need; all.length < allocations && (need = neediest(work, staying));) {
-    const slots = Math.min(most, parallelLimit(state.plan) - slotsIn(all), need.lacking + work.coming);
+    const slots = Math.min(most, slotLimit(state.plan) - slotsIn(all), need.lacking + work.coming);
     if (slots <= 0) break;
     const allocation = { pool: need.pool, slots };
     events.push({ type: 'allocated', allocation, notBefore });

@@ -1,6 +1,6 @@
 import type { EventOf } from './events.ts';
 import type { StudyState } from './state.ts';
-import { type Attempt, FIRST_ALLOCATION, openAttempt } from './trial.ts';
+import { type Attempt, attemptInFlight, FIRST_ALLOCATION } from './trial.ts';
 
 export function applyAllocated(state: StudyState, { allocation, notBefore }: EventOf<'allocated'>): void {
   const trial = FIRST_ALLOCATION - state.allocated++;
@@ -18,9 +18,15 @@ export function noteSlotTaken(state: StudyState, attempt: Attempt): void {
 }
 
 /** Their batches are then removed. A slot that is quicker still has the claim, and its trial is followed as ever. */
-export function takeBackReady({ live }: StudyState): void {
-  for (const trial of live.values()) {
-    const attempt = openAttempt(trial);
-    if (attempt?.pool !== undefined && attempt.phase !== 'running') attempt.phase = 'unsent';
+export function takeBackReady(state: StudyState): void {
+  for (const trial of state.live.values()) {
+    const attempt = attemptInFlight(trial);
+    if (attempt?.pool === undefined || attempt.phase === 'running') continue;
+    if (attempt.grant.token === undefined) attempt.phase = 'unsent';
+    else {
+      // Its token is free only once it is known that no slot has started it.
+      trial.halt ??= 'withdraw';
+      state.halts++;
+    }
   }
 }

@@ -143,6 +143,6 @@ export function addedNames({ search }: Pick<Plan, 'search'>): string[] {
 /** How many trials may be with the scheduler, or in slots, at once. */
 export function parallelLimit({ search, site, fit, pack }: Plan): number {
   if (search.parallel !== undefined) return search.parallel;
-  if (pack && !site.machine) return pack.allocations * pack.slots;
+  if (pack && !site.machine) return (pack.allocations ?? 1) * pack.slots;
   return traitsOf(search).learns ? (site.slots ?? fit ?? ADAPTIVE_PARALLEL) : site.maxJobs;
 }

@@ -19,16 +19,29 @@ export interface Pool {
 }
 
 export interface Packing {
-  allocations: number;
+  /** Without it, as many as `search.parallel` needs, which `extend` may change. */
+  allocations?: number;
   slots: number;
   timeMs?: number;
 }
 
 /** The allocations that a study may have. On one machine each is one slot, so that it is shared out like any job. */
-export function packingOf(plan: Plan): Packing {
+export function packingOf(plan: Plan): { allocations: number; slots: number } {
   const { site, pack, search, fit = 1 } = plan;
   if (site.machine) return { allocations: search.parallel ?? site.slots ?? fit, slots: 1 };
-  return pack ?? { allocations: 0, slots: 1 };
+  if (!pack) return { allocations: 0, slots: 1 };
+  return { allocations: pack.allocations ?? Math.ceil(parallelLimit(plan) / pack.slots), slots: pack.slots };
+}
+
+/** How many slots could be busy at once, in all allocations together. */
+export function slotLimit(plan: Plan): number {
+  return Math.min(parallelLimit(plan), plan.site.tokens?.length ?? Infinity);
+}
+
+/** The resources that follow a trial's parameters, so that trials cannot share an allocation. */
+export function varyingResources({ resources }: Plan): string[] {
+  const { time: _time, warn_before: _warning, ...shared } = resources;
+  return Object.entries(shared).flatMap(([key, value]) => (/\{\w/.test(String(value)) ? key : []));
 }
 
 function meanSeconds({ runSeconds, settled }: StudyState): number {
@@ -40,6 +53,7 @@ function isQuickLocalStudy(state: StudyState): boolean {
   const { plan, settled, live } = state;
   // Slots would run on past the target before the engine had seen it reached.
   if (plan.site.tokens || (plan.search.target !== undefined && !traitsOf(plan.search).learns)) return false;
+  if (varyingResources(plan).length > 0) return false;
   const hasMany = state.pools.length > 0 || live.size + unissued(state) >= MANY;
   return hasMany && settled.succeeded >= SAMPLE && meanSeconds(state) < SHORT_SECONDS;
 }

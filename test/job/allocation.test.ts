@@ -93,12 +93,14 @@ test.concurrent('a trial starts with ordinary signals, and with nothing left of 
 });
 
 test.concurrent('each slot has its own GPUs and count of CPUs', async () => {
-  const given = await pool(`echo $CUDA_VISIBLE_DEVICES $OMP_NUM_THREADS $SLURM_CPUS_PER_TASK >> ledger; ${gate()}`);
+  const given = await pool(
+    `echo $CUDA_VISIBLE_DEVICES $OMP_NUM_THREADS $SLURM_CPUS_PER_TASK $SLURM_GPUS_ON_NODE >> ledger; ${gate()}`,
+  );
   await given.offer([0, 1]);
-  const env = { CUDA_VISIBLE_DEVICES: '2,3,GPU-a,7', SLURM_CPUS_PER_TASK: '6' };
+  const env = { CUDA_VISIBLE_DEVICES: '2,3,GPU-a,7', SLURM_CPUS_PER_TASK: '6', SLURM_GPUS_ON_NODE: '4' };
   expect(await (await given.allocate(2, { gpus: 6 }, env)).exited).toBe(1);
   const { leave } = await given.allocate(2, { cpus: 6, gpus: 4 }, env);
-  await eventually(() => given.starts().sort()).toEqual(['2,3 3 3', 'GPU-a,7 3 3']);
+  await eventually(() => given.starts().sort()).toEqual(['2,3 3 3 2', 'GPU-a,7 3 3 2']);
   given.open();
   await leave();
 });
@@ -107,9 +109,26 @@ test.concurrent('a slot starts no trial whose time limit would outlast the alloc
   const given = await pool(`${SIGN}; sleep 0.3`);
   await given.offer([0, 1], { timeMs: 570_000 });
   await given.offer([2], { timeMs: 60_000 });
-  await given.offer([3], {}, true);
   expect(await (await given.allocate(1, { timeMs: 600_000 })).exited).toBe(0);
   expect(given.starts()).toEqual(['0.1', '2.1']);
+});
+
+test.concurrent('what needs a whole allocation is taken first, and only first', async () => {
+  const given = await pool(SIGN);
+  await given.offer([0]);
+  await given.offer([1, 2], {}, true);
+  expect(await (await given.allocate(1, { timeMs: 600_000 })).exited).toBe(0);
+  expect(given.starts()).toEqual(['1.1', '0.1']);
+});
+
+test.concurrent("after a scheduler's warning, which reaches the trial, no other starts", async () => {
+  const given = await pool(`trap "exit 75" USR2; ${SIGN}; sleep 600 & wait`);
+  await given.offer([0, 1]);
+  const { script, exited } = await given.allocate(1);
+  await eventually(() => given.starts()).toHaveLength(1);
+  script.kill('SIGUSR2');
+  await exited;
+  expect(await Promise.all([0, 1].map(given.claim))).toMatchObject([{ exit: { code: 75 } }, undefined]);
 });
 
 test.concurrent("a trial's own limit is its fault, and the allocation's end is not", async () => {

@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
+import { revise } from '../../src/operations/revise.ts';
 import { packingAdvice } from '../../src/results/packing.ts';
+import { adviceOnPack } from '../../src/spec/pack.ts';
 import { allocationsOf } from '../../src/study/allocations.ts';
+import { poolFor } from '../../src/study/pool.ts';
 import { dueEvents, stageIsDone } from '../../src/study/progress.ts';
 import { openAttempt } from '../../src/study/trial.ts';
 import { range } from '../support/lab.ts';
@@ -31,6 +34,20 @@ function run(world, trial, exit = { code: 0 }, more = {}) {
 
 const halts = (world) => allocationsOf(world.state).map(({ halt }) => halt);
 
+/** Enqueues the study again with other settings. */
+function change(world, more) {
+  world.apply(revise(world.state, { ...world.state.plan, ...more }).events);
+}
+
+/** The scheduler removes each queued job that the study has given up. */
+function removeHalted(world) {
+  for (const { trial, halt } of Array.from(world.state.live.values())) {
+    if (halt) world.see({ trial, seen: { state: 'ended' } });
+  }
+}
+
+const cpusOf = (asked) => asked.map(({ cpus }) => cpus);
+
 test('an allocation asks for what its slots need together, and no more slots than there is work for', async () => {
   const resources = { cpus: 3, gpus: 1, memory: '2G', time: '20m', queue: 'gpu' };
   const world = await World.create({ resources, pack: { allocations: 5, slots: 4 } }, 6);
@@ -43,6 +60,70 @@ test('an allocation asks for what its slots need together, and no more slots tha
 test('`parallel` bounds the slots of all allocations', async () => {
   const world = await World.create({ search: { parallel: 6 }, pack: { slots: 4 } }, 50);
   expect(settle(world).map(({ cpus }) => cpus)).toEqual([4, 2]);
+});
+
+test('raising `parallel` brings more allocations', async () => {
+  const world = await World.create({ search: { parallel: 4 }, pack: { slots: 4 } }, 50);
+  settle(world);
+  change(world, { search: { ...world.state.plan.search, parallel: 12 } });
+  expect(cpusOf(settle(world))).toEqual([4, 4]);
+});
+
+test.each([
+  ['too large to start', { slots: 64 }, { allocations: 2, slots: 32 }, [32, 32]],
+  ['far too small', { slots: 2 }, { slots: 8 }, [8]],
+  ['nearly right', { slots: 6 }, { slots: 8 }, []],
+])('a new `pack` for an allocation that is %s', async (_, before, after, asked) => {
+  const world = await World.create({ pack: before }, 100);
+  settle(world);
+  change(world, { pack: after });
+  settle(world);
+  removeHalted(world);
+  expect([cpusOf(settle(world)), halts(world).filter(Boolean)]).toEqual([asked, []]);
+});
+
+test('a queued allocation for resources that no trial wants any more makes way', async () => {
+  const world = await World.create({ pack: { slots: 4 } }, 50);
+  settle(world);
+  change(world, { resources: { cpus: '2' }, pack: { allocations: 2, slots: 4 } });
+  const first = settle(world);
+  removeHalted(world);
+  expect(cpusOf([...first, ...settle(world)])).toEqual([8, 8]);
+});
+
+test('adding `pack` takes queued jobs back, and running ones still count against `parallel`', async () => {
+  const world = await World.create({}, 20);
+  settle(world);
+  world.see({ trial: 0, claim: world.claim(0) });
+  change(world, { pack: { allocations: 2, slots: 2 } });
+  removeHalted(world);
+  expect([cpusOf(settle(world)), openAttempt(world.trial(19)).phase]).toEqual([[2], 'ready']);
+  world.exit(0);
+  expect(cpusOf(settle(world))).toEqual([2]);
+});
+
+test('there are no more slots than tokens, and a token that a slot may be using is not lent again', async () => {
+  const world = await World.create({ pack: { allocations: 2, slots: 4 } }, 20);
+  change(world, { site: { ...world.state.plan.site, tokens: ['a', 'b'] } });
+  expect(cpusOf(settle(world))).toEqual([2]);
+  const claim = slotsClaim(world);
+  change(world, { retry: { ...world.state.plan.retry, failures: 3 } });
+  expect(world.submit()).toBeUndefined();
+  world.see({ trial: 0 });
+  world.see({ trial: 1, claim });
+  expect(world.submit().offers).toMatchObject([{ trial: 0, grant: { token: 'a' } }]);
+  expect(openAttempt(world.trial(1))).toMatchObject({ phase: 'running', grant: { token: 'b' } });
+});
+
+test.each([
+  [{ time: '1{x}m' }, []],
+  [{ memory: '1{x}M' }, [expect.stringMatching(/^resources.memory: each value needs allocations of its own/)]],
+])('with resources %j the advice is %j, and one machine packs only without any', async (resources, advice) => {
+  const { state } = await World.create({ resources, pack: {} }, 40);
+  expect(adviceOnPack(state.plan, [])).toEqual(advice);
+  state.plan.site.machine = { cpus: 2 };
+  state.settled.succeeded = 2;
+  expect(poolFor(state, {}) !== undefined).toBe(advice.length === 0);
 });
 
 test('an allocation is kept while its trial may ask to be resumed, and the study ends only once it has left', async () => {

@@ -50,8 +50,12 @@ sq_run_allocation() {
     looked_at=$sq_elapsed_ms nap=0.2
     [[ $news != x ]] || nap=0.01
     sq_count_slots || break
-    [[ -z $sq_warning ]] || sq_signal_slots "$sq_warning"
-    sq_warning=''
+    if [[ -n $sq_warning ]]; then
+      # The scheduler is about to end the job, and a trial that started now would only lose a retry.
+      sq_leave
+      sq_signal_slots "$sq_warning"
+      sq_warning=''
+    fi
     # Opening the folder makes NFS look for the engine's file afresh.
     ((sq_elapsed_ms - busy_at < 1000)) || : 2>/dev/null <"$sq_folder"
     ((sq_elapsed_ms - busy_at < sq_idle_ms && (sq_stay_ms == 0 || sq_elapsed_ms < sq_stay_ms))) || sq_leave

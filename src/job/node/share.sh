@@ -6,6 +6,9 @@ sq_cpu_variables=(OMP_NUM_THREADS MKL_NUM_THREADS OPENBLAS_NUM_THREADS NUMEXPR_N
 # And those in which it lists the job's GPUs.
 sq_gpu_variables=(CUDA_VISIBLE_DEVICES HIP_VISIBLE_DEVICES)
 
+# And those in which it counts them.
+sq_gpu_count_variables=()
+
 # sq_part_of COUNT ITEM... sets sq_part to this slot's COUNT of the items, with commas between.
 sq_part_of() {
   local IFS=,
@@ -37,6 +40,7 @@ sq_take_gpus() {
     export "$name=$sq_part"
     [[ -n $first || $sq_part == *[!0-9,]* ]] || first=$sq_part
   done
+  for name in "${sq_gpu_count_variables[@]}"; do [[ -z ${!name-} ]] || export "$name=$sq_slot_gpus"; done
   # Where the scheduler names no cards, the job sees just its own or has the whole node.
   sq_part_of "$sq_slot_gpus" {0..255}
   export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-${first:-$sq_part}}

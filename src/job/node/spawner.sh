@@ -14,6 +14,8 @@ sq_spawner() {
     eval "${sq_row#* }"
     set -m
     {
+      # Bash 4.2 resets a signal only if this very shell has trapped it.
+      trap : TERM INT HUP XCPU USR1 USR2 PIPE
       trap - TERM INT HUP XCPU USR1 USR2 PIPE
       printf '\n\npid %s\n' "$BASHPID" >&"$sq_replies"
       exec {sq_orders}<&- {sq_replies}>&- >>"$sq_log" 2>&1 || exit

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
 sq_cpu_variables+=(SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_CPUS_ON_NODE)
+sq_gpu_count_variables+=(SLURM_GPUS_ON_NODE)
 
 sq_identify() {
   sq_job=$SLURM_JOB_ID sq_index=${SLURM_ARRAY_TASK_ID:-0} sq_host=${SLURMD_NODENAME:-$HOSTNAME}
