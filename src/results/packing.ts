@@ -1,5 +1,6 @@
 import type { Layout } from '../directory/layout.ts';
 import { allocationsOf } from '../study/allocations.ts';
+import { varyingResources } from '../study/pool.ts';
 import type { StudyState } from '../study/state.ts';
 import { allocationOf, attemptInFlight, openAttempt, type TrialState } from '../study/trial.ts';
 import { formatDuration } from '../values/units.ts';
@@ -8,6 +9,7 @@ import { isoTime } from './views.ts';
 const TRIALS_TO_JUDGE = 10;
 const WAIT_TO_RUN = 3;
 const SHORTEST_WAIT_SECONDS = 1;
+const TRIALS_IN_A_ROW = 8;
 
 export interface AllocationView {
   allocation: number;
@@ -47,12 +49,17 @@ export function allocationViews(state: StudyState, layout: Layout): AllocationVi
 }
 
 export function packingAdvice({ plan, settled, waitSeconds, runSeconds }: StudyState): string[] {
-  if (plan.pack || plan.site.machine || plan.resources.nodes || settled.succeeded < TRIALS_TO_JUDGE) return [];
+  const { nodes, tasks_per_node: tasks, launcher, time } = { ...plan.site.resources, ...plan.resources };
+  const spreads = (nodes ?? '1') !== '1' || Boolean(tasks) || Boolean(launcher?.length);
+  if (plan.pack || plan.site.machine || spreads || varyingResources(plan).length > 0) return [];
+  if (settled.succeeded < TRIALS_TO_JUDGE) return [];
   const [waited, ran] = [waitSeconds / settled.succeeded, runSeconds / settled.succeeded];
   if (waited < Math.max(SHORTEST_WAIT_SECONDS, WAIT_TO_RUN * ran)) return [];
   const show = (seconds: number): string => (seconds < 1 ? 'under 1s' : formatDuration(Math.round(seconds) * 1000));
+  // With a time for trials, that of allocations follows from it.
+  const limit = time ? '' : `, time: ${Math.max(1, Math.ceil((TRIALS_IN_A_ROW * ran) / 3600))}h`;
   return [
     `a trial waits ${show(waited)} in the queue and runs ${show(ran)}; to run many in each job, add ` +
-      '`pack: {allocations: 2, slots: 4, time: 1h}` and enqueue again',
+      `\`pack: {allocations: 2, slots: 4${limit}}\` and enqueue again`,
   ];
 }

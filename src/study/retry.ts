@@ -45,7 +45,8 @@ function withMore(trial: Trial, attempt: Attempt, plan: Plan, resource: 'memoryM
       ? [plan.retry.maxMemoryMb, 'memory', formatSize]
       : [plan.retry.maxTimeMs, 'time', formatDuration];
   const had = attempt.grant[resource];
-  if (cap === undefined) return giveUp(`raise resources.${key}, or set retry.max_${key} to try again with more`);
+  const section = resource === 'timeMs' && attempt.pool !== undefined && had === undefined ? 'pack' : 'resources';
+  if (cap === undefined) return giveUp(`raise ${section}.${key}, or set retry.max_${key} to try again with more`);
   if (had !== undefined && had >= cap) return giveUp(`retry.max_${key} is ${format(cap)}`);
   return again({ boost: { ...trial.boost, [resource]: Math.min(cap, (had ?? cap) * 2) } });
 }

@@ -168,6 +168,7 @@ test("a trial that is cut off by its allocation's time spends no retry", async (
   settle(world);
   run(world, 0, { code: 143 }, { ended: 'time' });
   expect([world.trial().state, world.outcomes()]).toEqual(['failed', ['preempted', 'timed_out']]);
+  expect(world.trial().attempts[1].cause).toMatch(/raise pack.time/);
 });
 
 test('a pause takes ready attempts back at no cost, and one that a slot took meanwhile still counts', async () => {
@@ -201,10 +202,13 @@ test('allocations that never run anything are not asked for for ever', async () 
 });
 
 test.each([
-  [20, 2, [expect.stringMatching(/waits 20m in the queue and runs 2m.*pack/)]],
-  [20, 10, []],
-])('after waits of %i minutes for runs of %i, the advice is %j', async (waits, runs, advice) => {
-  const world = await World.create({}, 10);
+  [20, 2, {}, [expect.stringMatching(/waits 20m in the queue and runs 2m.*pack.*time: 1h}/)]],
+  [120, 30, {}, [expect.stringMatching(/time: 4h}/)]],
+  [20, 2, { time: '3h' }, [expect.stringMatching(/slots: 4}/)]],
+  [20, 2, { tasks_per_node: 2 }, []],
+  [20, 10, {}, []],
+])('after waits of %i minutes for runs of %i with %j, the advice is %j', async (waits, runs, resources, advice) => {
+  const world = await World.create({ resources }, 10);
   world.submit();
   world.now += waits * MINUTE;
   for (const trial of range(10)) world.see({ trial, claim: world.claim(trial) });
