@@ -1,5 +1,5 @@
 import { formatNumber, shortened } from '../results/analysis/format.ts';
-import type { Scale } from '../results/analysis/scales.ts';
+import { INACTIVE, type Scale } from '../results/analysis/scales.ts';
 import { ascending, evenSample, extent, quantile } from '../results/analysis/statistics.ts';
 import type { Goal } from '../study/objective.ts';
 import { plural } from '../values/collections.ts';
@@ -15,6 +15,8 @@ export interface Ruler {
   high: number;
   ticks: number[];
   label: (tick: number) => string;
+  /** Of the labels, in degrees. */
+  slant?: number;
 }
 
 function evenTicks(low: number, high: number, steps: number[]): number[] {
@@ -56,10 +58,18 @@ export function ruler(
 }
 
 /** Places 0, 1, 2 and so on, each with a name. */
-export function namedRuler(labels: string[], mostTicks = 30): Ruler {
+export function namedRuler(labels: string[], mostTicks = 30, mostLetters = 18): Ruler {
   const ticks = evenSample([...labels.keys()], mostTicks);
-  const label = (tick: number): string => shortened(labels[tick] ?? '', 18);
+  const label = (tick: number): string => shortened(labels[tick] ?? '', mostLetters);
   return { log: false, low: -0.5, high: labels.length - 0.5, ticks, label };
+}
+
+/** For a horizontal axis with room for so many letters. A number that is left out can be guessed, but not a word. */
+export function namedAcross(labels: string[], letters: number): Ruler {
+  const marks = namedRuler(labels);
+  const [, longest] = extent(marks.ticks.map((tick) => marks.label(tick).length));
+  const hasWords = labels.some((label) => label !== INACTIVE && Number.isNaN(Number(label)));
+  return hasWords && longest * labels.length > letters ? { ...marks, slant: labels.length > 6 ? 60 : 35 } : marks;
 }
 
 export function paramRuler(scale: Scale): Ruler {
@@ -75,7 +85,6 @@ function isWide(sorted: number[]): boolean {
 /** Leaves out the few bad values that would squeeze all others into a line; `remark` then says so. */
 export function metricRuler(values: number[], { direction }: Goal): Ruler & { remark: string } {
   const sorted = ascending(values);
-
   const warp = isWide(sorted) ? Math.log : Number;
   const [low, high] = [warp(quantile(sorted, 0.1)), warp(quantile(sorted, 0.9))];
   const reach = 5 * (high - low) || Infinity;
@@ -112,14 +121,15 @@ function axisStyle(theme: Theme, name: string): object {
 }
 
 /** Labels come from functions, since ECharts would read braces in a template. */
-export function axisOf(theme: Theme, name: string, { log, low, high, ticks, label }: Ruler, extra = {}): object {
+export function axisOf(theme: Theme, name: string, marks: Ruler, extra = {}): object {
+  const { log, low, high, ticks, label, slant = 0 } = marks;
   return {
     ...axisStyle(theme, name),
     type: log ? 'log' : 'value',
     min: low,
     max: high,
     axisTick: { show: false, customValues: ticks },
-    axisLabel: { color: theme.muted, fontSize: 11, customValues: ticks, formatter: label, hideOverlap: true },
+    axisLabel: { color: theme.muted, fontSize: 11, customValues: ticks, formatter: label, rotate: slant, hideOverlap: !slant || ticks.length > 12 },
     ...extra,
   };
 }

@@ -4,7 +4,7 @@ import type { Curve, StudyData } from '../results/analysis/model.ts';
 import { rankedPoints } from '../results/analysis/points.ts';
 import { evenSample, extent } from '../results/analysis/statistics.ts';
 import type { Goal } from '../study/objective.ts';
-import { plural, unique } from '../values/collections.ts';
+import { unique } from '../values/collections.ts';
 import { axisOf, metricRuler, ruler } from './axes.ts';
 import { type Chart, goalOf, type View } from './chart.ts';
 import { bestWord, frame, line, tip } from './parts.ts';
@@ -96,6 +96,6 @@ export function curvesChart(data: StudyData, view: View, chosen?: string): Chart
       tooltip: { ...(option.tooltip as object), trigger: 'axis', formatter: formatter as () => string },
     },
     height: 340,
-    caption: `The curves of ${plural(drawn.length, 'trial')}.${order}${marks.remark}`,
+    caption: `${drawn.length > 1 ? `The curves of ${drawn.length} trials` : `Trial ${drawn[0]?.trial}, as it reported`}.${order}${marks.remark}`,
   };
 }

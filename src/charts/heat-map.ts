@@ -2,12 +2,13 @@ import type { CustomSeriesOption } from 'echarts';
 import { formatNumber } from '../results/analysis/format.ts';
 import type { ParamAxis, StudyData } from '../results/analysis/model.ts';
 import { pairMeans } from '../results/analysis/pair.ts';
-import { axisOf, metricRuler, namedRuler, shareOf, WITHOUT_LINES } from './axes.ts';
+import { axisOf, metricRuler, namedAcross, namedRuler, shareOf, WITHOUT_LINES } from './axes.ts';
 import { type Chart, goalOf, NO_RESULTS, type View } from './chart.ts';
 import { colourKey, frame, type Mark, tip } from './parts.ts';
 import { inkOn, rampColour } from './theme.ts';
 
 const LETTER_WIDTH = 6;
+const LETTERS_ACROSS = 50;
 
 /** The mean of the objective over a pair of parameters. */
 export function heatMapChart(data: StudyData, view: View, x: ParamAxis, y: ParamAxis): Chart {
@@ -51,7 +52,7 @@ export function heatMapChart(data: StudyData, view: View, x: ParamAxis, y: Param
   };
   return {
     option: frame(theme, [tiles, ...colourKey(goal, means, colours)], {
-      xAxis: axisOf(theme, x.name, namedRuler(columns), WITHOUT_LINES),
+      xAxis: axisOf(theme, x.name, namedAcross(columns, LETTERS_ACROSS), WITHOUT_LINES),
       yAxis: axisOf(theme, y.name, namedRuler(rows), WITHOUT_LINES),
     }),
     height: 320,

@@ -1,7 +1,7 @@
 import type { EChartsOption, LineSeriesOption, ScatterSeriesOption, SeriesOption } from 'echarts';
 import { formatNumber, formatValue, shortened } from '../results/analysis/format.ts';
 import type { StudyData, TrialRow } from '../results/analysis/model.ts';
-import { isObjective, type Point, stoppedResults } from '../results/analysis/points.ts';
+import { isObjective, type Point, stoppedResults, trialNumbers, withSpread } from '../results/analysis/points.ts';
 import { evenSample, ranks } from '../results/analysis/statistics.ts';
 import { type Goal, lossOf } from '../study/objective.ts';
 import { showCount, unique } from '../values/collections.ts';
@@ -30,18 +30,13 @@ export function tip(title: string, lines: [string, string][]): string {
   return [`<b>${escapeHtml(shortened(title, 70))}</b>`, ...rows].join('<br>');
 }
 
-export function pointName(point: Point | TrialRow): string {
-  const last = 'trials' in point ? point.trials.at(-1)!.trial : point.trial;
-  return last === point.trial ? `Trial ${last}` : `Trials ${point.trial}–${last}`;
+function pointName(point: Point | TrialRow): string {
+  return `${'trials' in point && point.trials.length > 1 ? 'Trials' : 'Trial'} ${trialNumbers(point)}`;
 }
 
 export function pointMark(point: Point | TrialRow, goals: Goal[], value: number[], color?: string): Mark {
-  const metricText = (metric: string): string => {
-    const spread = 'deviations' in point ? point.deviations[metric] : undefined;
-    return formatValue(point.metrics[metric], 6) + (spread === undefined ? '' : ` ± ${formatNumber(spread, 2)}`);
-  };
   const lines = (): [string, string][] => [
-    ...goals.map(({ metric }): [string, string] => [metric, metricText(metric)]),
+    ...goals.map(({ metric }): [string, string] => [metric, withSpread(point, metric)]),
     ...Object.entries(point.params).map(([name, param]): [string, string] => [name, formatValue(param)]),
   ];
   const mark = { value, trial: point.trial, tip: () => tip(pointName(point), lines()) };

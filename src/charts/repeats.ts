@@ -1,11 +1,23 @@
+import { formatValue } from '../results/analysis/format.ts';
 import type { StudyData } from '../results/analysis/model.ts';
-import { rankedPoints, valueOf } from '../results/analysis/points.ts';
+import { type Point, rankedPoints, trialNumbers, valueOf } from '../results/analysis/points.ts';
+import { paramOf } from '../results/analysis/scales.ts';
 import { extent } from '../results/analysis/statistics.ts';
 import { axisOf, namedRuler, ruler, WITHOUT_LINES } from './axes.ts';
 import { type Chart, goalOf, type View } from './chart.ts';
-import { bestWord, dots, frame, line, pointMark, pointName } from './parts.ts';
+import { bestWord, dots, frame, line, pointMark } from './parts.ts';
 
 const MOST_POINTS = 15;
+const LONGEST_NAME = 32;
+
+/** By their values, as in an ablation's table, unless those are too long to tell them apart. */
+function namesOf({ study }: StudyData, points: Point[]): { title: string; names: string[] } {
+  const params = study.axes.map(({ name }) => name);
+  const names = points.map((point) => params.map((name) => formatValue(paramOf(point, name) ?? '–', 3)).join(', '));
+  return names.every(({ length }) => length > 0 && length <= LONGEST_NAME)
+    ? { title: params.join(', '), names }
+    : { title: 'trials', names: points.map(trialNumbers) };
+}
 
 /** The best points with their means, deviations and single runs: is the lead more than luck? */
 export function repeatsChart(data: StudyData, view: View): Chart {
@@ -34,6 +46,7 @@ export function repeatsChart(data: StudyData, view: View): Chart {
     ),
   ];
   const span = extent([...spreads.flat(), ...runs.map(({ value }) => Number(value[0]))]);
+  const { title, names } = namesOf(data, points);
   const which =
     ranked.length > points.length
       ? `The ${bestWord(data, goal)} ${points.length} of ${ranked.length} points`
@@ -41,7 +54,7 @@ export function repeatsChart(data: StudyData, view: View): Chart {
   return {
     option: frame(theme, series, {
       xAxis: axisOf(theme, goal.metric, ruler(...span)),
-      yAxis: axisOf(theme, '', namedRuler(points.map(pointName)), { ...WITHOUT_LINES, inverse: true }),
+      yAxis: axisOf(theme, title, namedRuler(names, MOST_POINTS, LONGEST_NAME), { ...WITHOUT_LINES, inverse: true }),
     }),
     height: 100 + 22 * points.length,
     caption: `${which}, in order, over ${data.study.repeats} runs each. Where bars overlap, the order may be luck.`,

@@ -3,13 +3,14 @@ import { type Point, scoredPoints } from '../results/analysis/points.ts';
 import { binsOf, scaleOf } from '../results/analysis/scales.ts';
 import { lossOf } from '../study/objective.ts';
 import { unique } from '../values/collections.ts';
-import { axisOf, namedRuler, paramRuler, resultsRuler, WITHOUT_LINES } from './axes.ts';
+import { axisOf, namedAcross, paramRuler, resultsRuler, WITHOUT_LINES } from './axes.ts';
 import { boxSeries, HOW_TO_READ_BOXES } from './boxes.ts';
 import { type Chart, goalOf, NO_RESULTS, type View } from './chart.ts';
 import { bestWord, dots, drawable, frame, jitter, keptInside, type Mark, pointMark, stoppedTrials } from './parts.ts';
 
 const MOST_BOXES = 12;
 const MOST_DOTS = 800;
+const LETTERS_ACROSS = 36;
 
 /** One parameter against the objective, with box plots where it has few values. */
 export function sliceChart(data: StudyData, view: View, axis: ParamAxis): Chart {
@@ -52,7 +53,7 @@ export function sliceChart(data: StudyData, view: View, axis: ParamAxis): Chart 
     dots('', theme.highlight, [best].filter(isActive).map(mark), { symbolSize: 10, z: 5, itemStyle: { opacity: 1 } }),
   ];
   const xAxis = bins
-    ? axisOf(theme, axis.name, namedRuler(bins.labels), WITHOUT_LINES)
+    ? axisOf(theme, axis.name, namedAcross(bins.labels, LETTERS_ACROSS), WITHOUT_LINES)
     : axisOf(theme, axis.name, paramRuler(scale));
   const key = `The ${bestWord(data, goal)} result is orange${stopped.length > 0 ? ', and trials that were stopped early are grey' : ''}.`;
   return {

@@ -1,6 +1,6 @@
 /* oxlint-disable no-control-regex */
 import { StringDecoder } from 'node:string_decoder';
-import { clean, STEERING } from '../values/inert-text.ts';
+import { clean, spellControls, STEERING } from '../values/inert-text.ts';
 
 const UNFINISHED_SEQUENCE = /\x1b(?:\[[0-?]{0,40})?$/;
 
@@ -12,8 +12,7 @@ export function oneLine(text: string): string {
 
 /** `JSON.stringify` leaves some characters as they are that a terminal obeys. The value stays the same. */
 export function inertJson(json: string): string {
-  const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return json.replaceAll(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, escape);
+  return spellControls(json);
 }
 
 /** A name or a value, written as a JSON string if it holds anything that would not show as itself. */

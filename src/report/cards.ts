@@ -1,12 +1,11 @@
 import { formatNumber, formatSpan } from '../results/analysis/format.ts';
 import type { StudyData } from '../results/analysis/model.ts';
-import { rankedPoints } from '../results/analysis/points.ts';
+import { rankedPoints, withSpread } from '../results/analysis/points.ts';
 import { trendOf } from '../results/analysis/progress.ts';
 import type { Usage } from '../results/analysis/usage.ts';
 import type { TrialState } from '../study/trial.ts';
 import { plural, showCount, sum } from '../values/collections.ts';
 import type { Card } from './content.ts';
-import { withSpread } from './tables.ts';
 
 const STATE_ORDER: TrialState[] = ['succeeded', 'stopped', 'failed', 'cancelled', 'running', 'queued', 'waiting'];
 

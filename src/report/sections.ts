@@ -46,11 +46,8 @@ function resultBlocks({ plan, best, issued }: StudyState, data: FigureData): Blo
   if (best && goals.length > 0) {
     const values = Object.entries(best.params).map(([name, literal]) => `${name} = ${literalText(literal)}`);
     const text = [commandLine(plan.command, trialBindings(plan, best)), '', ...values].join('\n').trimEnd();
-    blocks.push({
-      kind: 'code',
-      title: `The command and parameters of trial ${best.trial}, the best in ${first.metric}`,
-      text,
-    });
+    const which = best.group ? `the best run of the best point in ${first.metric}` : `the best in ${first.metric}`;
+    blocks.push({ kind: 'code', title: `The command and parameters of trial ${best.trial}, ${which}`, text });
   }
   return blocks;
 }

@@ -96,14 +96,13 @@ function searchForm({ search }: Plan): object {
 
 /** The spec as the study ran it, with defaults and changes. What people put secrets in is left out. */
 export function specText(plan: Plan): string {
-  const { objective, environment, retry, earlyStopping, flags, codeRequest } = plan;
+  const { objective, environment, retry, earlyStopping, flags, codeRequest, pack } = plan;
   const metricsTo = (direction: string): string[] | undefined => {
     const names = objective.goals.filter((goal) => goal.direction === direction).map(({ metric }) => metric);
     return names.length > 0 ? names : undefined;
   };
   const step = (given: Step | undefined): object | undefined =>
     given && { command: given.command, resources: given.resources };
-  const directions = objective.goals[0]?.direction === 'maximize' ? ['maximize', 'minimize'] : ['minimize', 'maximize'];
   const spec = {
     name: plan.name,
     command: plan.command,
@@ -113,7 +112,8 @@ export function specText(plan: Plan): string {
     workdir: plan.workdir === '.' ? undefined : plan.workdir,
     params: Object.fromEntries(plan.space.map((dimension) => [dimension.names.join(','), paramForm(dimension)])),
     objective: {
-      ...Object.fromEntries(directions.map((each) => [each, metricsTo(each)])),
+      minimize: metricsTo('minimize'),
+      maximize: metricsTo('maximize'),
       use: objective.use === 'best' ? 'best' : undefined,
     },
     metrics: plan.patterns,
@@ -121,6 +121,7 @@ export function specText(plan: Plan): string {
     early_stopping: earlyStopping && { rule: earlyStopping.rule, ...earlyStopping.options },
     site: plan.site.name,
     resources: plan.resources,
+    pack: pack && { allocations: pack.allocations, slots: pack.slots, time: pack.timeMs && formatDuration(pack.timeMs) },
     environment: {
       ...mapValues(environment as Record<string, unknown>, (value) =>
         Array.isArray(value) && value.length === 0 ? undefined : value,

@@ -1,7 +1,7 @@
 import { formatNumber, formatValue, shortened } from '../results/analysis/format.ts';
 import { ancestry, familyTree } from '../results/analysis/lineage.ts';
 import type { StudyData, TrialRow } from '../results/analysis/model.ts';
-import { paretoFront, type Point, pointsOf, rankedPoints, valueOf } from '../results/analysis/points.ts';
+import { paretoFront, type Point, pointsOf, rankedPoints, trialNumbers, valueOf, withSpread } from '../results/analysis/points.ts';
 import { recommendations } from '../results/analysis/recommend.ts';
 import { paramOf } from '../results/analysis/scales.ts';
 import { ascending, deviation, evenSample, quantile, rankCorrelation } from '../results/analysis/statistics.ts';
@@ -25,20 +25,13 @@ function paramCells(data: StudyData, row: Pick<TrialRow, 'params'>): string[] {
   return paramNames(data).map((name) => shortened(formatValue(paramOf(row, name) ?? '–'), LONGEST_CELL));
 }
 
-export function withSpread({ metrics, deviations }: Point, metric: string): string {
-  const spread = Object.hasOwn(deviations, metric) ? ` ± ${formatNumber(deviations[metric]!, 2)}` : '';
-  return formatValue(valueOf({ metrics }, metric), 5) + spread;
-}
-
 function pointTable(data: StudyData, title: string, points: Point[], goals: Goal[]): Table {
-  const numbers = ({ trial, trials }: Point): string =>
-    trials.length > 1 ? `${trial}–${trials.at(-1)!.trial}` : String(trial);
   return {
     kind: 'table',
     title,
     head: [data.study.repeats > 1 ? 'trials' : 'trial', ...goals.map(({ metric }) => metric), ...paramNames(data)],
     rows: points.map((point) => [
-      numbers(point),
+      trialNumbers(point),
       ...goals.map(({ metric }) => withSpread(point, metric)),
       ...paramCells(data, point),
     ]),
@@ -138,7 +131,7 @@ export function failureTable(failures: FailureCount[]): Table {
   return {
     kind: 'table',
     title: failures.length > LISTED_ROWS ? `The ${LISTED_ROWS} commonest causes of failure` : 'What went wrong',
-    head: ['cause', 'attempts', 'trials', 'succeeded later', 'which', 'where'],
+    head: ['cause', 'attempts', 'trials', 'recovered', 'which', 'where'],
     rows: failures
       .slice(0, LISTED_ROWS)
       .map(({ cause, attempts, trialCount, recovered, trials, hosts }) => [

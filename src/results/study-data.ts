@@ -71,6 +71,7 @@ function attemptRow(attempt: Attempt): AttemptRow {
     submittedAt: attempt.submittedAt,
     startedAt: attempt.startedAt,
     endedAt: attempt.endedAt,
+    goneAt: attempt.outcome ? undefined : attempt.watch?.missingSince,
     outcome: attempt.outcome,
     cause: attempt.cause?.slice(0, LONGEST_TEXT),
     note: (attempt.schedulerSaid ?? attempt.watch?.note)?.slice(0, LONGEST_TEXT),

@@ -1,4 +1,5 @@
 import type { Metric } from '../study/objective.ts';
+import { spellControls } from '../values/inert-text.ts';
 import { Verbatim } from '../values/json.ts';
 import { INFINITY_TEXT } from '../values/numeral.ts';
 import { isNumber, literalText } from '../values/params.ts';
@@ -24,14 +25,6 @@ const NOT_FINITE = new Map([
   ['Infinity', 'inf'],
   ['-Infinity', '-inf'],
 ]);
-
-/** Whatever could steer a terminal is spelled out, as JSON does. */
-function spellControls(text: string): string {
-  return text.replaceAll(
-    /[^\P{Cc}\n\r\t]|[\u202a-\u202e\u2066-\u2069]/gu,
-    (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
 
 /**
  * A spreadsheet would run text that starts like a formula, so such text gets the apostrophe that marks it as text.

@@ -99,7 +99,8 @@ export function groupTable(snapshot: Snapshot): Table {
     }
   }
   const head: Column<Group>[] = [
-    { name: 'trial', cell: ({ trials }) => trials[0]?.trial },
+    { name: 'first_trial', cell: ({ trials }) => trials[0]?.trial },
+    { name: 'best_trial', cell: ({ judged }) => judged?.trial },
     { name: 'repeats', cell: ({ trials }) => trials.length },
     { name: 'succeeded', cell: ({ trials }) => trials.filter(({ state }) => state === 'succeeded').length },
   ];

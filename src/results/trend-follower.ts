@@ -4,7 +4,9 @@ import { repeatsOf } from '../study/plan.ts';
 import { mean, trialsOfPoint } from '../study/repeats.ts';
 import type { StudyState } from '../study/state.ts';
 import type { Trial } from '../study/trial.ts';
+import type { Pace } from './analysis/delays.ts';
 import { type Course, type Trend, trendAlong } from './analysis/progress.ts';
+import { runMs } from './analysis/usage.ts';
 
 /** Each analysis is followed by a rest this many times as long, so a huge study costs a small share of one CPU. */
 const REST_FACTOR = 20;
@@ -12,8 +14,8 @@ const REST_FACTOR = 20;
 export type TrendedCourse = Course & { trend: Trend };
 
 /**
- * How a study's first objective has gone. It reads the journal once, and from then on only what is new. Unlike a
- * page, it holds just two numbers for each trial, since there may be millions.
+ * How a study's first objective has gone, and how long its trials take. It reads the journal once, and from then on
+ * only what is new. Unlike a page, it holds just two numbers for each trial, since there may be millions.
  */
 export class TrendFollower {
   /** By trial; NaN unless it has succeeded. */
@@ -24,6 +26,7 @@ export class TrendFollower {
   private restsUntil = 0;
   private running: Promise<void> | undefined;
   course: TrendedCourse | undefined;
+  readonly pace: Pace = { successes: 0, longestMs: 0 };
 
   constructor(private readonly followed: Ledger) {}
 
@@ -39,8 +42,13 @@ export class TrendFollower {
     await this.analyse();
   }
 
-  private note(goal: Goal, { trial, state, metrics, attempts }: Trial): void {
+  private note(goal: Goal | undefined, { trial, state, metrics, attempts }: Trial): void {
     if (trial < 0) return;
+    if (state === 'succeeded') {
+      this.pace.successes++;
+      this.pace.longestMs = attempts.reduce((most, attempt) => Math.max(most, runMs(attempt, 0)), this.pace.longestMs);
+    }
+    if (!goal) return;
     this.losses[trial] = state === 'succeeded' ? lossOf(goal, metrics) : NaN;
     this.endings[trial] = attempts.at(-1)?.endedAt ?? 0;
   }
@@ -61,10 +69,11 @@ export class TrendFollower {
 
   private async analyse(): Promise<void> {
     const [goal] = this.followed.state.plan.objective.goals;
-    if (!goal || this.seen === this.followed.version) return;
+    if (this.seen === this.followed.version) return;
     this.ledger ??= await Ledger.open(this.followed.layout.root, (trial) => this.note(goal, trial));
     await this.ledger.refresh();
     this.seen = this.ledger.version;
+    if (!goal) return;
     const began = Date.now();
     const losses = this.lossesInOrder(this.ledger.state);
     const sign = goal.direction === 'minimize' ? 1 : -1;

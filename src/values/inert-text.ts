@@ -9,3 +9,10 @@ const SEQUENCE = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b
 export function clean(text: string): string {
   return text.replaceAll(SEQUENCE, '').replaceAll(STEERING, '\uFFFD');
 }
+
+/** Spells out whatever could steer a terminal or reorder a page. JSON keeps its value. */
+export function spellControls(text: string): string {
+  return text.replaceAll(STEERING, (control) =>
+    control === '\r' ? control : `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}

@@ -32,6 +32,8 @@ export interface ListedStudy extends Pick<
 > {
   score: { metric: string; value: Metrics[string] }[];
   warnings: number;
+  /** It has jobs that waiting will not start. */
+  isStuck: boolean;
   createdAt: number;
   /** Null until the whole journal has been read. */
   usage: Usage | null;
@@ -73,7 +75,7 @@ export interface TrialDetail {
   /** As the command got them, with every digit. */
   params: [name: string, text: string][];
   metrics: Metrics;
-  attempts: (AttemptView & { used_memory_mb: number | null })[];
+  attempts: AttemptView[];
   from: number | null;
   command: string;
   directory: string;

@@ -4,6 +4,7 @@ import { metricRuler } from '../../src/charts/axes.ts';
 import { bestChart } from '../../src/charts/best.ts';
 import { init, use } from '../../src/charts/echarts.ts';
 import { brushedTrials } from '../../src/charts/parallel.ts';
+import { repeatsChart } from '../../src/charts/repeats.ts';
 import { sliceChart } from '../../src/charts/slice.ts';
 import { DARK } from '../../src/charts/theme.ts';
 import { timelineChart } from '../../src/charts/timeline.ts';
@@ -23,8 +24,8 @@ function chartsOf(data) {
   return all.map(({ title, variants }) => ({ title, ...variants[0].draw() })).filter((chart) => !chart.empty);
 }
 
-function svgOf({ option, height }) {
-  const chart = init(null, null, { renderer: 'svg', ssr: true, width: 600, height });
+function svgOf({ option, height }, width = 600) {
+  const chart = init(null, null, { renderer: 'svg', ssr: true, width, height });
   chart.setOption(option);
   const svg = chart.renderToSVGString();
   chart.dispose();
@@ -89,6 +90,21 @@ test.each([
 test('braces in a name or a value are shown, not read', () => {
   const svg = svgOf(sliceChart(awkward, view, awkward.study.axes[1]));
   expect(svg.match(/&lt;img src=x&gt;\{a\|b\}/g)).toHaveLength(2);
+});
+
+test('long names of choices are all shown, and repeats are named by their values', () => {
+  const models = ['efficientnet_b0', 'efficientnet_b4', 'vit_base_patch16', 'convnext_tiny', 'resnet50', 'swin_v2_small'];
+  const trials = rows(12, (trial) => ({ params: { model: models[trial >> 1] }, metrics: { loss: trial } }));
+  const data = studyOf(trials, { axes: [categoryAxis('model', models)], repeats: 2 });
+  for (const chart of [sliceChart(data, view, data.study.axes[0]), repeatsChart(data, view)]) {
+    const svg = svgOf(chart, 340);
+    expect(models.filter((name) => !svg.includes(name))).toEqual([]);
+  }
+});
+
+test('control characters in a value are spelled out', () => {
+  const data = studyOf([{ params: { x: '\u202eab\x1b' }, metrics: { loss: 1 } }], { axes: [categoryAxis('x', [])] });
+  expect(svgOf(sliceChart(data, view, data.study.axes[0]))).toContain(String.raw`\u202eab\u001b`);
 });
 
 const byRate = studyOf(

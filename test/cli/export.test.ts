@@ -85,9 +85,10 @@ test('groups have means once complete, and steps leave out what was superseded o
   rmSync(log);
   symlinkSync(study.path('studies/types/environment'), log);
   expect(JSON.parse(await exported('--rows', 'groups', '--json'))).toMatchObject([
-    { trial: 0, repeats: 2, succeeded: 2, shift: -3, loss: -4, 'loss.std': Math.sqrt(0.5) },
-    { trial: 2, repeats: 2, succeeded: 1, loss: null, 'loss.std': null },
+    { first_trial: 0, best_trial: 1, repeats: 2, succeeded: 2, shift: -3, loss: -4, 'loss.std': Math.sqrt(0.5) },
+    { first_trial: 2, best_trial: null, repeats: 2, succeeded: 1, loss: null, 'loss.std': null },
   ]);
+  expect(JSON.parse((await study.run(['best', 'types', '--json'])).stdout).trial).toBe(1);
   expect(JSON.parse(await exported('--rows', 'steps', '--json'))).toMatchObject([
     { trial: 0, attempt: 1, step: 1, shift: -3, loss: 9.5 },
     { trial: 0, attempt: 2, step: 2, loss: -3.5 },

@@ -59,7 +59,7 @@ test('watch follows a study on any terminal and in a pipe, and Ctrl-C gives the 
   await study.untilStatus({ counts: { running: 1 } });
   await ledger.refresh();
   const [view, now, { course }] = [await statusView(ledger), Date.now() + 3_600_000, follower];
-  const scene = { view, course, now, answers: answersOf(view, ledger.state, course, now) };
+  const scene = { view, course, now, answers: answersOf(view, ledger.state, follower, now) };
   expect(scene.answers[2].lines[0]).toMatch(/^Trial 10 has run for 1h/);
   for (const [columns, rows] of [3, 12, 39, 41, 80, 300].flatMap((c) => [1, 5, 12, 50].map((r) => [c, r]))) {
     const lines = frameLines(scene, { columns, rows }, styleFor({ LANG: 'C.UTF-8' }, true)).map(
@@ -75,7 +75,7 @@ test('watch follows a study on any terminal and in a pipe, and Ctrl-C gives the 
   expect(exitCode).toBe(3);
   expect(stdout).not.toMatch(STEERS);
   expect(stdout.split('\n').at(-1)).toMatch(
-    / finished 11\/11: .* \| best: loss 1 \(trial 10\) \| trend: Still improving/,
+    / finished 11\/11: .* \| best: loss 1 \(trial 10\) \| trend: Improving at the end/,
   );
   const uncoloured = await onTerminal(study, ['watch', study.name], { NO_COLOR: '1' }).child;
   expect(uncoloured.stdout).toContain('loss 1 (trial 10)');

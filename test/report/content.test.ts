@@ -25,6 +25,7 @@ objective: { maximize: accuracy, minimize: size, use: best }
 metrics: { size: 'size: (\\d+)' }
 search: { algorithm: random, trials: 9, repeats: 2, deadline: 2h, first: [{ lr: 0.01 }] }
 resources: { time: 90m, extra: [--x=1] }
+pack: { allocations: 2, slots: 4, time: 6h }
 retry: { failures: 2, max_time: 4h }
 after: { command: echo done, resources: { cpus: 1 } }
 `;
@@ -32,7 +33,7 @@ after: { command: echo done, resources: { cpus: 1 } }
 test('the spec that a report shows is one that gives the same study', async () => {
   const plan = await planOf(SPEC, { file: 'spec.yaml' });
   const again = await planOf(specText(plan), { file: 'spec.yaml' });
-  for (const key of ['command', 'flags', 'space', 'objective', 'patterns', 'search', 'resources', 'retry', 'after']) {
+  for (const key of 'command flags space objective patterns search resources pack retry after'.split(' ')) {
     expect(again[key], key).toEqual(plan[key]);
   }
 });

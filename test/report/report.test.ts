@@ -118,7 +118,7 @@ describe('the report of a real study', () => {
       const result = await study.run(['report', study.name, '--output', 'out.PDF', '--json'], {
         env: { PATH: '/nowhere' },
       });
-      expect(JSON.parse(result.stdout)).toEqual({ study: study.name, file: study.path('out.PDF'), format: 'pdf' });
+      expect(JSON.parse(result.stdout)).toEqual({ study: study.name, output: study.path('out.PDF'), format: 'pdf' });
       const text = pdfText(study.path('out.PDF'));
       for (const fact of [commit, 'Parallel coordinates', 'Trial 0', 'exit code 7', MARKUP.slice(0, 30), '[U+5B66]']) {
         expect(text).toContain(fact);

@@ -145,6 +145,12 @@ test('attempts that were cut short or not measured give no advice', () => {
   ).toBeUndefined();
 });
 
+test('the advice covers an attempt that was stopped after it had used more than any whole one', () => {
+  const facts = [...count(3).map(() => ({ usedMemoryMb: 99 })), { outcome: 'stopped', usedMemoryMb: 150 }];
+  const { trials } = studyOf(facts.map((each) => ({ attempts: [attempt({ memoryMb: 1024, ...each })] })));
+  expect(requestAdvice(trials, 'memory')).toMatchObject({ suggestion: '256M', text: expect.stringContaining('150M') });
+});
+
 test('with restarts, a lucky single run is not recommended, and a wide spread counts against a mean', () => {
   const runs = { lucky: [0], wide: [0, 4], steady: [2.1, 2.3], poor: [5, 6] };
   const data = studyOf(

@@ -61,6 +61,8 @@ test('what needs a person is told from what is only slow', () => {
   expect(levels({}, 29 * MINUTE)).toEqual([]);
   expect(concernsOf(calm, data, 31 * MINUTE)).toMatchObject([{ level: 'doubt', see: 2 }]);
   expect(levels({}, 16 * MINUTE, undefined, { trials: [row(0, 'queued', {}, {})] })).toEqual(['doubt']);
+  const killed = { trials: [row(0, 'running', {}, {}, { startedAt: 0, goneAt: 0 })] };
+  expect([0.5, 2].map((minutes) => levels({}, minutes * MINUTE, undefined, killed))).toEqual([[], ['doubt']]);
   expect(levels({ state: 'paused', reason: 'paused by request' }, 0, { running: false })).toEqual(['note']);
   expect(levels({ state: 'paused', reason: 'the disk is full', counts: { failed: 2 } })).toEqual(['stuck', 'note']);
   expect(levels({ reason: 'jobs cannot start', waits: [{ stuck: true }] })).toEqual(['stuck']);

@@ -25,7 +25,7 @@ beforeAll(async () => {
   await study.enqueue();
   dashboard = await startDashboard(lab);
   [{ id }] = (await dashboard.call('/api/v1/studies')).json;
-  [stable, page] = [`/api/v1/studies/${id}`, `/api/v1/page/studies/${id}`];
+  [stable, page] = [`/api/v1/studies/${id}`, `/api/page/studies/${id}`];
   await eventually(counts).toMatchObject({ succeeded: 2, failed: 1, running: 2 });
 });
 afterAll(() => dashboard?.stop());
@@ -41,8 +41,8 @@ const readable = () => [
   '/page.css',
   '/api/v1/studies',
   stable,
-  '/api/v1/page/studies',
-  '/api/v1/page/engine',
+  '/api/page/studies',
+  '/api/page/engine',
   ...['changes', 'curves?trials=0,1,2,3', 'trials/3', 'trials/3/log?attempt=1'].map((route) => `${page}/${route}`),
 ];
 
@@ -169,11 +169,11 @@ test('an update holds only what has changed, and compute is counted once across 
   const { rows, isWhole, usage } = await get(`${page}/changes?since=${whole.cursor}`);
   const told = rows.map(({ trial, state, attempts }) => `${trial} ${state} ${attempts.length}`).sort();
   expect([isWhole, told, usage.attempts]).toEqual([false, ['2 failed 2', '3 succeeded 1'], 6]);
-  await eventually(async () => (await get('/api/v1/page/studies')).studies[0].usage?.attempts).toBe(6);
+  await eventually(async () => (await get('/api/page/studies')).studies[0].usage?.attempts).toBe(6);
 });
 
 test("the engine's restarts are on record", async () => {
-  const engine = () => get('/api/v1/page/engine');
+  const engine = () => get('/api/page/engine');
   const pidOf = async (role) => (await engine()).processes.find((each) => each.role === role)?.pid;
   const restarts = async () => (await engine()).restarts.map(({ role, why }) => `${role}: ${why}`);
   expect(await restarts()).toEqual([]);

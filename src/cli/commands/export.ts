@@ -3,9 +3,9 @@ import { StudyqError } from '../../errors.ts';
 import { exportToFile, formatOfFile, type RowKind, tableOfStudy } from '../../operations/export.ts';
 import { type TableFormat, textOf } from '../../results/table.ts';
 import { plural } from '../../values/collections.ts';
+import { clean } from '../../values/inert-text.ts';
 import { openToShow } from '../given-study.ts';
 import { type JsonOption, printJson, say, write } from '../output.ts';
-import { clean, inertJson } from '../terminal-text.ts';
 
 interface Options extends JsonOption {
   output?: string;
@@ -21,8 +21,8 @@ export async function exportCommand(study: string, { output = '-', format, rows,
   }
   const ledger = await openToShow(study);
   if (isPrinted) {
-    const inert = format === 'csv' ? (text: string): string => clean(text.replaceAll('\r\n', '\n')) : inertJson;
-    const show = process.stdout.isTTY ? inert : String;
+    // A cell of CSV may hold a carriage return.
+    const show = process.stdout.isTTY ? (text: string): string => clean(text.replaceAll('\r\n', '\n')) : String;
     for await (const text of textOf(await tableOfStudy(ledger, rows), format)) await write(show(text));
     return;
   }

@@ -33,5 +33,5 @@ export async function reportCommand(study: string, options: JsonOption & { outpu
   await reviveEngine(say);
   const file = given ?? (await checkOutput(layout.report));
   await writeReport(ledger, file);
-  answer(options, { study: identity.name, file, format: formatOf(file) }, () => [`Wrote ${showPath(file)}`]);
+  answer(options, { study: identity.name, output: file, format: formatOf(file) }, () => [`Wrote ${showPath(file)}`]);
 }

@@ -57,9 +57,9 @@ function asLines(): Display {
   return { everyMs: 2000, say, show, close: show };
 }
 
-async function sceneOf(ledger: Ledger, { course }: TrendFollower): Promise<Scene> {
+async function sceneOf(ledger: Ledger, trend: TrendFollower): Promise<Scene> {
   const [view, now] = [await statusView(ledger), Date.now()];
-  return { view, answers: answersOf(view, ledger.state, course, now), course, now };
+  return { view, answers: answersOf(view, ledger.state, trend, now), course: trend.course, now };
 }
 
 export async function watchCommand(study: string, options: JsonOption): Promise<void> {

@@ -1,16 +1,15 @@
+import { delaysOf, type Pace } from '../../results/analysis/delays.ts';
+import { IN_HINDSIGHT } from '../../results/analysis/progress.ts';
 import type { StatusView } from '../../results/status.ts';
-import type { TrendedCourse } from '../../results/trend-follower.ts';
+import { attemptRows } from '../../results/study-data.ts';
+import type { TrendedCourse, TrendFollower } from '../../results/trend-follower.ts';
+import type { TrialView } from '../../results/views.ts';
 import { type StudyState, trialsInFlight } from '../../study/state.ts';
 import { attemptInFlight, trialLabel } from '../../study/trial.ts';
 import { plural } from '../../values/collections.ts';
 import { formatDuration } from '../../values/units.ts';
 import { showParams, showScore } from '../describe.ts';
 import type { Tone } from './style.ts';
-
-/** A trial is overdue once it has run this many times as long as the others did, and for some minutes. */
-const OVERDUE_FACTOR = 3;
-const OVERDUE_AFTER_MS = 5 * 60_000;
-const FEWEST_TO_COMPARE = 3;
 
 export interface Answer {
   label: string;
@@ -19,11 +18,15 @@ export interface Answer {
   lines: [string, ...string[]];
 }
 
+function resultName({ trial, repeats }: TrialView): string {
+  return repeats ? `mean of trials ${repeats.trials[0]} to ${repeats.trials.at(-1)}` : `trial ${trial}`;
+}
+
 function best({ best: trial, objective, state }: StatusView): Answer {
   const label = 'best';
   if (objective.length === 0) return { label, tone: 'faint', lines: ['The study has no objective.'] };
   if (!trial) return { label, tone: 'faint', lines: [`No result${state === 'running' ? ' yet' : ''}.`] };
-  const score = `${showScore(objective, trial)} (trial ${trial.trial})`;
+  const score = `${showScore(objective, trial)} (${resultName(trial)})`;
   return { label, tone: 'strong', lines: [score, showParams(trial.params)] };
 }
 
@@ -34,24 +37,14 @@ function trend({ objective, state }: StatusView, course: TrendedCourse | undefin
   const { verdict, headline, detail } = course.trend;
   const tone = ({ too_early: 'faint', improving: 'good', levelled_off: 'plain' } as const)[verdict];
   const hasEnded = state !== 'running' && state !== 'paused';
-  const inHindsight = { too_early: 'Too few results', improving: `${headline} at the end`, levelled_off: headline };
-  return [{ label, tone, lines: [hasEnded ? inHindsight[verdict] : headline, detail] }];
+  return [{ label, tone, lines: [hasEnded ? IN_HINDSIGHT[verdict] : headline, detail] }];
 }
 
-function overdue(state: StudyState, now: number): string[] {
-  const { succeeded } = state.settled;
-  const usualMs = (1000 * state.runSeconds) / succeeded;
-  // Algorithms that give later trials more to do make them longer on purpose.
-  if (succeeded < FEWEST_TO_COMPARE || state.plan.search.algorithm === 'halving') return [];
-  const [slowest, ...others] = trialsInFlight(state)
-    .map((trial) => ({ trial: trial.trial, ranMs: now - (attemptInFlight(trial)?.startedAt ?? now) }))
-    .filter(({ trial, ranMs }) => trial >= 0 && ranMs > Math.max(OVERDUE_AFTER_MS, OVERDUE_FACTOR * usualMs))
-    .sort((a, b) => b.ranMs - a.ranMs);
-  if (!slowest) return [];
-  const more = others.length > 0 ? `; ${others.length} more are as slow` : '';
-  return [
-    `Trial ${slowest.trial} has run for ${formatDuration(slowest.ranMs)}, where ${formatDuration(usualMs)} is usual${more}.`,
-  ];
+function delays(state: StudyState, pace: Pace, now: number): string[] {
+  const inFlight = trialsInFlight(state).flatMap(({ trial, attempts }) =>
+    trial < 0 ? [] : attemptRows(attempts.slice(-1)).map((attempt) => ({ ...attempt, trial })),
+  );
+  return delaysOf(inFlight, pace, now).map(({ text }) => text);
 }
 
 function queueWait(state: StudyState, now: number): string[] {
@@ -60,11 +53,11 @@ function queueWait(state: StudyState, now: number): string[] {
   return now - since < 60_000 ? [] : [`The longest wait in the queue is ${formatDuration(now - since)}.`];
 }
 
-function stuck(view: StatusView, state: StudyState, now: number): Answer[] {
+function stuck(view: StatusView, state: StudyState, pace: Pace, now: number): Answer[] {
   const label = 'stuck';
   const reason = view.state === 'running' ? view.reason : `${view.state}${view.reason ? `: ${view.reason}` : ''}`;
   const isHeld = view.state === 'paused' || view.waits.some((wait) => wait.stuck);
-  const troubles = [...(reason ? reason.split('\n') : []), ...view.warnings, ...overdue(state, now)];
+  const troubles = [...(reason ? reason.split('\n') : []), ...view.warnings, ...delays(state, pace, now)];
   if (state.stage === 'closed') return view.reason ? [{ label: 'ended', tone: 'plain', lines: [view.reason] }] : [];
   const waits = view.waits.map(({ reason: why, trials }) => `${plural(trials, 'trial')} held up: ${why}`);
   const [first = 'Nothing', ...more] = troubles;
@@ -84,8 +77,8 @@ function failures({ failures: latest, counts }: StatusView): Answer[] {
 export function answersOf(
   view: StatusView,
   state: StudyState,
-  course: TrendedCourse | undefined,
+  { course, pace }: Pick<TrendFollower, 'course' | 'pace'>,
   now: number,
 ): Answer[] {
-  return [best(view), ...trend(view, course), ...stuck(view, state, now), ...failures(view)];
+  return [best(view), ...trend(view, course), ...stuck(view, state, pace, now), ...failures(view)];
 }

@@ -1,12 +1,15 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CODE_FOLDER } from '../../engine/bundle.ts';
-import { escapeHtml as text } from '../../values/html.ts';
+import { escapeHtml } from '../../values/html.ts';
+import { spellControls } from '../../values/inert-text.ts';
 import type { Block, Report, Table } from '../content.ts';
 import STYLE from './style.css?raw';
 
 /** The page may load and send nothing. */
 const POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
+
+const text = (plain: string): string => escapeHtml(spellControls(plain));
 
 function tableHtml({ title, head, rows, prose = [], folded }: Table): string {
   const line = (cells: string[], tag: 'th' | 'td'): string =>

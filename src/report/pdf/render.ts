@@ -1,4 +1,5 @@
 import { LIGHT } from '../../charts/theme.ts';
+import { spellControls } from '../../values/inert-text.ts';
 import type { Block, Card, Report } from '../content.ts';
 import { drawFigures } from './figures.ts';
 import { chooseFont } from './fonts.ts';
@@ -57,7 +58,7 @@ function drawBlock(sheet: Sheet, block: Block, { data }: Report): void {
 
 /** The same report on A4 pages, with its charts as vector graphics. */
 export async function renderPdf(report: Report): Promise<Buffer> {
-  const text = JSON.stringify({ ...report, data: report.data.study });
+  const text = spellControls(JSON.stringify({ ...report, data: report.data.study }));
   const [regular, bold, mono] = await Promise.all([
     chooseFont('regular', text),
     chooseFont('bold', text),

@@ -1,15 +1,16 @@
-import type { Outcome } from '../../study/trial.ts';
+import type { Outcome, TrialState } from '../../study/trial.ts';
 import { groupBy, unique } from '../../values/collections.ts';
 import type { TrialRow } from './model.ts';
 
 const HARMLESS: (Outcome | undefined)[] = [undefined, 'succeeded', 'checkpointed', 'stopped', 'cancelled'];
+const RECOVERED: TrialState[] = ['succeeded', 'stopped'];
 
 export interface FailureGroup {
   outcome: Outcome;
   cause: string;
   attempts: number;
   trials: number[];
-  /** How many of those trials succeeded in the end. */
+  /** How many of those trials went on to succeed, or to be stopped early. */
   recovered: number;
   hosts: string[];
 }
@@ -32,7 +33,7 @@ export function failureGroups(trials: TrialRow[]): FailureGroup[] {
       cause: group[0].cause,
       attempts: group.length,
       trials: unique(group.map(({ trial }) => trial)),
-      recovered: unique(group.filter(({ state }) => state === 'succeeded').map(({ trial }) => trial)).length,
+      recovered: unique(group.filter(({ state }) => RECOVERED.includes(state)).map(({ trial }) => trial)).length,
       hosts: unique(group.flatMap(({ host }) => host ?? [])),
     }))
     .sort((a, b) => b.attempts - a.attempts);

@@ -1,4 +1,5 @@
 import type { Metric } from '../../study/objective.ts';
+import { spellControls } from '../../values/inert-text.ts';
 import { formatDuration } from '../../values/units.ts';
 
 /** Short enough for a table or an axis. Whole numbers keep their digits. */
@@ -11,7 +12,7 @@ export function formatNumber(value: number, digits = 4): string {
 
 export function formatValue(value: Metric | undefined, digits?: number): string {
   if (value === undefined) return '';
-  return typeof value === 'number' ? formatNumber(value, digits) : String(value);
+  return typeof value === 'number' ? formatNumber(value, digits) : spellControls(String(value));
 }
 
 /** Like `formatDuration`, but for spans of a few seconds too. */
@@ -28,6 +29,6 @@ export function formatShare(share: number): string {
 }
 
 export function shortened(text: string, length: number): string {
-  const letters = Array.from(text.slice(0, 2 * length + 2).replaceAll(/\s+/g, ' '));
+  const letters = Array.from(spellControls(text.slice(0, 2 * length + 2).replaceAll(/\s+/g, ' ')));
   return letters.length > length ? `${letters.slice(0, length - 1).join('')}…` : letters.join('');
 }

@@ -36,6 +36,8 @@ export interface AttemptRow {
   submittedAt: number;
   startedAt?: number;
   endedAt?: number;
+  /** Since when the scheduler has not had its job, while its result is still awaited. */
+  goneAt?: number;
   outcome?: Outcome;
   cause?: string;
   /** The scheduler's words: why it waits, or how it ended. */

@@ -2,6 +2,7 @@ import { paretoFronts } from '../../search/ranking.ts';
 import { type Goal, lossOf, type Metrics } from '../../study/objective.ts';
 import { mean, pointOf } from '../../study/repeats.ts';
 import { groupBy } from '../../values/collections.ts';
+import { formatNumber, formatValue } from './format.ts';
 import type { StudyData, TrialRow } from './model.ts';
 import { deviation } from './statistics.ts';
 
@@ -16,6 +17,19 @@ export interface Point extends Pick<TrialRow, 'trial' | 'params' | 'metrics'> {
 export function valueOf({ metrics }: { metrics: Metrics }, metric: string): number | undefined {
   const value = metrics[metric];
   return typeof value === 'number' ? value : undefined;
+}
+
+/** `7`, or `6–8` for repeats. */
+export function trialNumbers(point: Point | TrialRow): string {
+  const last = 'trials' in point ? point.trials.at(-1)!.trial : point.trial;
+  return last === point.trial ? String(last) : `${point.trial}–${last}`;
+}
+
+/** A metric, with its deviation where it is a mean over repeats. */
+export function withSpread(point: Point | TrialRow, metric: string): string {
+  const deviations = 'deviations' in point ? point.deviations : {};
+  const spread = Object.hasOwn(deviations, metric) ? ` ± ${formatNumber(deviations[metric]!, 2)}` : '';
+  return formatValue(valueOf(point, metric), 5) + spread;
 }
 
 /** The metrics that are numbers, objectives first. One that is no objective counts as minimised. */

@@ -26,6 +26,13 @@ export interface Trend {
   detail: string;
 }
 
+/** The headlines for a study that has ended. */
+export const IN_HINDSIGHT: Record<Trend['verdict'], string> = {
+  too_early: 'Too few results',
+  improving: 'Improving at the end',
+  levelled_off: 'Levelled off',
+};
+
 /** The results in the order in which they came, or in that of their trials. */
 export function bestOverTime(data: StudyData, goal: Goal, order: 'endedAt' | 'trial' = 'endedAt'): Progress[] {
   let leader = { loss: Infinity, value: NaN };

@@ -76,14 +76,14 @@ function withHeadroom(amount: number, { grains }: Kind): number {
   return Math.max(1, Math.ceil(wanted / grain)) * grain;
 }
 
-/** What to ask for next time. Attempts that were cut short do not show what a trial needs. */
+/** What to ask for next time. An attempt that was cut short shows only the least that its trial needs. */
 export function requestAdvice(trials: TrialRow[], resource: Resource): Advice | undefined {
   const kind = RESOURCES[resource];
   const uses = usesOf(trials, resource);
   const whole = uses.filter(({ outcome }) => outcome === 'succeeded' || outcome === 'checkpointed');
   const short = uses.filter(({ ranOut }) => ranOut);
   if (short.length === 0 && whole.length < FEWEST_MEASURED) return undefined;
-  const [, most] = extent([...whole, ...short].map(({ used }) => used));
+  const [, most] = extent(uses.map(({ used }) => used));
   const enough = withHeadroom(most, kind);
   const suggestion = kind.spell(enough);
   const write = `${resource}: ${suggestion}`;

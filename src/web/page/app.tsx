@@ -9,6 +9,7 @@ import { useShared } from './data/shared.ts';
 import { isDark, switchTheme } from './data/theme.ts';
 import { outcome } from './parts/actions.tsx';
 import { Pending } from './parts/card.tsx';
+import { Prose } from './parts/marks.tsx';
 import { Studies } from './views/studies.tsx';
 import { NO_SUCH_PAGE, StudyPage } from './views/study.tsx';
 
@@ -53,7 +54,7 @@ function Outcome(): JSX.Element {
     <div aria-live="polite">
       {said && (
         <p class={said.isBad ? 'toast is-failed' : 'toast is-succeeded'}>
-          {said.text} <button onClick={() => outcome.set(undefined)}>Dismiss</button>
+          <Prose text={said.text} /> <button onClick={() => outcome.set(undefined)}>Dismiss</button>
         </p>
       )}
     </div>

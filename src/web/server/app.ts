@@ -30,7 +30,7 @@ export function createApp(shelf: Shelf, token: string, { script, style }: PageFi
     .get('/page.js', (context) => context.body(script, 200, { 'Content-Type': 'text/javascript' }))
     .get('/page.css', (context) => context.body(style, 200, { 'Content-Type': 'text/css' }))
     .route('/api/v1', stableRoutes(shelf))
-    .route('/api/v1/page', pageRoutes(shelf))
+    .route('/api/page', pageRoutes(shelf))
     .notFound((context) => problem(context, 404, { code: 'not_found', message: 'There is no such route.' }))
     .onError(explain);
 }

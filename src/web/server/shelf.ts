@@ -73,7 +73,6 @@ export class Shelf {
     const studies = statuses.map((status): ListedStudy => {
       const { id, study, state, reason, counts, total, directory, site, algorithm, best } = status;
       const entry = this.entries.get(id);
-
       return {
         id,
         study,
@@ -86,6 +85,7 @@ export class Shelf {
         algorithm,
         score: best ? status.objective.map(({ metric }) => ({ metric, value: best.metrics[metric] ?? null })) : [],
         warnings: status.warnings.length,
+        isStuck: status.waits.some(({ stuck }) => stuck),
         createdAt: Date.parse(status.created_at ?? ''),
         usage: entry?.tally?.total(entry.ledger.state, Date.now()) ?? null,
       };

@@ -31,10 +31,7 @@ export function trialDetail({ layout, state: { plan } }: Ledger, trial: Trial): 
     state,
     params: Object.entries(trial.params).map(([name, literal]) => [name, literalText(literal)]),
     metrics,
-    attempts: attempts.map((view) => ({
-      ...view,
-      used_memory_mb: trial.attempts[view.attempt - 1]?.usedMemoryMb ?? null,
-    })),
+    attempts,
     from,
     command: commandLine(workOf(plan, trial.trial).command, trialBindings(plan, trial)),
     directory,

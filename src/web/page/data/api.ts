@@ -23,7 +23,7 @@ export async function request<T>(path: string, { body, patienceMs = 120_000 }: O
   let response: Response;
   let value: unknown;
   try {
-    response = await fetch(`api/v1/${path}`, {
+    response = await fetch(`api/${path}`, {
       headers: { Authorization: `Bearer ${localStorage.getItem(TOKEN_KEY)}` },
       signal: AbortSignal.timeout(patienceMs),
       ...(body && { method: 'POST', body: JSON.stringify(body) }),

@@ -1,15 +1,12 @@
-import { formatSpan } from '../../../results/analysis/format.ts';
+import { delaysOf } from '../../../results/analysis/delays.ts';
 import type { StudyData } from '../../../results/analysis/model.ts';
 import { extent } from '../../../results/analysis/statistics.ts';
-import { runMs, waitMs } from '../../../results/analysis/usage.ts';
+import { runMs } from '../../../results/analysis/usage.ts';
 import { PAUSED_BY_REQUEST } from '../../../study/state.ts';
 import { isSettled } from '../../../study/trial.ts';
 import { plural } from '../../../values/collections.ts';
 import type { EngineHealth, Status } from '../../messages.ts';
 
-/** A trial is overdue when it has run this many times as long as any that succeeded, and this much longer. */
-const OVERDUE = { factor: 3, marginMs: 5 * 60_000, fewestToCompare: 3 };
-const LONG_WAIT_MS = 15 * 60_000;
 const SILENT_SECONDS = 60;
 
 export interface Concern {
@@ -29,35 +26,19 @@ export function sentence(text: string): string {
 }
 
 function slowTrials({ trials }: StudyData, now: number): Concern[] {
-  const lastOf = (state: string) =>
-    trials.flatMap(({ trial, attempts, ...row }) =>
-      row.state === state && attempts.length > 0 ? { trial, ...attempts.at(-1)! } : [],
-    );
-  const concerns: Concern[] = [];
-  const successes = trials.flatMap(({ state, attempts }) => (state === 'succeeded' ? attempts : []));
-  const [, longestMs] = extent(successes.map((attempt) => runMs(attempt, now)));
-  const limitMs = Math.max(OVERDUE.factor * longestMs, longestMs + OVERDUE.marginMs);
-  const overdue = lastOf('running').filter((attempt) => runMs(attempt, now) > limitMs);
-  if (overdue[0] && successes.length >= OVERDUE.fewestToCompare) {
-    const others = overdue.length > 1 ? ` In all, ${overdue.length} are overdue.` : '';
-    const text = `Trial ${overdue[0].trial} is overdue: it has run for ${formatSpan(runMs(overdue[0], now))}, and none that succeeded took over ${formatSpan(longestMs)}.${others}`;
-    concerns.push({ level: 'doubt', text, see: overdue[0].trial });
-  }
-  const [, waitedMs] = extent(lastOf('queued').map((attempt) => waitMs(attempt, now)));
-  if (waitedMs > LONG_WAIT_MS && !trials.some(({ state }) => state === 'running')) {
-    concerns.push({
-      level: 'doubt',
-      text: `Nothing runs, and jobs have queued for ${formatSpan(waitedMs)}.`,
-      see: 'cluster',
-    });
-  }
-  return concerns;
+  const inFlight = trials.flatMap(({ trial, attempts }) =>
+    attempts.filter(({ outcome }) => outcome === undefined).map((attempt) => ({ trial, ...attempt })),
+  );
+  const successes = trials.filter(({ state }) => state === 'succeeded');
+  const [, longestMs] = extent(successes.flatMap(({ attempts }) => attempts.map((attempt) => runMs(attempt, now))));
+  const delays = delaysOf(inFlight, { successes: successes.length, longestMs }, now);
+  return delays.map(({ text, trial }) => ({ level: 'doubt', text, see: trial ?? 'cluster' }));
 }
 
 function engineConcerns({ state }: Status, engine: EngineHealth | undefined): Concern[] {
   if (state !== 'running' || !engine) return [];
   if (!engine.running) {
-    return [{ level: 'stuck', text: 'The engine is not running. Start it with: studyq engine start', see: 'cluster' }];
+    return [{ level: 'stuck', text: 'The engine is not running. Start it with `studyq engine start`.', see: 'cluster' }];
   }
   const silent = engine.processes.find(isSilent);
   const text = `The engine on ${silent?.host} has given no sign of life for ${silent?.silent_seconds}s.`;

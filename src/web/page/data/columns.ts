@@ -1,5 +1,6 @@
 import { formatSpan, formatValue } from '../../../results/analysis/format.ts';
 import type { StudyData, TrialRow } from '../../../results/analysis/model.ts';
+import { type Point, trialNumbers, withSpread } from '../../../results/analysis/points.ts';
 import { paramOf } from '../../../results/analysis/scales.ts';
 import { runMs } from '../../../results/analysis/usage.ts';
 import type { Metric } from '../../../study/objective.ts';
@@ -9,6 +10,8 @@ export interface Column {
   /** Unique. A parameter or metric whose name is taken gets `params.` or `metrics.` before it. */
   name: string;
   kind: 'trial' | 'state' | 'objective' | 'param' | 'metric' | 'fact';
+  /** As trials report it. */
+  metric?: string;
   value: (row: TrialRow) => Metric | undefined;
   text: (row: TrialRow) => string;
 }
@@ -36,8 +39,10 @@ export function columnsOf({ study, trials, now }: StudyData): Column[] {
   const taken = new Set([...head, ...tail].map(({ name }) => name));
   const label = (group: string, name: string): string =>
     taken.size === taken.add(name).size ? `${group}.${name}` : name;
-  const metric = (kind: Column['kind'], name: string): Column =>
-    column(kind, label('metrics', name), ({ metrics }) => (Object.hasOwn(metrics, name) ? metrics[name] : undefined));
+  const metric = (kind: Column['kind'], name: string): Column => ({
+    ...column(kind, label('metrics', name), ({ metrics }) => (Object.hasOwn(metrics, name) ? metrics[name] : undefined)),
+    metric: name,
+  });
   const params = study.axes.map(({ name }) => column('param', label('params', name), (row) => paramOf(row, name)));
   const others = new Set<string>();
   for (const { metrics } of trials) for (const name in metrics) others.add(name);
@@ -49,6 +54,17 @@ export function columnsOf({ study, trials, now }: StudyData): Column[] {
     ...[...others].slice(0, 24).map((name) => metric('metric', name)),
     ...tail,
   ];
+}
+
+/** For rows that each stand for one of these points, under the number of its first trial. */
+export function pointColumns(data: StudyData, points: Point[]): Column[] {
+  const pointOf = (row: TrialRow): Point => points.find(({ trial }) => trial === row.trial)!;
+  return columnsOf(data).flatMap((each): Column | [] => {
+    if (each.kind === 'fact' || each.kind === 'state') return [];
+    if (each.kind === 'trial') return { ...each, text: (row) => trialNumbers(pointOf(row)) };
+    const { metric } = each;
+    return each.kind === 'objective' && metric ? { ...each, text: (row) => withSpread(pointOf(row), metric) } : each;
+  });
 }
 
 const NOT_FINITE = /^(NaN|-?Infinity)$/;

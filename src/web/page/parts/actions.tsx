@@ -29,7 +29,7 @@ interface Props {
 
 async function send({ study, action, body = {} }: Props): Promise<void> {
   try {
-    const { trials, notes } = await request<ActionResult>(`studies/${study}/${action}`, { body });
+    const { trials, notes } = await request<ActionResult>(`v1/studies/${study}/${action}`, { body });
     outcome.set({ text: [DONE[action](trials), ...notes].join(' '), isBad: false });
   } catch (error) {
     const text =

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { spellControls } from '../../../values/inert-text.ts';
 import { adjust } from '../data/route.ts';
 
 const COPIED_MS = 1500;
@@ -43,7 +44,7 @@ export function Copyable({ text, what }: { text: string; what: string }): JSX.El
   };
   return (
     <div class="copyable">
-      <code>{text.split(/(\s+)/).map((word) => (word.startsWith('-') ? <span>{word}</span> : word))}</code>
+      <code>{spellControls(text).split(/(\s+)/).map((word) => (word.startsWith('-') ? <span>{word}</span> : word))}</code>
       <button onClick={copy} aria-label={`Copy the ${what}`}>
         {label}
       </button>

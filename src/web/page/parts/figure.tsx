@@ -74,7 +74,7 @@ function Canvas({
       ref={element}
       role="img"
       aria-label={`${title}. ${drawing.caption}`}
-      style={{ height: `${drawing.height}px`, minWidth: `${leastWidth}px` }}
+      style={{ minHeight: `${drawing.height}px`, minWidth: `${leastWidth}px` }}
     />
   );
 }

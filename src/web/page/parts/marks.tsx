@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { formatNumber } from '../../../results/analysis/format.ts';
 import type { Usage } from '../../../results/analysis/usage.ts';
 import type { TrialState } from '../../../study/trial.ts';
+import { showCount } from '../../../values/collections.ts';
 import type { Status } from '../../messages.ts';
 import { trialAddress } from '../data/route.ts';
 
@@ -10,11 +11,9 @@ type Counted = Pick<Status, 'counts' | 'total'>;
 const MOST_LINKS = 5;
 const BAR_ORDER: TrialState[] = ['succeeded', 'stopped', 'failed', 'cancelled', 'running', 'queued'];
 
-export const count = (value: number): string => value.toLocaleString('en-US');
-
 export const hours = (value: number): string =>
   value >= 1000
-    ? count(Math.round(value))
+    ? showCount(Math.round(value))
     : value > 0 && value < 0.01
       ? '<0.01'
       : formatNumber(Number(value.toFixed(2)), 3);
@@ -26,6 +25,11 @@ export function computeText({ cpuHours, gpuHours }: Usage): string {
 /** A study's or trial's state, or an attempt's outcome. The word says what the colour does. */
 export function Badge({ state }: { state: string }): JSX.Element {
   return <span class={`badge is-${state}`}>{state.replaceAll('_', ' ')}</span>;
+}
+
+/** A message that marks keys and commands with backticks, as those for a terminal do. */
+export function Prose({ text }: { text: string }): JSX.Element {
+  return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}</>;
 }
 
 export function BestMark({ status: { best }, trial }: { status: Status; trial: number }): JSX.Element | null {
@@ -47,12 +51,12 @@ export function TrialLinks({ study, trials }: { study: string; trials: number[] 
 }
 
 export function endedText({ counts, total }: Counted): string {
-  return `${count(total - counts.waiting - counts.queued - counts.running)} of ${count(total)}`;
+  return `${showCount(total - counts.waiting - counts.queued - counts.running)} of ${showCount(total)}`;
 }
 
 export function ProgressBar({ counts, total }: Counted): JSX.Element {
   const states = BAR_ORDER.filter((state) => counts[state] > 0);
-  const text = states.map((state) => `${count(counts[state])} ${state}`).join(', ') || 'No trial has started';
+  const text = states.map((state) => `${showCount(counts[state])} ${state}`).join(', ') || 'No trial has started';
   return (
     <div class="bar" role="img" aria-label={text} title={text}>
       {states.map((state) => (

@@ -17,7 +17,7 @@ function Cell({ study, row, column }: Pick<Props, 'study'> & { row: TrialRow; co
   if (column.kind !== 'trial') return column.text(row);
   return (
     <>
-      <a href={trialAddress(study.id, row.trial)}>{row.trial}</a>
+      <a href={trialAddress(study.id, row.trial)}>{column.text(row)}</a>
       <BestMark status={study.status} trial={row.trial} />
     </>
   );

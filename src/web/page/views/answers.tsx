@@ -1,35 +1,39 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { formatNumber, formatValue } from '../../../results/analysis/format.ts';
-import { trendOf } from '../../../results/analysis/progress.ts';
+import { IN_HINDSIGHT, trendOf } from '../../../results/analysis/progress.ts';
 import { paramOf } from '../../../results/analysis/scales.ts';
+import { showCount } from '../../../values/collections.ts';
 import { type Concern, concernsOf } from '../data/attention.ts';
 import { address, trialAddress } from '../data/route.ts';
 import type { Study, ViewProps } from '../data/study.ts';
 import { Card, Facts } from '../parts/card.tsx';
-import { count, Time } from '../parts/marks.tsx';
+import { Prose, Time } from '../parts/marks.tsx';
 
 const MOST_PARAMS = 8;
 const MOST_CONCERNS = 4;
 
+function NoAnswer({ headline, detail }: { headline: string; detail: string }): JSX.Element {
+  return (
+    <>
+      <p class="answer muted">{headline}</p>
+      <p class="muted">{detail}</p>
+    </>
+  );
+}
+
 function Best({ study: { id, status, data } }: { study: Study }): JSX.Element {
   const { best, objective } = status;
   const [goal, ...others] = objective;
-  if (!goal || !best) {
-    return (
-      <>
-        <p class="answer muted">{goal ? 'No result yet' : 'No objective'}</p>
-        <p class="muted">
-          {!goal && 'The spec has no objective, so no trial is best.'}
-          {goal &&
-            (data.study.repeats > 1
-              ? `A point counts once all ${data.study.repeats} of its repeats have succeeded.`
-              : `The first trial to succeed will set ${goal.metric}.`)}
-        </p>
-      </>
-    );
+  if (!goal) return <NoAnswer headline="No objective" detail="The spec has no objective, so no trial is best." />;
+  if (!best) {
+    const [{ repeats }, isOver] = [data.study, status.ended_at !== null];
+    const single = isOver ? 'No trial succeeded.' : `The first trial to succeed will set ${goal.metric}.`;
+    const detail = repeats > 1 ? `A point counts once all ${repeats} of its repeats have succeeded.` : single;
+    return <NoAnswer headline={isOver ? 'No result' : 'No result yet'} detail={detail} />;
   }
   const row = data.trials.find(({ trial }) => trial === best.trial);
+  const repeated = best.repeats?.trials;
   const spread = best.repeats?.deviations[goal.metric];
   const values = [
     ...others.map(({ metric }) => [metric, formatValue(best.metrics[metric])] as const),
@@ -41,8 +45,10 @@ function Best({ study: { id, status, data } }: { study: Study }): JSX.Element {
         <span class="score">{formatValue(best.metrics[goal.metric], 5)}</span>
         {typeof spread === 'number' && <span class="muted"> ± {formatNumber(spread, 2)}</span>}{' '}
         <small>
-          {goal.metric}, <a href={trialAddress(id, best.trial)}>trial {best.trial}</a>
-          {best.repeats && ' and its repeats'}
+          {goal.metric},{' '}
+          <a href={trialAddress(id, best.trial)}>
+            {repeated ? `mean of trials ${repeated[0]}–${repeated.at(-1)}` : `trial ${best.trial}`}
+          </a>
         </small>
       </p>
       <Facts entries={values.slice(0, MOST_PARAMS)} />
@@ -54,14 +60,13 @@ function Best({ study: { id, status, data } }: { study: Study }): JSX.Element {
 function Trend({ study: { data, status } }: { study: Study }): JSX.Element {
   const [goal] = data.study.goals;
   const trend = useMemo(() => goal && trendOf(data, goal), [data]);
-  const found = goal && status.best?.attempts.at(-1)?.ended_at;
-  const isImproving = trend?.verdict === 'improving';
+  if (!trend) return <NoAnswer headline="Nothing to improve" detail="Trials succeed by their exit code alone." />;
+  const found = status.best?.attempts.at(-1)?.ended_at;
+  const tone = { too_early: 'muted', improving: 'good', levelled_off: '' }[trend.verdict];
   return (
     <>
-      <p class={`answer ${isImproving ? 'good' : trend?.verdict === 'levelled_off' ? '' : 'muted'}`}>
-        {isImproving && status.ended_at !== null ? 'It was, at the end' : (trend?.headline ?? 'Nothing to improve')}
-      </p>
-      <p class="muted">{trend?.detail ?? 'Trials succeed by their exit code alone.'}</p>
+      <p class={`answer ${tone}`}>{status.ended_at === null ? trend.headline : IN_HINDSIGHT[trend.verdict]}</p>
+      <p class="muted">{trend.detail}</p>
       {found && (
         <p class="muted">
           The best came on <Time at={found} />.
@@ -93,13 +98,13 @@ function Trouble({ study: { id, status, data, now }, engine }: ViewProps): JSX.E
       <p class={`answer ${tone}`}>{headline}</p>
       <p class="muted">
         {status.ended_at === null
-          ? `${count(running)} running, ${count(queued)} queued, ${count(waiting)} to come.`
+          ? `${showCount(running)} running, ${showCount(queued)} queued, ${showCount(waiting)} to come.`
           : 'The study has ended.'}
       </p>
       <ul class="concerns">
         {concerns.slice(0, MOST_CONCERNS).map((concern) => (
           <li key={concern.text} class={concern.level}>
-            {concern.see === undefined ? concern.text : <a href={whereToSee(id, concern.see)}>{concern.text}</a>}
+            {concern.see === undefined ? <Prose text={concern.text} /> : <a href={whereToSee(id, concern.see)}><Prose text={concern.text} /></a>}
           </li>
         ))}
       </ul>

@@ -1,30 +1,27 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { requestsChart } from '../../../charts/requests.ts';
-import { timelineChart } from '../../../charts/timeline.ts';
 import { failureGroups } from '../../../results/analysis/failures.ts';
 import { formatShare, formatSpan, shortened } from '../../../results/analysis/format.ts';
 import type { Usage } from '../../../results/analysis/usage.ts';
-import { isSettled } from '../../../study/trial.ts';
-import { sum } from '../../../values/collections.ts';
+import { showCount, sum, unique } from '../../../values/collections.ts';
 import { sentence } from '../data/attention.ts';
 import { plainText } from '../data/log-text.ts';
 import type { Study, ViewProps } from '../data/study.ts';
 import { Card, Empty, Table } from '../parts/card.tsx';
-import { Choice } from '../parts/controls.tsx';
 import { Figure } from '../parts/figure.tsx';
-import { Badge, count, hours, TrialLinks } from '../parts/marks.tsx';
+import { Badge, hours, Prose, TrialLinks } from '../parts/marks.tsx';
+import { TimelineFigure } from '../parts/timeline-figure.tsx';
 import { Allocations } from './allocations.tsx';
 import { Engine } from './engine.tsx';
 
-const LATEST_TRIALS = 120;
 const MOST_CAUSES = 20;
 
 function Totals({ usage }: { usage: Usage }): JSX.Element {
   const totals = [
     ['GPU-hours', hours(usage.gpuHours)],
     ['CPU-hours', hours(usage.cpuHours)],
-    ['Attempts', count(usage.attempts)],
+    ['Attempts', showCount(usage.attempts)],
     ['Mean queue wait', usage.attempts > 0 ? formatSpan(usage.waitMs / usage.attempts) : '–'],
     ['Spent on failures', usage.cpuHours > 0 ? formatShare(usage.lostCpuHours / usage.cpuHours) : '–'],
   ];
@@ -63,7 +60,7 @@ function Waits({ study: { status } }: { study: Study }): JSX.Element {
         <Table label="Reasons for waiting" headings={['#Trials', 'Reason']}>
           {rows.map(({ reason, trials, stuck }) => (
             <tr key={reason}>
-              <td class="number">{count(trials)}</td>
+              <td class="number">{showCount(trials)}</td>
               <td class="wraps fills">
                 {reason} {stuck && <Badge state="stuck" />}
               </td>
@@ -74,7 +71,7 @@ function Waits({ study: { status } }: { study: Study }): JSX.Element {
       <ul class="concerns">
         {warnings.map((warning) => (
           <li key={warning} class="doubt">
-            {sentence(warning)}
+            <Prose text={sentence(warning)} />
           </li>
         ))}
       </ul>
@@ -86,6 +83,10 @@ function Failures({ study: { id, data, status } }: { study: Study }): JSX.Elemen
   const lastWords = (trials: number[]): string | undefined =>
     status.failures.findLast(({ trial }) => trials.includes(trial))?.log_tail.at(-1);
   const groups = useMemo(() => failureGroups(data.trials), [data]);
+  const hasSeveralHosts = useMemo(
+    () => unique(data.trials.flatMap(({ attempts }) => attempts.flatMap(({ host }) => host ?? []))).length > 1,
+    [data],
+  );
   return (
     <Card title="Failures by cause">
       {groups.length === 0 ? (
@@ -98,7 +99,7 @@ function Failures({ study: { id, data, status } }: { study: Study }): JSX.Elemen
                 <Badge state={outcome} />
                 <small>
                   {cause}
-                  {hosts.length === 1 && attempts > 1 && `, always on ${hosts[0]}`}
+                  {hasSeveralHosts && hosts.length === 1 && attempts > 1 && `, always on ${hosts[0]}`}
                 </small>
                 {outcome === 'failed' && (
                   <small>
@@ -106,9 +107,9 @@ function Failures({ study: { id, data, status } }: { study: Study }): JSX.Elemen
                   </small>
                 )}
               </td>
-              <td class="number">{count(attempts)}</td>
+              <td class="number">{showCount(attempts)}</td>
               <td class="number">
-                {count(recovered)} of {count(trials.length)}
+                {showCount(recovered)} of {showCount(trials.length)}
               </td>
               <td class="wraps links">
                 <TrialLinks study={id} trials={trials} />
@@ -118,29 +119,9 @@ function Failures({ study: { id, data, status } }: { study: Study }): JSX.Elemen
         </Table>
       )}
       {groups.length > MOST_CAUSES && (
-        <p class="caption">{count(groups.length - MOST_CAUSES)} rarer causes are left out.</p>
+        <p class="caption">{showCount(groups.length - MOST_CAUSES)} rarer causes are left out.</p>
       )}
     </Card>
-  );
-}
-
-/** Over days, a trial's bar is too short to show its wait, so a long study opens on its latest trials. */
-export function Timeline({ study: { id, data }, query }: Omit<ViewProps, 'engine'>): JSX.Element {
-  const sent = data.trials.filter(({ attempts }) => attempts.length > 0);
-  const options = sent.length > 2 * LATEST_TRIALS ? ['latest', 'all'] : ['all'];
-  const span = options.find((each) => each === query.get('span')) ?? options[0];
-  const trials = sent.filter(
-    ({ state }, index) => span === 'all' || index >= sent.length - LATEST_TRIALS || !isSettled(state),
-  );
-  return (
-    <Figure
-      title="Timeline of attempts"
-      study={id}
-      data={data}
-      settings={span}
-      controls={<Choice label="Trials" setting="span" value={span} options={options} />}
-      draw={(theme) => timelineChart({ ...data, trials }, { theme })}
-    />
   );
 }
 
@@ -154,7 +135,7 @@ export function Cluster({ study, query, engine }: ViewProps): JSX.Element {
         <Failures study={study} />
       </div>
       <Allocations study={study} />
-      <Timeline study={study} query={query} />
+      <TimelineFigure study={study} query={query} />
       <div class="grid">
         <Figure
           title="Memory, requested and used"

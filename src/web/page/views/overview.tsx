@@ -7,16 +7,16 @@ import { repeatsChart } from '../../../charts/repeats.ts';
 import type { StudyData, TrialRow } from '../../../results/analysis/model.ts';
 import { paretoFront, rankedPoints } from '../../../results/analysis/points.ts';
 import { unique } from '../../../values/collections.ts';
-import { columnsOf } from '../data/columns.ts';
+import { pointColumns } from '../data/columns.ts';
 import { address } from '../data/route.ts';
 import { useCurves, useGoal, type ViewProps } from '../data/study.ts';
 import { Card } from '../parts/card.tsx';
 import { Choice, Copyable } from '../parts/controls.tsx';
 import { CurvesFigure } from '../parts/curves-figure.tsx';
 import { Figure } from '../parts/figure.tsx';
+import { TimelineFigure } from '../parts/timeline-figure.tsx';
 import { TrialTable } from '../parts/trial-table.tsx';
 import { Answers } from './answers.tsx';
-import { Timeline } from './cluster.tsx';
 
 const LEADERS = 8;
 const CURVES = { best: 10, running: 40, others: 40 };
@@ -74,7 +74,7 @@ export function Overview(props: ViewProps): JSX.Element {
         data,
         ranked.slice(0, CURVES.best).flatMap(({ trials }) => trials),
       ),
-      columns: columnsOf(data).filter(({ kind }) => kind !== 'fact' && kind !== 'state'),
+      columns: pointColumns(data, best),
     };
   }, [data]);
   const curves = useCurves(id, curved);
@@ -83,7 +83,7 @@ export function Overview(props: ViewProps): JSX.Element {
     return (
       <>
         <Answers {...props} />
-        <Timeline study={study} query={query} />
+        <TimelineFigure study={study} query={query} />
       </>
     );
   }

@@ -1,12 +1,12 @@
 import type { JSX } from 'preact';
 import { formatValue } from '../../../results/analysis/format.ts';
-import { groupBy, plural } from '../../../values/collections.ts';
+import { groupBy, plural, showCount } from '../../../values/collections.ts';
 import type { ListedStudy, Listing } from '../../messages.ts';
 import { request } from '../data/api.ts';
 import { usePolled } from '../data/poll.ts';
 import { address, useTitle } from '../data/route.ts';
 import { Pending, Table } from '../parts/card.tsx';
-import { Badge, computeText, count, endedText, ProgressBar, Time } from '../parts/marks.tsx';
+import { Badge, computeText, endedText, ProgressBar, Time } from '../parts/marks.tsx';
 
 const EVERY_MS = 3000;
 
@@ -24,7 +24,7 @@ function Row({ study, hasNamesake }: { study: ListedStudy; hasNamesake: boolean 
         <small>{hasNamesake ? study.directory : `${study.algorithm} on ${study.site}`}</small>
       </td>
       <td class="wraps">
-        <Badge state={study.state} />
+        <Badge state={study.state} /> {study.isStuck && <Badge state="stuck" />}
         {(reason ?? warnings > 0) && (
           <small class="clipped" title={reason ?? undefined}>
             {reason ?? plural(warnings, 'warning')}
@@ -33,7 +33,9 @@ function Row({ study, hasNamesake }: { study: ListedStudy; hasNamesake: boolean 
       </td>
       <td class="progress">
         <ProgressBar {...study} />
-        <small>{[endedText(study), ...activity.map((state) => `${count(counts[state])} ${state}`)].join(' · ')}</small>
+        <small>
+          {[endedText(study), ...activity.map((state) => `${showCount(counts[state])} ${state}`)].join(' · ')}
+        </small>
       </td>
       <td>
         <b>{score.map(({ value }) => formatValue(value)).join(', ') || '–'}</b>

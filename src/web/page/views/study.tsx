@@ -1,10 +1,11 @@
 import type { JSX } from 'preact';
+import { showCount } from '../../../values/collections.ts';
 import type { EngineHealth } from '../../messages.ts';
 import { address, type Route, useTitle } from '../data/route.ts';
 import { type Study, useStudy, type ViewProps } from '../data/study.ts';
 import { StudyActions } from '../parts/actions.tsx';
 import { Pending } from '../parts/card.tsx';
-import { Badge, computeText, count, endedText, ProgressBar, Time } from '../parts/marks.tsx';
+import { Badge, computeText, endedText, ProgressBar, Time } from '../parts/marks.tsx';
 import { Cluster } from './cluster.tsx';
 import { Overview } from './overview.tsx';
 import { Parameters } from './parameters.tsx';
@@ -76,8 +77,8 @@ export function StudyPage({
       </div>
       {study.omitted > 0 && (
         <p class="caption above">
-          Charts and tables leave out the {count(study.omitted)} earliest trials. <code>studyq export</code> has them
-          all.
+          Charts and tables leave out the {showCount(study.omitted)} earliest trials. <code>studyq export</code> has
+          them all.
         </p>
       )}
       {isTrial ? <TrialPage key={trial} {...props} name={trial} /> : <tab.View {...props} />}

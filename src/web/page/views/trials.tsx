@@ -3,13 +3,12 @@ import { useMemo } from 'preact/hooks';
 import { brushedTrials } from '../../../charts/parallel.ts';
 import { LIGHT } from '../../../charts/theme.ts';
 import { TRIAL_STATES } from '../../../study/trial.ts';
-import { groupBy, plural } from '../../../values/collections.ts';
+import { groupBy, plural, showCount } from '../../../values/collections.ts';
 import { columnsOf, sorted } from '../data/columns.ts';
 import { exampleFilter, parseFilter } from '../data/filter.ts';
 import { adjust, type Settings } from '../data/route.ts';
 import { useGoal, type ViewProps } from '../data/study.ts';
 import { Empty } from '../parts/card.tsx';
-import { count } from '../parts/marks.tsx';
 import { TrialTable } from '../parts/trial-table.tsx';
 import { ParallelFigure, readBrushes } from './brushing.tsx';
 
@@ -30,7 +29,7 @@ function Pager({ page, pages }: { page: number; pages: number }): JSX.Element {
     <nav class="controls pager" aria-label="Pages of the table">
       {button('Previous', page - 1)}
       <span>
-        Page {page} of {count(pages)}
+        Page {page} of {showCount(pages)}
       </span>
       {button('Next', page + 1)}
     </nav>
@@ -82,11 +81,11 @@ export function Trials(props: ViewProps): JSX.Element {
               aria-pressed={each === state}
               onClick={() => refine({ state: each === state ? undefined : each })}
             >
-              {each} <b>{count(byState.get(each)?.length ?? 0)}</b>
+              {each} <b>{showCount(byState.get(each)?.length ?? 0)}</b>
             </button>
           ))}
           <span class="tally" role="status">
-            {isFiltered && `${count(rows.length)} of `}
+            {isFiltered && `${showCount(rows.length)} of `}
             {plural(data.trials.length, 'trial')}
           </span>
           {isFiltered && (
