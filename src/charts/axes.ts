@@ -129,7 +129,14 @@ export function axisOf(theme: Theme, name: string, marks: Ruler, extra = {}): ob
     min: low,
     max: high,
     axisTick: { show: false, customValues: ticks },
-    axisLabel: { color: theme.muted, fontSize: 11, customValues: ticks, formatter: label, rotate: slant, hideOverlap: !slant || ticks.length > 12 },
+    axisLabel: {
+      color: theme.muted,
+      fontSize: 11,
+      customValues: ticks,
+      formatter: label,
+      rotate: slant,
+      hideOverlap: !slant || ticks.length > 12,
+    },
     ...extra,
   };
 }

@@ -6,12 +6,13 @@ import { evenSample, extent } from '../results/analysis/statistics.ts';
 import { runMs, waitMs } from '../results/analysis/usage.ts';
 import { isSettled } from '../study/trial.ts';
 import { groupBy, showCount } from '../values/collections.ts';
-import { axisOf, namedRuler, timeAxis, WITHOUT_LINES } from './axes.ts';
+import { axisOf, namedRuler, ruler, timeAxis, WITHOUT_LINES } from './axes.ts';
 import type { Chart, View } from './chart.ts';
 import { dots, frame, type Mark, tip } from './parts.ts';
 import { outcomeStyle } from './theme.ts';
 
 const MOST_ROWS = 240;
+const MOST_NUMBERED = 24;
 
 interface Run extends AttemptRow {
   trial: number;
@@ -77,7 +78,7 @@ export function timelineChart({ trials, now }: StudyData, { theme }: View): Char
   if (sent.length === 0) return { empty: 'No trial has been submitted yet.' };
   const rows = rowsToDraw(sent);
   const runs = rows.flatMap(({ trial, attempts }, place) =>
-    attempts.map((attempt): Run => ({ ...attempt, trial, place })),
+    attempts.map((attempt): Run => ({ ...attempt, endedAt: attempt.endedAt ?? attempt.goneAt, trial, place })),
   );
   const begun = runs.filter(({ startedAt, outcome }) => startedAt !== undefined || outcome !== undefined);
   const kinds = [...groupBy(begun, ({ outcome }) => outcomeStyle(theme, outcome).name)];
@@ -106,10 +107,10 @@ export function timelineChart({ trials, now }: StudyData, { theme }: View): Char
   const span = extent(
     runs.flatMap(({ submittedAt, startedAt, endedAt = now }) => [submittedAt, startedAt ?? endedAt, endedAt]),
   );
-  const numbers = namedRuler(
-    rows.map(({ trial }) => String(trial)),
-    rows.length <= 24 ? 24 : 11,
-  );
+  const numbers = namedRuler(rows.map(({ trial }) => String(trial)));
+  if (rows.length > MOST_NUMBERED) {
+    numbers.ticks = ruler(0, rows.length - 1, { integer: true }).ticks.filter((tick) => tick < rows.length);
+  }
   const sample = ` ${rows.length} of ${showCount(sent.length)} trials are drawn, favouring those in flight or in trouble.`;
   return {
     option: frame(theme, series, {

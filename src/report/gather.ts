@@ -20,7 +20,8 @@ function standing(state: StudyState): string {
   const isClosing = state.stage === 'finish';
   const status = isClosing && (state.status === 'running' || state.status === 'paused') ? 'finished' : state.status;
   const reason = isClosing ? closingReason(state) : state.reason;
-  return `${status[0]!.toUpperCase()}${status.slice(1)}${reason ? `: ${reason}` : ''}`;
+  const text = reason?.startsWith(status) ? reason : `${status}${reason ? `: ${reason}` : ''}`;
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 export function iterationSizeOf(plan: Plan): number | undefined {

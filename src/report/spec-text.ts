@@ -121,7 +121,11 @@ export function specText(plan: Plan): string {
     early_stopping: earlyStopping && { rule: earlyStopping.rule, ...earlyStopping.options },
     site: plan.site.name,
     resources: plan.resources,
-    pack: pack && { allocations: pack.allocations, slots: pack.slots, time: pack.timeMs && formatDuration(pack.timeMs) },
+    pack: pack && {
+      allocations: pack.allocations,
+      slots: pack.slots,
+      time: pack.timeMs && formatDuration(pack.timeMs),
+    },
     environment: {
       ...mapValues(environment as Record<string, unknown>, (value) =>
         Array.isArray(value) && value.length === 0 ? undefined : value,

@@ -1,7 +1,15 @@
 import { formatNumber, formatValue, shortened } from '../results/analysis/format.ts';
 import { ancestry, familyTree } from '../results/analysis/lineage.ts';
 import type { StudyData, TrialRow } from '../results/analysis/model.ts';
-import { paretoFront, type Point, pointsOf, rankedPoints, trialNumbers, valueOf, withSpread } from '../results/analysis/points.ts';
+import {
+  paretoFront,
+  type Point,
+  pointsOf,
+  rankedPoints,
+  trialNumbers,
+  valueOf,
+  withSpread,
+} from '../results/analysis/points.ts';
 import { recommendations } from '../results/analysis/recommend.ts';
 import { paramOf } from '../results/analysis/scales.ts';
 import { ascending, deviation, evenSample, quantile, rankCorrelation } from '../results/analysis/statistics.ts';

@@ -5,7 +5,7 @@ import { mean, trialsOfPoint } from '../study/repeats.ts';
 import type { StudyState } from '../study/state.ts';
 import type { Trial } from '../study/trial.ts';
 import type { Pace } from './analysis/delays.ts';
-import { type Course, type Trend, trendAlong } from './analysis/progress.ts';
+import { type Course, type Endings, type Trend, trendAlong } from './analysis/progress.ts';
 import { runMs } from './analysis/usage.ts';
 
 /** Each analysis is followed by a rest this many times as long, so a huge study costs a small share of one CPU. */
@@ -15,12 +15,13 @@ export type TrendedCourse = Course & { trend: Trend };
 
 /**
  * How a study's first objective has gone, and how long its trials take. It reads the journal once, and from then on
- * only what is new. Unlike a page, it holds just two numbers for each trial, since there may be millions.
+ * only what is new. Unlike a page, it holds just a few numbers for each trial, since there may be millions.
  */
 export class TrendFollower {
   /** By trial; NaN unless it has succeeded. */
   private readonly losses: number[] = [];
   private readonly endings: number[] = [];
+  private readonly stopped = new Set<number>();
   private ledger: Ledger | undefined;
   private seen = '';
   private restsUntil = 0;
@@ -50,11 +51,13 @@ export class TrendFollower {
     }
     if (!goal) return;
     this.losses[trial] = state === 'succeeded' ? lossOf(goal, metrics) : NaN;
+    if (state === 'stopped') this.stopped.add(trial);
+    else this.stopped.delete(trial);
     this.endings[trial] = attempts.at(-1)?.endedAt ?? 0;
   }
 
   /** A point counts once all its repeats have succeeded, and none is being run again. */
-  private lossesInOrder({ plan, live }: StudyState): number[] {
+  private resultsInOrder({ plan, live }: StudyState): { losses: number[]; endings: Endings } {
     const repeats = repeatsOf(plan);
     const [losses, endings]: [number[], number[]] = [[], []];
     for (let first = 0; first < this.losses.length; first += repeats) {
@@ -64,7 +67,12 @@ export class TrendFollower {
       losses.push(loss);
       endings.push(Math.max(...trials.map((trial) => this.endings[trial] ?? 0)));
     }
-    return [...losses.keys()].sort((a, b) => endings[a]! - endings[b]!).map((point) => losses[point]!);
+    const order = [...losses.keys()].sort((a, b) => endings[a]! - endings[b]!);
+    const stopped = [...this.stopped].filter((trial) => trial % repeats === 0 && !live.has(trial));
+    return {
+      losses: order.map((point) => losses[point]!),
+      endings: { results: order.map((point) => endings[point]!), stops: stopped.map((trial) => this.endings[trial]!) },
+    };
   }
 
   private async analyse(): Promise<void> {
@@ -75,12 +83,12 @@ export class TrendFollower {
     this.seen = this.ledger.version;
     if (!goal) return;
     const began = Date.now();
-    const losses = this.lossesInOrder(this.ledger.state);
+    const { losses, endings } = this.resultsInOrder(this.ledger.state);
     const sign = goal.direction === 'minimize' ? 1 : -1;
     let least = Infinity;
     const values = losses.map((loss) => sign * loss);
     const bests = losses.map((loss) => sign * (least = Math.min(least, loss)));
-    this.course = { values, bests, trend: trendAlong({ values, bests }) };
+    this.course = { values, bests, trend: trendAlong({ values, bests }, endings) };
     this.restsUntil = Date.now() + REST_FACTOR * (Date.now() - began);
   }
 }

@@ -93,7 +93,14 @@ test('braces in a name or a value are shown, not read', () => {
 });
 
 test('long names of choices are all shown, and repeats are named by their values', () => {
-  const models = ['efficientnet_b0', 'efficientnet_b4', 'vit_base_patch16', 'convnext_tiny', 'resnet50', 'swin_v2_small'];
+  const models = [
+    'efficientnet_b0',
+    'efficientnet_b4',
+    'vit_base_patch16',
+    'convnext_tiny',
+    'resnet50',
+    'swin_v2_small',
+  ];
   const trials = rows(12, (trial) => ({ params: { model: models[trial >> 1] }, metrics: { loss: trial } }));
   const data = studyOf(trials, { axes: [categoryAxis('model', models)], repeats: 2 });
   for (const chart of [sliceChart(data, view, data.study.axes[0]), repeatsChart(data, view)]) {

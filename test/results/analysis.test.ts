@@ -31,7 +31,7 @@ test('the best so far follows the order in which results came, and only successe
 
 test.each([
   ['too_early', [5, 4, 3]],
- ['improving', count(40).map((trial) => 2 ** -trial)],
+  ['improving', count(40).map((trial) => 2 ** -trial)],
   ['improving', count(40).map((trial) => 40 - trial)],
   ['levelled_off', count(40).map((trial) => (trial === 3 ? 0 : 5))],
   ['levelled_off', count(40).map((trial) => (trial < 25 ? 10 : 1 - trial * 1e-6))],
@@ -140,9 +140,20 @@ test.each([
 
 test('attempts that were cut short or not measured give no advice', () => {
   const facts = [{ outcome: 'stopped', usedMemoryMb: 5 }, { outcome: 'failed', usedMemoryMb: 5 }, {}];
+  facts.push(...count(2).map(() => ({ endedAt: 1500, usedMemoryMb: 4 })));
   expect(
     requestAdvice(studyOf([...facts, ...facts].map((each) => ({ attempts: [attempt(each)] }))).trials, 'memory'),
   ).toBeUndefined();
+});
+
+test('a search whose latest trials were all stopped early has levelled off', () => {
+  const rows = count(12).map((trial) => ({
+    state: trial < 8 ? 'succeeded' : 'stopped',
+    metrics: { loss: 20 - trial },
+    attempts: [attempt({ endedAt: 2000 + trial })],
+  }));
+  expect(trendOf(studyOf(rows.slice(0, 11)), LOSS).detail).toBe('The last 4 results took the best from 14 to 13.');
+  expect(trendOf(studyOf(rows), LOSS).detail).toBe('None of the last 4 results has bettered the best.');
 });
 
 test('the advice covers an attempt that was stopped after it had used more than any whole one', () => {

@@ -55,7 +55,8 @@ function queueWait(state: StudyState, now: number): string[] {
 
 function stuck(view: StatusView, state: StudyState, pace: Pace, now: number): Answer[] {
   const label = 'stuck';
-  const reason = view.state === 'running' ? view.reason : `${view.state}${view.reason ? `: ${view.reason}` : ''}`;
+  const isSaid = view.state === 'running' || view.reason?.startsWith(view.state);
+  const reason = isSaid ? view.reason : `${view.state}${view.reason ? `: ${view.reason}` : ''}`;
   const isHeld = view.state === 'paused' || view.waits.some((wait) => wait.stuck);
   const troubles = [...(reason ? reason.split('\n') : []), ...view.warnings, ...delays(state, pace, now)];
   if (state.stage === 'closed') return view.reason ? [{ label: 'ended', tone: 'plain', lines: [view.reason] }] : [];

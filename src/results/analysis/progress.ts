@@ -1,5 +1,5 @@
 import { type Goal, lossOf } from '../../study/objective.ts';
-import { plural } from '../../values/collections.ts';
+import { firstWhere, plural } from '../../values/collections.ts';
 import { formatNumber } from './format.ts';
 import type { StudyData } from './model.ts';
 import { type Point, scoredPoints } from './points.ts';
@@ -52,26 +52,47 @@ export interface Course {
   bests: number[];
 }
 
-export function trendOf(data: StudyData, goal: Goal): Trend {
-  const results = bestOverTime(data, goal);
-  return trendAlong({ values: results.map(({ value }) => value), bests: results.map(({ best }) => best) });
+/** When each result came, and when each point was stopped early. */
+export interface Endings {
+  results: number[];
+  stops: number[];
 }
 
-/** Whether the best value has moved notably during the last quarter of the results. */
-export function trendAlong({ values: results, bests }: Course): Trend {
+export function trendOf(data: StudyData, goal: Goal): Trend {
+  const results = bestOverTime(data, goal);
+  const stopped = data.trials.filter(({ trial, state }) => state === 'stopped' && trial % data.study.repeats === 0);
+  return trendAlong(
+    { values: results.map(({ value }) => value), bests: results.map(({ best }) => best) },
+    {
+      results: results.map(({ endedAt }) => endedAt),
+      stops: stopped.map(({ attempts }) => attempts.at(-1)?.endedAt ?? 0),
+    },
+  );
+}
+
+/**
+ * Whether the best value has moved notably during the last quarter of the results. A stopped point counts as one that
+ * did not move it, since early stopping lets few others through once a search has levelled off.
+ */
+export function trendAlong({ values: results, bests }: Course, endings: Endings): Trend {
   if (results.length < FEWEST_RESULTS) {
     const detail = `There ${results.length === 1 ? 'is' : 'are'} ${plural(results.length, 'result')}, too few for a trend.`;
     return { verdict: 'too_early', headline: 'Too early to say', detail };
   }
-  const recent = Math.max(FEWEST_RESULTS / 2, Math.ceil(results.length / 4));
-  const [before, best] = [bests.at(-recent - 1)!, bests.at(-1)!];
+  const stops = ascending(endings.stops);
+  const count = results.length + stops.length;
+  const cameAfter = (result: number): number =>
+    count - 1 - result - firstWhere(stops.length, (stop) => stops[stop]! > endings.results[result]!);
+  const recent = Math.max(FEWEST_RESULTS / 2, Math.ceil(count / 4));
+  const firstRecent = firstWhere(results.length, (result) => cameAfter(result) < recent);
+  const [before, best] = [bests[Math.max(0, firstRecent - 1)]!, bests.at(-1)!];
   const median = quantile(ascending(results), 0.5);
   const gain = Math.abs(best - before);
   const moved = `The last ${plural(recent, 'result')} took the best from ${formatNumber(before)} to ${formatNumber(best)}.`;
   if (gain > Math.min(NOTABLE_GAIN * Math.abs(median - best), NOTABLE_FACTOR * Math.abs(before))) {
     return { verdict: 'improving', headline: 'Still improving', detail: moved };
   }
-  const since = results.length - 1 - bests.indexOf(best);
+  const since = cameAfter(bests.indexOf(best));
   const detail =
     gain > 0
       ? `The last ${plural(recent, 'result')} bettered the best by only ${formatNumber(gain, 2)}.`

@@ -11,6 +11,8 @@ export type Resource = 'memory' | 'time';
 const HEADROOM = 1.25;
 const FEWEST_MEASURED = 3;
 const MINUTE_MS = 60_000;
+/** A shorter attempt's memory was looked at only as it started, if at all. */
+const SHORTEST_MEASURED_MS = 3000;
 
 interface Kind {
   asked(attempt: AttemptRow): number | undefined;
@@ -26,7 +28,7 @@ interface Kind {
 export const RESOURCES: Record<Resource, Kind> = {
   memory: {
     asked: ({ memoryMb }) => memoryMb,
-    used: ({ usedMemoryMb }) => usedMemoryMb,
+    used: (attempt) => (runMs(attempt, 0) < SHORTEST_MEASURED_MS ? undefined : attempt.usedMemoryMb),
     shortage: 'out_of_memory',
     grains: [128, 512, 1024, 4096],
     format: formatMemory,

@@ -14,13 +14,14 @@ export interface Usage {
   waitMs: number;
 }
 
-type Times = Pick<AttemptRow, 'submittedAt' | 'startedAt' | 'endedAt'>;
-
-export function runMs({ startedAt, endedAt }: Times, now: number): number {
-  return startedAt === undefined ? 0 : Math.max(0, (endedAt ?? now) - startedAt);
+export function runMs(
+  { startedAt, endedAt, goneAt }: Pick<AttemptRow, 'startedAt' | 'endedAt' | 'goneAt'>,
+  now: number,
+): number {
+  return startedAt === undefined ? 0 : Math.max(0, (endedAt ?? goneAt ?? now) - startedAt);
 }
 
-export function waitMs({ submittedAt, startedAt, endedAt }: Times, now: number): number {
+export function waitMs({ submittedAt, startedAt, endedAt }: AttemptRow, now: number): number {
   return Math.max(0, (startedAt ?? endedAt ?? now) - submittedAt);
 }
 

@@ -38,7 +38,9 @@ function slowTrials({ trials }: StudyData, now: number): Concern[] {
 function engineConcerns({ state }: Status, engine: EngineHealth | undefined): Concern[] {
   if (state !== 'running' || !engine) return [];
   if (!engine.running) {
-    return [{ level: 'stuck', text: 'The engine is not running. Start it with `studyq engine start`.', see: 'cluster' }];
+    return [
+      { level: 'stuck', text: 'The engine is not running. Start it with `studyq engine start`.', see: 'cluster' },
+    ];
   }
   const silent = engine.processes.find(isSilent);
   const text = `The engine on ${silent?.host} has given no sign of life for ${silent?.silent_seconds}s.`;

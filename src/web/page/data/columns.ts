@@ -40,7 +40,9 @@ export function columnsOf({ study, trials, now }: StudyData): Column[] {
   const label = (group: string, name: string): string =>
     taken.size === taken.add(name).size ? `${group}.${name}` : name;
   const metric = (kind: Column['kind'], name: string): Column => ({
-    ...column(kind, label('metrics', name), ({ metrics }) => (Object.hasOwn(metrics, name) ? metrics[name] : undefined)),
+    ...column(kind, label('metrics', name), ({ metrics }) =>
+      Object.hasOwn(metrics, name) ? metrics[name] : undefined,
+    ),
     metric: name,
   });
   const params = study.axes.map(({ name }) => column('param', label('params', name), (row) => paramOf(row, name)));

@@ -44,7 +44,11 @@ export function Copyable({ text, what }: { text: string; what: string }): JSX.El
   };
   return (
     <div class="copyable">
-      <code>{spellControls(text).split(/(\s+)/).map((word) => (word.startsWith('-') ? <span>{word}</span> : word))}</code>
+      <code>
+        {spellControls(text)
+          .split(/(\s+)/)
+          .map((word) => (word.startsWith('-') ? <span>{word}</span> : word))}
+      </code>
       <button onClick={copy} aria-label={`Copy the ${what}`}>
         {label}
       </button>

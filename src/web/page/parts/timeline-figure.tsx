@@ -26,4 +26,3 @@ export function TimelineFigure({ study: { id, data }, query }: Omit<ViewProps, '
     />
   );
 }
-

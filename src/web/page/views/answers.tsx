@@ -104,7 +104,13 @@ function Trouble({ study: { id, status, data, now }, engine }: ViewProps): JSX.E
       <ul class="concerns">
         {concerns.slice(0, MOST_CONCERNS).map((concern) => (
           <li key={concern.text} class={concern.level}>
-            {concern.see === undefined ? <Prose text={concern.text} /> : <a href={whereToSee(id, concern.see)}><Prose text={concern.text} /></a>}
+            {concern.see === undefined ? (
+              <Prose text={concern.text} />
+            ) : (
+              <a href={whereToSee(id, concern.see)}>
+                <Prose text={concern.text} />
+              </a>
+            )}
           </li>
         ))}
       </ul>

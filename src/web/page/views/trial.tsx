@@ -73,7 +73,13 @@ export function TrialPage({ study, query, name }: ViewProps & { name: string }):
       </div>
       <div class="grid sidebar">
         <div class="stack">
-          <Card title="Parameters">{params.length > 0 ? <Facts entries={params.map(([param, text]) => [param, formatValue(text)])} /> : <Empty>It has none.</Empty>}</Card>
+          <Card title="Parameters">
+            {params.length > 0 ? (
+              <Facts entries={params.map(([param, text]) => [param, formatValue(text)])} />
+            ) : (
+              <Empty>It has none.</Empty>
+            )}
+          </Card>
           <Card title={state === 'running' ? 'Metrics so far' : 'Metrics'}>
             {metrics.length > 0 ? (
               <Facts entries={metrics} />
