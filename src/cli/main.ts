@@ -1,9 +1,9 @@
 import { CommanderError } from 'commander';
 import { type ErrorCode, hasCode, messageOf, StudyqError } from '../errors.ts';
+import { clean } from '../values/inert-text.ts';
 import { printJson, wasJsonPrinted } from './output.ts';
 import { buildProgram } from './program/index.ts';
 import { takeSweep } from './sweep-arguments.ts';
-import { clean } from './terminal-text.ts';
 
 const USERS_FAULT: ErrorCode[] = ['usage', 'invalid_spec', 'not_found'];
 

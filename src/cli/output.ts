@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { relative } from 'node:path';
+import { clean, spellControls } from '../values/inert-text.ts';
 import { toJson } from '../values/json.ts';
-import { clean, inertJson } from './terminal-text.ts';
 
 export interface JsonOption {
   json?: boolean;
@@ -22,7 +22,7 @@ export function say(message: string): void {
 
 export function printJson(value: unknown): void {
   jsonPrinted = true;
-  process.stdout.write(`${inertJson(toJson(value))}\n`);
+  process.stdout.write(`${spellControls(toJson(value))}\n`);
 }
 
 export function wasJsonPrinted(): boolean {

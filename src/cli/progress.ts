@@ -1,9 +1,9 @@
 import type { Ledger } from '../directory/ledger.ts';
 import { type StatusView, statusView } from '../results/status.ts';
+import { clean } from '../values/inert-text.ts';
 import { formatDuration } from '../values/units.ts';
 import { failureLines, settledOf, showCounts, showScore } from './describe.ts';
 import { say } from './output.ts';
-import { clean } from './terminal-text.ts';
 
 const BAR_WIDTH = 20;
 const REDRAW_MS = 250;

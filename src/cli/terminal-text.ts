@@ -4,20 +4,13 @@ import { clean, spellControls, STEERING } from '../values/inert-text.ts';
 
 const UNFINISHED_SEQUENCE = /\x1b(?:\[[0-?]{0,40})?$/;
 
-export { clean };
-
 export function oneLine(text: string): string {
   return clean(text).replaceAll(/\s+/g, ' ').trim();
 }
 
-/** `JSON.stringify` leaves some characters as they are that a terminal obeys. The value stays the same. */
-export function inertJson(json: string): string {
-  return spellControls(json);
-}
-
 /** A name or a value, written as a JSON string if it holds anything that would not show as itself. */
 export function visible(text: string): string {
-  return /[\n\t]/.test(text) || text.search(STEERING) >= 0 ? inertJson(JSON.stringify(text)) : text;
+  return /[\n\t]/.test(text) || text.search(STEERING) >= 0 ? spellControls(JSON.stringify(text)) : text;
 }
 
 /** A log for a terminal. Carriage returns stay, since progress bars redraw their line with them. */

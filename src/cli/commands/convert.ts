@@ -1,8 +1,8 @@
 import { checkSpec } from '../../spec/load.ts';
+import { spellControls } from '../../values/inert-text.ts';
 import { isTable, toJson, type Value } from '../../values/json.ts';
 import { openGivenSpec, type SpecOptions } from '../given-spec.ts';
 import { say, write } from '../output.ts';
-import { inertJson } from '../terminal-text.ts';
 
 const LONGEST_LINE = 100;
 
@@ -26,5 +26,5 @@ export async function convertCommand(first: string | undefined, more: string[], 
   for (const [name, value] of Object.entries(imported?.siteOptions ?? {})) {
     say(`warning: a native spec leaves this to the sites file: ${plan.site.name}: {options: {${name}: ${value}}}`);
   }
-  await write(`${inertJson(layOut(opened.data))}\n`);
+  await write(`${spellControls(layOut(opened.data))}\n`);
 }

@@ -3,8 +3,8 @@ import { StudyqError } from '../../errors.ts';
 import { deleteStudy, refuseIfRunning } from '../../operations/delete.ts';
 import { openStudy } from '../../operations/find.ts';
 import { plural } from '../../values/collections.ts';
+import { clean } from '../../values/inert-text.ts';
 import { answer, type JsonOption } from '../output.ts';
-import { clean } from '../terminal-text.ts';
 
 async function agrees(question: string): Promise<boolean> {
   const lines = createInterface({ input: process.stdin, output: process.stderr });

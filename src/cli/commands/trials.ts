@@ -10,11 +10,11 @@ import type { StudyState } from '../../study/state.ts';
 import type { Trial, TrialState } from '../../study/trial.ts';
 import { FILE_CONCURRENCY } from '../../system/files.ts';
 import { unique } from '../../values/collections.ts';
+import { clean, spellControls } from '../../values/inert-text.ts';
 import { toJson } from '../../values/json.ts';
 import { formatDuration } from '../../values/units.ts';
 import { showParam, showSpread } from '../describe.ts';
 import { type JsonOption, say, table, write } from '../output.ts';
-import { clean, inertJson } from '../terminal-text.ts';
 
 const METRIC_COLUMNS = 4;
 
@@ -61,7 +61,7 @@ async function printTable({ plan, issued }: StudyState, batches: AsyncIterable<T
 async function printList(batches: AsyncIterable<unknown[]>, separator: string): Promise<void> {
   let isFirst = true;
   for await (const items of batches) {
-    await write(`${isFirst ? '[' : separator}${inertJson(items.map(toJson).join(separator))}`);
+    await write(`${isFirst ? '[' : separator}${spellControls(items.map(toJson).join(separator))}`);
     isFirst = false;
   }
   await write(isFirst ? '[]\n' : ']\n');

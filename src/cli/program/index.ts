@@ -1,6 +1,6 @@
 import { Command } from 'commander';
+import { clean } from '../../values/inert-text.ts';
 import type { SweepWords } from '../sweep-arguments.ts';
-import { clean } from '../terminal-text.ts';
 import { withExamples } from './define.ts';
 import { addEngine } from './engine.ts';
 import { addLooking } from './looking.ts';
