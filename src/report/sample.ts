@@ -90,8 +90,9 @@ export class Sampler {
     }));
     usageOf(rows, now, this.usage);
     addFailures(this.failures, rows);
-    for (const trial of batch)
+    for (const trial of batch) {
       if (this.isChosen(trial)) this.chosen.push({ ...trial, metrics: someMetrics(study, trial.metrics) });
+    }
     if (this.share >= 1) return;
     const kept = eliteOf({ study, trials: [...elite.keys(), ...rows], curves: [], now });
     this.elite = new Map(kept.map((row) => [row, elite.get(row) ?? batch[row.trial - batch[0]!.trial]!]));

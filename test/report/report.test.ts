@@ -102,8 +102,12 @@ describe('the report of a real study', () => {
       expect(await page.locator('pre').last().textContent()).toContain(MARKUP);
 
       const heatMap = page.locator('figure', { hasText: 'Heat map' });
-      await heatMap.locator('canvas').hover();
-      await expect.poll(() => heatMap.textContent(), { timeout: 30_000 }).toContain('Mean loss');
+      // Where the gaps between cells lie depends on the labels' font.
+      let tries = 0;
+      await eventually(async () => {
+        await heatMap.locator('canvas').hover({ position: { x: 300 + (tries % 20), y: 70 + (tries++ % 7) } });
+        return heatMap.textContent();
+      }).toContain('Mean loss');
       await page.getByLabel('Metric', { exact: true }).selectOption('speed');
       await page.waitForSelector('body[aria-busy=false]');
       expect(await titles()).toContain('speed by x');
