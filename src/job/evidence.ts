@@ -60,7 +60,7 @@ export async function gatherEvidence(
   const files = layout.attempt(trial.trial, attempt.attempt);
   const evidence: Evidence = { at: subject.now, poll, claim: await readClaim(files) };
   const given = { ...subject, evidence };
-  if (poll && evidence.claim) evidence.heartbeat = await readText(files.heartbeat);
+  if (evidence.claim && (poll || evidence.claim.by === 'unknown')) evidence.heartbeat = await readText(files.heartbeat);
   if (assess(given).fence) {
     await fence(files);
     evidence.claim = await readClaim(files);

@@ -32,6 +32,7 @@ export interface Assessment {
 }
 
 const NOTHING: Assessment = { events: [] };
+const UNLISTED: PollAnswer = { sighting: undefined, complete: true, callOver: true };
 
 function end({ trial, attempt, evidence, plan, now }: Case): Assessment {
   const judged = judge(trial, attempt, evidence, objectiveOf(plan, trial.trial), now);
@@ -137,6 +138,8 @@ function assessKnown(given: Case): Assessment {
   if (attempt.phase === 'unsent' || attempt.pool !== undefined) {
     // It has no job of its own that would have to be cancelled.
     if (claim?.by === 'engine') return end(given);
+    // Its claim was never filled in, and no poll asks about an attempt that will not be sent again.
+    if (attempt.phase === 'unsent' && trial.halt) return assessGone(given, UNLISTED);
     if (attempt.phase === 'unsent' || (attempt.phase === 'ready' && !claim)) return NOTHING;
   }
   if (!poll) return NOTHING;

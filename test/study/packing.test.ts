@@ -4,7 +4,7 @@ import { packingAdvice } from '../../src/results/packing.ts';
 import { adviceOnPack } from '../../src/spec/pack.ts';
 import { allocationsOf } from '../../src/study/allocations.ts';
 import { poolFor } from '../../src/study/pool.ts';
-import { dueEvents, stageIsDone } from '../../src/study/progress.ts';
+import { dueEvents, stageIsDone, stopEvents } from '../../src/study/progress.ts';
 import { openAttempt } from '../../src/study/trial.ts';
 import { range } from '../support/lab.ts';
 import { refusalOf } from '../support/plans.ts';
@@ -184,6 +184,17 @@ test('a pause takes ready attempts back at no cost, and one that a slot took mea
   world.apply([{ type: 'resumed' }]);
   settle(world);
   expect(world.trial(1).attempts).toMatchObject([{ attempt: 1, phase: 'ready' }]);
+});
+
+test('a slot that died in the act of claiming does not keep a paused study from stopping', async () => {
+  const world = await World.create({ pack: {} });
+  settle(world);
+  world.apply([{ type: 'paused', reason: 'asked', by: 'person' }, ...stopEvents(world.state, 'asked')]);
+  world.see({ claim: { by: 'unknown' } });
+  expect(world.trial().state).toBe('waiting');
+  world.now += GRACE;
+  world.see({ claim: { by: 'unknown' } });
+  expect(world.trial().state).toBe('cancelled');
 });
 
 test('allocations that never run anything are not asked for for ever', async () => {
