@@ -48,7 +48,9 @@ export async function investigate(context: Context, ledger: Ledger, questions: Q
       return [];
     }
   };
-  return (await pMap(questions, gather, FILE_CONCURRENCY)).flat();
+  // An attempt that became ready during a poll is asked about twice, and a record that ended it twice could not be read.
+  const latest = new Map(questions.map((question) => [question.trial, question]));
+  return (await pMap(latest.values(), gather, FILE_CONCURRENCY)).flat();
 }
 
 /** A job that we remove reads as cancelled from then on, so why it really ended is stored before that. */

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Layout } from '../../src/directory/layout.ts';
 import { revise } from '../../src/operations/revise.ts';
 import { packingAdvice } from '../../src/results/packing.ts';
 import { adviceOnPack } from '../../src/spec/pack.ts';
@@ -6,6 +7,7 @@ import { allocationsOf } from '../../src/study/allocations.ts';
 import { poolFor } from '../../src/study/pool.ts';
 import { dueEvents, stageIsDone, stopEvents } from '../../src/study/progress.ts';
 import { openAttempt } from '../../src/study/trial.ts';
+import { investigate } from '../../workers/examine.ts';
 import { range } from '../support/lab.ts';
 import { refusalOf } from '../support/plans.ts';
 import { GRACE, MINUTE, World } from './world.ts';
@@ -195,6 +197,15 @@ test('a slot that died in the act of claiming does not keep a paused study from 
   world.now += GRACE;
   world.see({ claim: { by: 'unknown' } });
   expect(world.trial().state).toBe('cancelled');
+});
+
+test('an attempt that a poll asks about twice is judged once', async () => {
+  const world = await World.create({ pack: {} });
+  settle(world);
+  const { state } = world;
+  const question = { trial: 0, attempt: 1, token: openAttempt(world.trial()).token };
+  const ledger = { state, layout: new Layout(state.plan.directory) };
+  expect(await investigate({}, ledger, [question, { ...question }])).toMatchObject([question]);
 });
 
 test('allocations that never run anything are not asked for for ever', async () => {
