@@ -38,7 +38,7 @@ async function explainFailure(layout: Layout, state: StudyState, given: Case, en
   const known = endedAt >= since - UNNOTICED_MS && endedAt <= until;
   const here = !known && !(await hasRoom(layout));
   return {
-    evidence: { ...evidence, schedulerLog, diskFull: known || here || complaint !== undefined },
+    evidence: { ...evidence, schedulerLog, output, diskFull: known || here || complaint !== undefined },
     diskTrouble:
       here || (!known && complaint)
         ? { detail: here ? undefined : `a disk or quota is full: ${complaint}` }

@@ -11,11 +11,17 @@ type Finding = Pick<Verdict, 'outcome' | 'cause' | 'excused'>;
 
 const SIGNAL_NAMES = 'HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM'.split(' ');
 
-function describeExit(code: number): string {
+/** How Python, Node and the JVM begin an uncaught exception's line. PyTorch puts the rank in front. */
+const EXCEPTION = /^(?:\[rank\d+\]: |Exception in thread "[^"\n]*" )?(?:\w+\.)*(\w+Error|\w*Exception)(?=:|\r?$)/gm;
+
+/** Only an exception's type is kept: failures group by it, and its message could hold anything. */
+function describeExit(code: number, output = ''): string {
   if (code === 126) return 'the command could not be run (exit code 126)';
   if (code === 127) return 'the command was not found (exit code 127)';
   const signal = SIGNAL_NAMES[code - 129];
-  return signal ? `killed by SIG${signal} (exit code ${code})` : `exit code ${code}`;
+  if (signal) return `killed by SIG${signal} (exit code ${code})`;
+  const exception = [...output.matchAll(EXCEPTION)].at(-1)?.[1];
+  return exception ? `${exception}, exit code ${code}` : `exit code ${code}`;
 }
 
 function judgeReports({ goals }: Objective, reports: Reports | undefined): Finding {
@@ -115,7 +121,8 @@ function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Obj
   if (claim?.ended) return { outcome: 'lost', cause: 'it was told to end after it had been silent for too long' };
   if (exit?.signal) return { outcome: 'preempted', cause: `its job was ended by SIG${exit.signal}` };
   const logged = evidence.schedulerLog?.tail;
-  if (exit) return { outcome: 'failed', cause: (trial.allocation && logged) || describeExit(exit.code) };
+  if (exit && trial.allocation && logged) return { outcome: 'failed', cause: logged };
+  if (exit) return { outcome: 'failed', cause: describeExit(exit.code, evidence.output) };
   if (claim) return { outcome: 'lost', cause: 'its job died without a word' };
   return { outcome: 'lost', cause: `its job ended without starting the command${logged ? `: ${logged}` : ''}` };
 }

@@ -89,6 +89,8 @@ export interface Evidence {
   heartbeat?: string;
   /** The end of what the scheduler logged for the job, and any ending that it names. */
   schedulerLog?: { tail: string; ending?: Ending };
+  /** The end of what a command that went wrong printed. */
+  output?: string;
   /** The disk was full while it ran. */
   diskFull?: boolean;
 }

@@ -78,7 +78,7 @@ test.concurrent(
     const { exitCode, stdout } = await study.run(['enqueue', 'spec.json', '--wait']);
     expect(exitCode).toBe(3);
     expect(stdout).toMatch(
-      /Trial 1 failed: exit code 7\n[^]*\| ValueError: two\n {2}directory: studies\/\w+\/trials\/0-999\/1\n/,
+      /Trial 1 failed: ValueError, exit code 7\n[^]*\| ValueError: two\n {2}directory: studies\/\w+\/trials\/0-999\/1\n/,
     );
     expect(parse(readFileSync(join(study.directory, 'results.csv')), { columns: true })).toMatchObject([
       { trial: '0', state: 'succeeded', x: '-1', note: `'=1+1, "ok"`, loss: '-1', exit_code: '0' },

@@ -37,5 +37,5 @@ test('the commands, flags, keys and exports are those that were released, and th
     ...Object.keys(library.createClient()).map((name) => `export createClient().${name}`),
   ]);
   const released = readFileSync(new URL('released-names.txt', import.meta.url), 'utf8');
-  expect([...names].sort()).toEqual(released.trimEnd().split('\n'));
+  expect([...names].sort((a, b) => (a < b ? -1 : 1))).toEqual(released.trimEnd().split('\n'));
 });

@@ -49,7 +49,11 @@ test('a product in which neither factor has an effect alone is shared evenly', (
 });
 
 test('a loss that spans orders of magnitude is judged by its logarithm', () => {
-  expectShares(importance(300, ({ a, b }) => 10 ** (-10 * a - 5 * b)), { a: 4, b: 1, c: 0, d: 0 }, 0.06);
+  expectShares(
+    importance(300, ({ a, b }) => 10 ** (-10 * a - 5 * b)),
+    { a: 4, b: 1, c: 0, d: 0 },
+    0.06,
+  );
 });
 
 test('one run that blew up does not decide it', () => {

@@ -60,6 +60,21 @@ test('F32: where memory is limited, even exit code 1 waits for the scheduler to 
   expect(world.submit().resources.memoryMb).toBe(2048);
 });
 
+test.for([
+  [
+    'Traceback (most recent call last):\n  File "t.py"\nKeyError: 1\n\nValueError: token=abc\n',
+    'ValueError, exit code 1',
+  ],
+  ['[rank3]: torch.OutOfMemoryError: CUDA out of memory\r\n', 'OutOfMemoryError, exit code 1'],
+  ['    assert x\nAssertionError\r\n', 'AssertionError, exit code 1'],
+  ['    raise ValueError(x)\nError: no data\nMeanError 0.3\n', 'exit code 1'],
+])('the cause names the type of the last exception in %j', async ([output, cause]) => {
+  const world = await World.create({});
+  world.submit();
+  world.exit(1, { output });
+  expect(world.trial().attempts).toMatchObject([{ outcome: 'failed', cause }]);
+});
+
 test('with no cap the trial fails, and the message names the key to set', async () => {
   const world = await World.create({ resources: { time: '1h' } });
   untilSettled(world, () => world.kill('timed_out'));

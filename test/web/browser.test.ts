@@ -132,7 +132,7 @@ describe.runIf(canUse('chromium'))('the dashboard in Chromium', () => {
     await textOf('Heat map').toContain(MARKUP);
 
     await tab('Cluster');
-    await textOf('Failures by cause').toMatch(/exit code 1\s+ValueError: bad shape\s+1\s+0 of 1\s+12/);
+    await textOf('Failures by cause').toMatch(/ValueError, exit code 1\s+ValueError: bad shape\s+1\s+0 of 1\s+12/);
     await canvasOf('Timeline of attempts');
     await canvasOf('Time, requested and used');
     await textOf('Time, requested and used').toMatch(/of the 1h requested; time: \w+ would do/);

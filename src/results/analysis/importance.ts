@@ -16,8 +16,8 @@ export interface Importance {
   /** The part of the variance that the forest explains in results it was not fitted to. */
   explained: number;
   results: number;
- /** It is the metric's logarithm that was modelled. */
- log: boolean;
+  /** It is the metric's logarithm that was modelled. */
+  log: boolean;
 }
 
 type Sample = Pick<TrialRow, 'params'> & { loss: number };
@@ -37,7 +37,11 @@ function samplesOf({ study, trials }: StudyData, goal: Goal): Sample[] {
 function spansMagnitudes(losses: number[]): boolean {
   const sizes = ascending(losses.map(Math.abs));
   const sign = Math.sign(losses[0]!);
-  return sign !== 0 && losses.every((loss) => Math.sign(loss) === sign) && quantile(sizes, 0.85) >= 100 * quantile(sizes, 0.15);
+  return (
+    sign !== 0 &&
+    losses.every((loss) => Math.sign(loss) === sign) &&
+    quantile(sizes, 0.85) >= 100 * quantile(sizes, 0.15)
+  );
 }
 
 /** One run that blew up would otherwise be all the variance there is. */
@@ -89,8 +93,8 @@ export function importanceOf(data: StudyData, goal: Goal): Importance | undefine
   if (count < FEWEST_FOR_IMPORTANCE || axes.length === 0) return undefined;
   const random = createRng(0);
   const losses = samples.map(({ loss }) => loss);
- const log = spansMagnitudes(losses);
- const targets = tamed(log ? losses.map((loss) => Math.log(Math.abs(loss))) : losses);
+  const log = spansMagnitudes(losses);
+  const targets = tamed(log ? losses.map((loss) => Math.log(Math.abs(loss))) : losses);
   const makers = axes.map((axis) => columnMaker(axis, samples, targets, random));
   const growth = axes.map(() => 0);
   const guesses = samples.map((): number[] => []);
