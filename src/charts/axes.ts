@@ -2,7 +2,7 @@ import { formatNumber, shortened } from '../results/analysis/format.ts';
 import { INACTIVE, type Scale } from '../results/analysis/scales.ts';
 import { ascending, evenSample, extent, quantile } from '../results/analysis/statistics.ts';
 import type { Goal } from '../study/objective.ts';
-import { plural } from '../values/collections.ts';
+import { plural } from '../values/counts.ts';
 import type { Theme } from './theme.ts';
 
 const MARGIN = 0.04;

@@ -1,7 +1,7 @@
 import type { CustomSeriesOption } from 'echarts';
 import { formatNumber } from '../results/analysis/format.ts';
 import { fiveNumbers } from '../results/analysis/statistics.ts';
-import { plural } from '../values/collections.ts';
+import { plural } from '../values/counts.ts';
 import { type Mark, tip } from './parts.ts';
 import type { Theme } from './theme.ts';
 

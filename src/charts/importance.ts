@@ -2,7 +2,7 @@ import type { BarSeriesOption } from 'echarts';
 import { formatShare, shortened } from '../results/analysis/format.ts';
 import { FEWEST_FOR_IMPORTANCE, type Importance, importanceOf } from '../results/analysis/importance.ts';
 import type { StudyData } from '../results/analysis/model.ts';
-import { plural } from '../values/collections.ts';
+import { plural } from '../values/counts.ts';
 import { type Chart, goalOf, type View } from './chart.ts';
 import { frame, type Mark, tip } from './parts.ts';
 

@@ -2,7 +2,7 @@ import { shortened } from '../results/analysis/format.ts';
 import type { StudyData, TrialRow } from '../results/analysis/model.ts';
 import { type Point, pointsOf, scoredPoints, valueOf } from '../results/analysis/points.ts';
 import { INACTIVE, scaleOf } from '../results/analysis/scales.ts';
-import { type Goal, lossOf } from '../study/objective.ts';
+import { type Goal, lossOf, signOf } from '../study/objective.ts';
 import { metricRuler, paramRuler, type Ruler, shareOf } from './axes.ts';
 import { type Chart, goalOf, NO_RESULTS, type View } from './chart.ts';
 import { bestWord, coloursByRank, drawable, frame, type Mark, pointMark, stoppedTrials } from './parts.ts';
@@ -93,7 +93,7 @@ export function parallelChart(data: StudyData, view: View): Chart {
   const lines = [
     ...stopped.map((row) => markOf(row, 0, { color: theme.faint, width: 1, opacity: 0.3 })),
     ...worstFirst.map((point, index) => {
-      const shift = FAN * ((index + 0.5) / worstFirst.length - 0.5) * (goal.direction === 'minimize' ? -1 : 1);
+      const shift = FAN * ((index + 0.5) / worstFirst.length - 0.5) * -signOf(goal);
       const isBest = index === worstFirst.length - 1;
       return markOf(
         point,

@@ -2,7 +2,7 @@ import type { StudyData } from '../results/analysis/model.ts';
 import { paretoFront, type Point, pointsOf, valueOf } from '../results/analysis/points.ts';
 import { evenSample, extent } from '../results/analysis/statistics.ts';
 import type { Goal } from '../study/objective.ts';
-import { plural } from '../values/collections.ts';
+import { plural } from '../values/counts.ts';
 import { axisOf, metricRuler, ruler } from './axes.ts';
 import { type Chart, NO_RESULTS, type View } from './chart.ts';
 import { dots, frame, line, type Mark, pointMark } from './parts.ts';

@@ -3,8 +3,9 @@ import { formatNumber, formatValue, shortened } from '../results/analysis/format
 import type { StudyData, TrialRow } from '../results/analysis/model.ts';
 import { isObjective, type Point, stoppedResults, trialNumbers, withSpread } from '../results/analysis/points.ts';
 import { evenSample, ranks } from '../results/analysis/statistics.ts';
-import { type Goal, lossOf } from '../study/objective.ts';
-import { showCount, unique } from '../values/collections.ts';
+import { type Goal, lossOf, signOf } from '../study/objective.ts';
+import { unique } from '../values/collections.ts';
+import { showCount } from '../values/counts.ts';
 import { escapeHtml } from '../values/html.ts';
 import type { Ruler } from './axes.ts';
 import { rampColour, type Theme } from './theme.ts';
@@ -96,9 +97,7 @@ export function coloursByRank(theme: Theme, { direction }: Goal, values: number[
 
 /** Empty series that make the legend a key to the colours of these values. */
 export function colourKey(goal: Goal, values: number[], colours: string[]): ScatterSeriesOption[] {
-  const bestFirst = [...values.keys()].sort(
-    (a, b) => (values[a]! - values[b]!) * (goal.direction === 'minimize' ? 1 : -1),
-  );
+  const bestFirst = [...values.keys()].sort((a, b) => (values[a]! - values[b]!) * signOf(goal));
   return evenSample(bestFirst, 5).map((place) =>
     dots(formatNumber(values[place]!, 3), colours[place]!, [], {
       symbol: 'roundRect',

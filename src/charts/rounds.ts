@@ -1,6 +1,7 @@
 import type { StudyData } from '../results/analysis/model.ts';
 import { scoredPoints } from '../results/analysis/points.ts';
-import { groupBy, plural } from '../values/collections.ts';
+import { groupBy } from '../values/collections.ts';
+import { plural } from '../values/counts.ts';
 import { axisOf, metricRuler, namedRuler, WITHOUT_LINES } from './axes.ts';
 import { boxSeries, HOW_TO_READ_BOXES } from './boxes.ts';
 import { type Chart, goalOf, NO_RESULTS, type View } from './chart.ts';

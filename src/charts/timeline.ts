@@ -5,7 +5,8 @@ import type { AttemptRow, StudyData, TrialRow } from '../results/analysis/model.
 import { evenSample, extent } from '../results/analysis/statistics.ts';
 import { runMs, waitMs } from '../results/analysis/usage.ts';
 import { isSettled } from '../study/trial.ts';
-import { groupBy, showCount } from '../values/collections.ts';
+import { groupBy } from '../values/collections.ts';
+import { showCount } from '../values/counts.ts';
 import { axisOf, namedRuler, ruler, timeAxis, WITHOUT_LINES } from './axes.ts';
 import type { Chart, View } from './chart.ts';
 import { dots, frame, type Mark, tip } from './parts.ts';

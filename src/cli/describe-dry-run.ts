@@ -9,7 +9,7 @@ import { misfitOf } from '../spec/advice.ts';
 import type { LoadedSpec } from '../spec/load.ts';
 import { unissued } from '../study/state.ts';
 import { quoteAll } from '../template/quote.ts';
-import { plural } from '../values/collections.ts';
+import { plural } from '../values/counts.ts';
 import { showParams } from './describe.ts';
 import { say, showPath } from './output.ts';
 

@@ -6,7 +6,7 @@ import type { StudyEvent } from '../study/events.ts';
 import { repeatsOf } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
 import type { StudyState } from '../study/state.ts';
-import { plural } from '../values/collections.ts';
+import { plural } from '../values/counts.ts';
 import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 import { order } from './hand-over.ts';
 

@@ -4,7 +4,8 @@ import { rankedPoints, withSpread } from '../results/analysis/points.ts';
 import { trendOf } from '../results/analysis/progress.ts';
 import type { Usage } from '../results/analysis/usage.ts';
 import type { TrialState } from '../study/trial.ts';
-import { plural, showCount, sum } from '../values/collections.ts';
+import { sum } from '../values/collections.ts';
+import { plural, showCount } from '../values/counts.ts';
 import type { Card } from './content.ts';
 
 const STATE_ORDER: TrialState[] = ['succeeded', 'stopped', 'failed', 'cancelled', 'running', 'queued', 'waiting'];

@@ -6,7 +6,7 @@ import { parallelLimit, type Plan } from '../study/plan.ts';
 import { closingReason } from '../study/progress.ts';
 import { countTrials, type StudyState } from '../study/state.ts';
 import { localTime } from '../system/clock.ts';
-import { plural, showCount } from '../values/collections.ts';
+import { plural, showCount } from '../values/counts.ts';
 import { bestCard, computeCard, trendCard, trialsCard } from './cards.ts';
 import type { FigureData, Report } from './content.ts';
 import { sampleCurves } from './curves.ts';

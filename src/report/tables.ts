@@ -15,7 +15,7 @@ import { paramOf } from '../results/analysis/scales.ts';
 import { ascending, deviation, evenSample, quantile, rankCorrelation } from '../results/analysis/statistics.ts';
 import type { Goal } from '../study/objective.ts';
 import { mean } from '../study/repeats.ts';
-import { showCount } from '../values/collections.ts';
+import { showCount } from '../values/counts.ts';
 import type { Table } from './content.ts';
 import type { FailureCount } from './sample.ts';
 

@@ -3,7 +3,7 @@ import type { Layout } from '../directory/layout.ts';
 import { LineReader } from '../job/lines.ts';
 import { matchPatterns } from '../job/patterns.ts';
 import { parseReport } from '../job/report-line.ts';
-import type { Metric, Metrics } from '../study/objective.ts';
+import { isNotFinite, type Metric, type Metrics } from '../study/objective.ts';
 import type { Plan } from '../study/plan.ts';
 import type { Trial } from '../study/trial.ts';
 import type { TrialCurves } from './analysis/model.ts';
@@ -14,7 +14,7 @@ const MOST_POINTS = 100;
 
 function plotted(value: Metric): number | null | undefined {
   if (typeof value === 'number') return Number(value.toPrecision(6));
-  return value === null || /^(NaN|-?Infinity)$/.test(String(value)) ? null : undefined;
+  return value === null || isNotFinite(value) ? null : undefined;
 }
 
 /** Follows one trial's learning curves through its attempts, in bounded memory, reading each byte once. */

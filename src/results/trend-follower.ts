@@ -1,5 +1,5 @@
 import { Ledger } from '../directory/ledger.ts';
-import { type Goal, lossOf } from '../study/objective.ts';
+import { type Goal, lossOf, signOf } from '../study/objective.ts';
 import { repeatsOf } from '../study/plan.ts';
 import { mean, trialsOfPoint } from '../study/repeats.ts';
 import type { StudyState } from '../study/state.ts';
@@ -84,7 +84,7 @@ export class TrendFollower {
     if (!goal) return;
     const began = Date.now();
     const { losses, endings } = this.resultsInOrder(this.ledger.state);
-    const sign = goal.direction === 'minimize' ? 1 : -1;
+    const sign = signOf(goal);
     let least = Infinity;
     const values = losses.map((loss) => sign * loss);
     const bests = losses.map((loss) => sign * (least = Math.min(least, loss)));

@@ -13,11 +13,19 @@ export interface Objective {
   use: 'last' | 'best';
 }
 
+export function isNotFinite(value: unknown): boolean {
+  return /^(NaN|-?Infinity)$/.test(String(value));
+}
+
+/** The factor that turns a goal's values so that lower is better. */
+export function signOf({ direction }: Pick<Goal, 'direction'>): 1 | -1 {
+  return direction === 'minimize' ? 1 : -1;
+}
+
 /** A goal's value turned so that lower is better; NaN unless it is a finite number. */
-export function lossOf({ metric, direction }: Goal, metrics: Metrics): number {
-  const value = metrics[metric];
-  if (typeof value !== 'number') return NaN;
-  return direction === 'minimize' ? value : -value;
+export function lossOf(goal: Goal, metrics: Metrics): number {
+  const value = metrics[goal.metric];
+  return typeof value === 'number' ? signOf(goal) * value : NaN;
 }
 
 export function lossesOf({ goals }: Objective, metrics: Metrics): number[] {

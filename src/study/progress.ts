@@ -2,7 +2,7 @@ import { traitsOf } from '../search/algorithms.ts';
 import { toAxes } from '../search/axis.ts';
 import { countPoints } from '../search/grid.ts';
 import { pointLength } from '../search/point-size.ts';
-import { plural } from '../values/collections.ts';
+import { plural } from '../values/counts.ts';
 import { allocationEvents, allocationsOf, barrenReason } from './allocations.ts';
 import type { StudyEvent } from './events.ts';
 import { lossOf } from './objective.ts';

@@ -148,3 +148,8 @@ export function cpusPerNode({ cpus, tasksPerNode }: Resources): number {
 export function hasRanks({ tasksPerNode, launcher }: Resources): boolean {
   return tasksPerNode !== undefined || launcher !== undefined;
 }
+
+/** A card sold as 16 GB reports a little less. */
+export function leastReportedMb(gpuMemoryMb: number): number {
+  return Math.floor(gpuMemoryMb * 0.92);
+}

@@ -1,12 +1,11 @@
 import type { Plan } from './plan.ts';
-import { cpusPerNode, type Resources } from './resources.ts';
+import { cpusPerNode, leastReportedMb, type Resources } from './resources.ts';
 import type { Gpu, Machine } from './site.ts';
 import type { StudyState } from './state.ts';
 import { attemptInFlight, type Grant } from './trial.ts';
 
 function suitableGpus(machine: Machine, { gpuType = '', gpuMemoryMb = 0 }: Resources): Gpu[] {
-  // A card sold as 16 GB reports a little less.
-  const isRoomy = (gpu: Gpu): boolean => gpu.memoryMb >= gpuMemoryMb * 0.92;
+  const isRoomy = (gpu: Gpu): boolean => gpu.memoryMb >= leastReportedMb(gpuMemoryMb);
   return machine.gpus.filter((gpu) => gpu.name.toLowerCase().includes(gpuType.toLowerCase()) && isRoomy(gpu));
 }
 

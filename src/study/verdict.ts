@@ -1,7 +1,7 @@
-import { plural } from '../values/collections.ts';
+import { plural } from '../values/counts.ts';
 import { formatDuration, formatSize } from '../values/units.ts';
 import type { Verdict } from './events.ts';
-import type { Objective } from './objective.ts';
+import { isNotFinite, type Objective } from './objective.ts';
 import type { Attempt, Ending, Trial } from './trial.ts';
 import type { Evidence, ExitRecord, Reports } from './witnesses.ts';
 
@@ -36,7 +36,7 @@ function judgeReports({ goals }: Objective, reports: Reports | undefined): Findi
     const value = Object.hasOwn(metrics, metric) ? metrics[metric] : undefined;
     if (typeof value === 'number') continue;
     // JavaScript writes NaN as null.
-    if (value === null || /^(NaN|-?Infinity)$/.test(String(value))) {
+    if (value === null || isNotFinite(value)) {
       return { outcome: 'diverged', cause: `${metric} is ${String(value ?? 'null')}` };
     }
     if (value !== undefined) {

@@ -6,6 +6,7 @@ import type { PointRecord, Suggested, SuggestRequest } from '../search/searcher.
 import { type Dimension, namesOf } from '../search/space.ts';
 import { parseText } from '../spec/document/read.ts';
 import { literalProblem } from '../spec/literal.ts';
+import { signOf } from '../study/objective.ts';
 import { type ExternalOptions, repeatsOf } from '../study/plan.ts';
 import type { Variables } from '../system/programs.ts';
 import { run, wordsOf } from '../system/run.ts';
@@ -91,7 +92,7 @@ export class External {
   private question({ firstTrial, count, budget }: SuggestRequest): object {
     const { space, search, objective } = this.plan;
     const { settings = '{}' } = search.options as ExternalOptions;
-    const signs = objective.goals.map(({ direction }) => (direction === 'minimize' ? 1 : -1));
+    const signs = objective.goals.map(signOf);
     const history = [...this.records.values()]
       .sort((a, b) => a.trial - b.trial)
       .map(({ trial, params, result }) => ({

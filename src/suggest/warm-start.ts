@@ -13,7 +13,7 @@ import { PointResults } from '../study/point-results.ts';
 import { isSettled } from '../study/trial.ts';
 import { publishFile, readText } from '../system/files.ts';
 import { resolvePath } from '../system/paths.ts';
-import { plural } from '../values/collections.ts';
+import { plural } from '../values/counts.ts';
 import { type Params, paramsKey } from '../values/params.ts';
 import type { SearchPlan } from './suggester.ts';
 

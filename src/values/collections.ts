@@ -32,12 +32,3 @@ export function unique<T>(items: Iterable<T>): T[] {
 export function sum(numbers: number[]): number {
   return numbers.reduce((total, number) => total + number, 0);
 }
-
-/** With commas. `toLocaleString` would first spend 15 ms loading its tables. */
-export function showCount(count: number): string {
-  return String(count).replaceAll(/(?<=^\d+)(?=(\d{3})+$)/g, ',');
-}
-
-export function plural(count: number, noun: string): string {
-  return `${showCount(count)} ${noun}${count === 1 ? '' : 's'}`;
-}

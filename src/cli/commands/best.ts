@@ -2,7 +2,7 @@ import { StudyqError } from '../../errors.ts';
 import { type BestView, bestView } from '../../results/best.ts';
 import type { TrialView } from '../../results/views.ts';
 import { addedNames, type Plan, repeatsOf, variedNames } from '../../study/plan.ts';
-import { plural } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import { literalText } from '../../values/params.ts';
 import { showParam, showScore, showSpread } from '../describe.ts';
 import { openToShow } from '../given-study.ts';

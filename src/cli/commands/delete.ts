@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline/promises';
 import { StudyqError } from '../../errors.ts';
 import { deleteStudy, refuseIfRunning } from '../../operations/delete.ts';
 import { openStudy } from '../../operations/find.ts';
-import { plural } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import { clean } from '../../values/inert-text.ts';
 import { answer, type JsonOption } from '../output.ts';
 

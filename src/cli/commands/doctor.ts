@@ -2,7 +2,7 @@ import { examine } from '../../onboarding/doctor/examine.ts';
 import type { Finding } from '../../onboarding/doctor/finding.ts';
 import { type OpenedSpec, openSpec } from '../../spec/open.ts';
 import { openSweep } from '../../spec/sweep.ts';
-import { plural } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import { untilInterrupted } from '../interrupt.ts';
 import { answer, type JsonOption, print, say } from '../output.ts';
 

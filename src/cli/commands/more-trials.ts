@@ -6,7 +6,7 @@ import { extend } from '../../operations/extend.ts';
 import { openHistory, openStudy } from '../../operations/find.ts';
 import { retry } from '../../operations/retry.ts';
 import { parallelLimit } from '../../study/plan.ts';
-import { plural } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import { trialNumbers } from '../arguments.ts';
 import { type JsonOption, say } from '../output.ts';
 import { answerWithStatus } from './steer.ts';

@@ -1,7 +1,7 @@
 import { recoverStudy } from '../../operations/recover.ts';
 import { statusView } from '../../results/status.ts';
 import { trialsInFlight } from '../../study/state.ts';
-import { plural } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import { statusLines } from '../describe.ts';
 import { answer, type JsonOption, say } from '../output.ts';
 

@@ -1,11 +1,10 @@
 import { access, constants, realpath, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { reviveEngine } from '../../engine/revive.ts';
 import { StudyqError } from '../../errors.ts';
-import { mentionNewer, openStudy } from '../../operations/find.ts';
 import { formatOf, writeReport } from '../../report/write.ts';
 import { ifPresent } from '../../system/files.ts';
-import { answer, type JsonOption, say, showPath } from '../output.ts';
+import { openToShow } from '../given-study.ts';
+import { answer, type JsonOption, showPath } from '../output.ts';
 
 async function checkOutput(output: string): Promise<string> {
   const refusal = (problem: string, hint: string): StudyqError =>
@@ -27,10 +26,8 @@ async function checkOutput(output: string): Promise<string> {
 
 export async function reportCommand(study: string, options: JsonOption & { output?: string }): Promise<void> {
   const given = options.output === undefined ? undefined : await checkOutput(options.output);
-  const ledger = await openStudy(study);
+  const ledger = await openToShow(study);
   const { layout, identity } = ledger;
-  await mentionNewer(layout.root, say);
-  await reviveEngine(say);
   const file = given ?? (await checkOutput(layout.report));
   await writeReport(ledger, file);
   answer(options, { study: identity.name, output: file, format: formatOf(file) }, () => [`Wrote ${showPath(file)}`]);

@@ -4,7 +4,7 @@ import { cancelStudy, cancelTrials, pause, resume, stop } from '../../operations
 import { waitUntil } from '../../operations/wait.ts';
 import { statusView } from '../../results/status.ts';
 import { type StudyState, trialsInFlight } from '../../study/state.ts';
-import { plural } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import { trialNumbers } from '../arguments.ts';
 import { answer, type JsonOption, say } from '../output.ts';
 

@@ -1,13 +1,12 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Ledger } from '../../directory/ledger.ts';
-import { reviveEngine } from '../../engine/revive.ts';
 import type { Say } from '../../errors.ts';
-import { mentionNewer, openStudy } from '../../operations/find.ts';
 import { exitCodeOf, hasComeToRest, waitUntil } from '../../operations/wait.ts';
 import { statusView } from '../../results/status.ts';
 import { TrendFollower } from '../../results/trend-follower.ts';
 import { localTime } from '../../system/clock.ts';
+import { openToShow } from '../given-study.ts';
 import { INTERRUPTED, untilInterrupted } from '../interrupt.ts';
 import { type JsonOption, print, say } from '../output.ts';
 import { answersOf } from '../watch/answers.ts';
@@ -63,9 +62,7 @@ async function sceneOf(ledger: Ledger, trend: TrendFollower): Promise<Scene> {
 }
 
 export async function watchCommand(study: string, options: JsonOption): Promise<void> {
-  const ledger = await openStudy(study);
-  await mentionNewer(ledger.layout.root, say);
-  await reviveEngine(say);
+  const ledger = await openToShow(study);
   if (options.json) return followStudy(ledger, options);
   const signal = untilInterrupted();
   const trend = new TrendFollower(ledger);

@@ -6,7 +6,7 @@ import type { TrendedCourse, TrendFollower } from '../../results/trend-follower.
 import type { TrialView } from '../../results/views.ts';
 import { type StudyState, trialsInFlight } from '../../study/state.ts';
 import { attemptInFlight, trialLabel } from '../../study/trial.ts';
-import { plural } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import { formatDuration } from '../../values/units.ts';
 import { showParams, showScore } from '../describe.ts';
 import type { Tone } from './style.ts';

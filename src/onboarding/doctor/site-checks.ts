@@ -6,7 +6,7 @@ import { suggestName } from '../../spec/spelling.ts';
 import type { Resources } from '../../study/resources.ts';
 import type { Machine, Site } from '../../study/site.ts';
 import type { Variables } from '../../system/programs.ts';
-import { plural } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import { failed, type Finding, ok, warning } from './finding.ts';
 
 function checkMachine({ cpus, memoryMb, gpus }: Machine, wasChosen: boolean): Finding {

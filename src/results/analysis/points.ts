@@ -1,5 +1,5 @@
 import { paretoFronts } from '../../search/ranking.ts';
-import { type Goal, lossOf, type Metrics } from '../../study/objective.ts';
+import { type Goal, lossOf, type Metrics, signOf } from '../../study/objective.ts';
 import { mean, pointOf } from '../../study/repeats.ts';
 import { groupBy } from '../../values/collections.ts';
 import { formatNumber, formatValue } from './format.ts';
@@ -99,7 +99,7 @@ export function stoppedResults({ trials }: StudyData, { metric }: Goal): (TrialR
 
 /** Best first; a tie goes to the earlier one. */
 export function rankedPoints(data: StudyData, goal: Goal): (Point & { value: number })[] {
-  const worse = goal.direction === 'minimize' ? 1 : -1;
+  const worse = signOf(goal);
   return scoredPoints(data, goal).sort((a, b) => worse * (a.value - b.value));
 }
 

@@ -1,4 +1,4 @@
-import type { Goal } from '../../study/objective.ts';
+import { type Goal, signOf } from '../../study/objective.ts';
 import { mean } from '../../study/repeats.ts';
 import { groupBy } from '../../values/collections.ts';
 import type { StudyData } from './model.ts';
@@ -33,7 +33,7 @@ export function recommendations(data: StudyData, goal: Goal, fewestRuns: number)
   );
   const needed = Math.min(fewestRuns, extent(groups.map(({ runs }) => runs))[1]);
   const usual = quantile(ascending(groups.flatMap((group) => group.deviation ?? [])), 0.5);
-  const worse = goal.direction === 'minimize' ? 1 : -1;
+  const worse = signOf(goal);
   return groups
     .filter(({ runs }) => runs >= needed)
     .map((group) => {

@@ -1,5 +1,6 @@
 import type { Outcome } from '../../study/trial.ts';
-import { groupBy, plural } from '../../values/collections.ts';
+import { groupBy } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import { formatDuration, formatSize } from '../../values/units.ts';
 import { formatMemory, formatSpan } from './format.ts';
 import type { AttemptRow, TrialRow } from './model.ts';

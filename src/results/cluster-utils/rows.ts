@@ -5,7 +5,7 @@ import { resultFile, workingDirectory } from '../../clients/cluster-utils/places
 import type { History } from '../../directory/history.ts';
 import type { Layout } from '../../directory/layout.ts';
 import { parseJson } from '../../spec/document/json.ts';
-import type { Metric } from '../../study/objective.ts';
+import { isNotFinite, type Metric } from '../../study/objective.ts';
 import type { ClusterUtilsClient, Plan } from '../../study/plan.ts';
 import type { Trial } from '../../study/trial.ts';
 import { FILE_CONCURRENCY, readText } from '../../system/files.ts';
@@ -57,7 +57,7 @@ function paramCells({ params }: Trial, tuples: string[]): Map<string, Cell> {
 
 function reportedCell(value: Metric | undefined): Cell {
   if (typeof value === 'number') return floatCell(value);
-  return /^(NaN|-?Infinity)$/.test(String(value)) ? floatCell(Number(value)) : metricCell(String(value ?? ''));
+  return isNotFinite(value) ? floatCell(Number(value)) : metricCell(String(value ?? ''));
 }
 
 /** A job that was stopped early has only its latest value of the objective. */

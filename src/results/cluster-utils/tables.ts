@@ -1,5 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
-import type { Goal } from '../../study/objective.ts';
+import { type Goal, signOf } from '../../study/objective.ts';
 import { isSettled, type Trial } from '../../study/trial.ts';
 import { sum } from '../../values/collections.ts';
 import { type Cell, floatCell, integerCell, type Row } from './rows.ts';
@@ -47,7 +47,7 @@ function numberIn(cell: Cell | undefined): number {
 const byCodePoint = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
 
 function bestFirst<T>(items: T[], { direction }: Goal, valueOf: (item: T) => number): T[] {
-  const sign = direction === 'minimize' ? 1 : -1;
+  const sign = signOf({ direction });
   const numbers = items.filter((item) => !Number.isNaN(valueOf(item)));
   return [
     ...numbers.sort((a, b) => sign * (valueOf(a) - valueOf(b)) || 0),

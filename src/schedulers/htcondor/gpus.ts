@@ -1,13 +1,10 @@
-import type { Resources } from '../../study/resources.ts';
-
-/** A card sold as 16 GB reports a little less. */
-const REPORTED_SHARE = 0.92;
+import { leastReportedMb, type Resources } from '../../study/resources.ts';
 
 /** What each GPU must be. A type is any part of the card's name, in which punctuation stands for any character. */
 export function gpuRequirement({ gpuType, gpuMemoryMb }: Resources): string | undefined {
   const conditions = [
     gpuType && `regexp("${gpuType.replaceAll(/[^a-zA-Z0-9]/g, '.')}", DeviceName, "i")`,
-    gpuMemoryMb && `GlobalMemoryMb >= ${Math.floor(gpuMemoryMb * REPORTED_SHARE)}`,
+    gpuMemoryMb && `GlobalMemoryMb >= ${leastReportedMb(gpuMemoryMb)}`,
   ];
   return conditions.filter(Boolean).join(' && ') || undefined;
 }

@@ -1,4 +1,5 @@
-import { plural, unique } from '../../values/collections.ts';
+import { unique } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import { formatSize } from '../../values/units.ts';
 import type { Call } from '../port.ts';
 import { type Ad, numberIn, textIn } from './ads.ts';

@@ -1,6 +1,6 @@
 import { extname } from 'node:path';
 import type { DocumentFormat } from '../../study/plan.ts';
-import { plural } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import type { Value } from '../../values/json.ts';
 import { parseJson } from './json.ts';
 import { invalid, readTypedText } from './text.ts';

@@ -12,7 +12,7 @@ import {
   visit,
   type YAMLMap,
 } from 'yaml';
-import { showCount } from '../../values/collections.ts';
+import { showCount } from '../../values/counts.ts';
 import { isTable, type Table, type Value } from '../../values/json.ts';
 import {
   MOST_BYTES,

@@ -1,5 +1,5 @@
 import { CsvError, parse } from 'csv-parse/sync';
-import { plural } from '../../values/collections.ts';
+import { plural } from '../../values/counts.ts';
 import type { Params } from '../../values/params.ts';
 import { invalid, readTypedText } from '../document/text.ts';
 import { MOST_PARAMETERS } from '../space.ts';

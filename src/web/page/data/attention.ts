@@ -4,7 +4,7 @@ import { extent } from '../../../results/analysis/statistics.ts';
 import { runMs } from '../../../results/analysis/usage.ts';
 import { PAUSED_BY_REQUEST } from '../../../study/state.ts';
 import { isSettled } from '../../../study/trial.ts';
-import { plural } from '../../../values/collections.ts';
+import { plural } from '../../../values/counts.ts';
 import type { EngineHealth, Status } from '../../messages.ts';
 
 const SILENT_SECONDS = 60;

@@ -3,7 +3,7 @@ import type { StudyData, TrialRow } from '../../../results/analysis/model.ts';
 import { type Point, trialNumbers, withSpread } from '../../../results/analysis/points.ts';
 import { paramOf } from '../../../results/analysis/scales.ts';
 import { runMs } from '../../../results/analysis/usage.ts';
-import type { Metric } from '../../../study/objective.ts';
+import { isNotFinite, type Metric } from '../../../study/objective.ts';
 import { sum } from '../../../values/collections.ts';
 
 export interface Column {
@@ -69,7 +69,6 @@ export function pointColumns(data: StudyData, points: Point[]): Column[] {
   });
 }
 
-const NOT_FINITE = /^(NaN|-?Infinity)$/;
 const collator = new Intl.Collator('en', { numeric: true });
 
 /** `order` is a column's name, after `-` for descending. Rows without a value come last either way. */
@@ -79,7 +78,7 @@ export function sorted(rows: TrialRow[], columns: Column[], order: string): Tria
   if (!by) return rows;
   const keyed = rows.map((row) => {
     const value = by.value(row) ?? undefined;
-    const rank = typeof value === 'number' ? 0 : value === undefined ? 3 : NOT_FINITE.test(String(value)) ? 2 : 1;
+    const rank = typeof value === 'number' ? 0 : value === undefined ? 3 : isNotFinite(value) ? 2 : 1;
     return { row, value, rank };
   });
   keyed.sort(
