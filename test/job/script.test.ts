@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { createStudy } from '../../src/directory/create.ts';
 import { Ledger } from '../../src/directory/ledger.ts';
 import { askToStop, fence, readClaim } from '../../src/job/claim.ts';
+import { NODE_CODE } from '../../src/job/node-code.ts';
 import { prepareFiles } from '../../src/job/prepare.ts';
 import { requestOf } from '../../src/schedulers/request.ts';
 import { slurm } from '../../src/schedulers/slurm/index.ts';
@@ -150,4 +151,11 @@ test.concurrent('a program that clears its own directory harms none of our files
   await exitOf(start());
   expect(readFileSync(files.log, 'utf8')).toBe('said\n');
   expect((await readClaim(files)).exit.code).toBe(0);
+});
+
+test('measuring a process as it ends does not spoil the next file that the script reads', () => {
+  const measure = 'sleep 0.004 & while [[ -e /proc/$! ]]; do sq_measure_memory $!; done';
+  const rounds = `for _ in {1..40}; do ${measure}; read -r line </proc/sys/kernel/ostype; echo "$line"; done`;
+  const { stdout } = spawnSync('bash', ['-c', [...NODE_CODE.job, rounds].join('\n')], { encoding: 'utf8' });
+  expect(stdout).toBe('Linux\n'.repeat(40));
 });

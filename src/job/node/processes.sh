@@ -14,21 +14,30 @@ sq_signal_all() {
   kill -s "$1" -- "-$sq_child" "${sq_pids[@]}" 2>/dev/null
 }
 
+# Sets sq_lines to a process's status. If the process ended while `read` was part way through the file, bash would hand
+# the rest to the next `read` of any file.
+sq_read_status() {
+  sq_lines=()
+  mapfile -t sq_lines <"/proc/$1/status"
+}
+
 # Makes the warning file, and signals only the processes that handle the signal, so the shells and pipes around a program
 # live on.
 sq_warn() {
-  local pid field mask bit=$(($(kill -l "$1") - 1)) heard=''
+  local pid line field mask bit=$(($(kill -l "$1") - 1)) heard=''
   [[ -e $sq_files.warning ]] || : 2>/dev/null >"$sq_files.warning"
   sq_find_processes
   for pid in "${sq_pids[@]}"; do
-    while read -r field mask; do
+    sq_read_status "$pid"
+    for line in "${sq_lines[@]}"; do
+      field=${line%%$'\t'*} mask=${line#*$'\t'}
       # A process blocks every signal, even SIGILL, for the moment in which it starts a thread or a child.
       [[ $field != SigBlk: ]] || ((!(16#$mask & 8))) || continue
       if [[ $field == SigCgt: || $field == SigBlk: ]] && (((16#$mask >> bit) & 1)); then
         kill -s "$1" "$pid" && heard=1
         break
       fi
-    done <"/proc/$pid/status"
+    done
   done 2>/dev/null
   [[ -n $heard ]]
 }
@@ -47,7 +56,8 @@ sq_may_have_leftovers() {
   read -r _ _ _ _ last </proc/loadavg
   ((sq_ms - sq_started_ms < 5000 && last >= sq_child && last - sq_child < 200)) || return 0
   for ((pid = sq_child + 1; pid <= last; pid++)); do [[ ! -O /proc/$pid ]] || files+=("/proc/$pid/environ"); done
-  if ((${#files[@]} > 3)); then
+  # An old bash's `read` keeps only what comes before the first NUL.
+  if ((${#files[@]} > (BASH_VERSINFO[0] > 4 ? 3 : 0))); then
     grep -qszxF "$sq_mark=1" "${files[@]}"
     return
   fi
@@ -73,14 +83,15 @@ sq_sweep() {
 
 # Raises sq_peak_kb to what these processes hold together, or to the most that one of them ever held.
 sq_measure_memory() {
-  local pid field kb sum=0
+  local pid line kb sum=0
   for pid; do
-    while read -r field kb _; do
-      [[ $field != VmHWM: ]] || ((sq_peak_kb = kb > sq_peak_kb ? kb : sq_peak_kb))
-      [[ $field == VmRSS: ]] || continue
-      ((sum += kb))
-      break
-    done <"/proc/$pid/status"
+    sq_read_status "$pid"
+    for line in "${sq_lines[@]}"; do
+      [[ $line == VmHWM:* || $line == VmRSS:* ]] || continue
+      kb=${line//[!0-9]/}
+      ((sq_peak_kb = kb > sq_peak_kb ? kb : sq_peak_kb))
+      [[ $line == VmHWM:* ]] || ((sum += kb))
+    done
   done 2>/dev/null
   ((sum <= sq_peak_kb)) || sq_peak_kb=$sum
 }

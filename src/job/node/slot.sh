@@ -32,9 +32,6 @@ sq_run_attempt() {
     sq_status=137 sq_signal=KILL
     [[ -z $sq_child ]] || sq_signal_all KILL
   fi
-  # If a process ends while `read` is part way through its file in /proc, bash hands the rest to the next `read` of any
-  # file. This discards it.
-  mapfile sq_nothing </dev/null
   [[ -z $sq_child ]] || sq_sweep
   sq_child=''
   ((sq_status <= 128)) || [[ -n $sq_signal$sq_why ]] || sq_explain_death
