@@ -3,11 +3,13 @@ import type { DocumentFormat } from '../study/plan.ts';
 import { allocationOf, type Attempt, stepOf } from '../study/trial.ts';
 
 const TRIALS_PER_FOLDER = 1000;
+/** A trial that is resumed again and again has a script and a log for each time. */
+const TRIALS_PER_JOBS_FOLDER = 100;
 
 /** Trials are spread over folders, since shared filesystems suffer from huge directories. */
-function bucket(trial: number): string {
-  const first = Math.max(0, trial - (trial % TRIALS_PER_FOLDER));
-  return `${first}-${first + TRIALS_PER_FOLDER - 1}`;
+function bucket(trial: number, size = TRIALS_PER_FOLDER): string {
+  const first = Math.max(0, trial - (trial % size));
+  return `${first}-${first + size - 1}`;
 }
 
 /** The files of one attempt. The job script derives the same names. */
@@ -77,7 +79,7 @@ export class Layout {
   /** A submission's script is this plus `.sh`, and the scheduler's log of an element this plus `.N.log`. */
   submission({ token, lead }: Pick<Attempt, 'token' | 'lead'>): string {
     return allocationOf(lead) === undefined
-      ? join(this.root, 'jobs', bucket(lead), token)
+      ? join(this.root, 'jobs', bucket(lead), bucket(lead, TRIALS_PER_JOBS_FOLDER), token)
       : join(this.trial(lead), token);
   }
 }

@@ -77,7 +77,7 @@ describe.runIf(sge.enabled)('on a real Grid Engine', () => {
     const study = lab.study({ command: `${SIGN}; exit {code}`, params: { code: [0, 1] } }, { folder });
     expect((await study.runToEnd(3)).map(outcomes)).toEqual([['succeeded'], ['failed']]);
     // The empty log of a success is removed.
-    const logs = () => readdirSync(join(study.directory, 'jobs/0-999')).filter((name) => name.endsWith('.log'));
+    const logs = () => readdirSync(join(study.directory, 'jobs/0-999/0-99')).filter((name) => name.endsWith('.log'));
     await eventually(logs).toEqual([expect.stringMatching(/\.2\.log$/)]);
   });
 
