@@ -5,7 +5,8 @@ import { basename, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { transform } from 'esbuild';
 
-const FLAGS = JSON.parse(readFileSync('src/engine/node-flags.json', 'utf8'));
+const flagsModule = await transform(readFileSync('src/engine/node-flags.ts', 'utf8'), { loader: 'ts' });
+const { NODE_FLAGS: FLAGS } = await import(`data:text/javascript,${encodeURIComponent(flagsModule.code)}`);
 const command = (name) => `src/cli/commands/${name}.ts`;
 
 /** The flags of each kind of process, and the sources that it starts with. */

@@ -19,7 +19,7 @@ import { sitesToPoll, surveyOnce } from './survey.ts';
 
 /** Bells that ring together are answered together, and at leisure while plenty of other trials are under way. */
 const GATHER_MS = 1;
-const LEISURE_MS = 200;
+const LEISURE_MS = 400;
 const PLENTY = 100;
 
 /** A bell stays until what it announces has been stored, since on NFS that may show later than the bell. */

@@ -7,7 +7,7 @@ import { CODE_FOLDER } from './bundle.ts';
 import { Child, type Launch } from './child.ts';
 import type { Report } from './heartbeat.ts';
 import type { Logger } from './log.ts';
-import NODE_FLAGS from './node-flags.json' with { type: 'json' };
+import { NODE_FLAGS } from './node-flags.ts';
 import { type ChildRole, enginePath, type EngineRecord, saveEngineRecord } from './record.ts';
 import type { RedisProgram } from './redis-install.ts';
 import { configureRedis, discardDamagedData, type RedisDuty } from './redis-server.ts';

@@ -5,7 +5,7 @@ import type { Say } from '../errors.ts';
 import { privateCode } from './bundle.ts';
 import { chosenSilenceMs } from './heartbeat.ts';
 import { homePath, makePrivateFolder } from './home.ts';
-import NODE_FLAGS from './node-flags.json' with { type: 'json' };
+import { NODE_FLAGS } from './node-flags.ts';
 import { enginePath, outsideRedisUrl } from './record.ts';
 import type { RedisProgram } from './redis-install.ts';
 

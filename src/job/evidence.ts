@@ -61,7 +61,7 @@ export async function gatherEvidence(
   const evidence: Evidence = { at: subject.now, poll, claim: await readClaim(files) };
   const given = { ...subject, evidence };
   if (evidence.claim && (poll || evidence.claim.by === 'unknown')) evidence.heartbeat = await readText(files.heartbeat);
-  if (assess(given).fence) {
+  if (!evidence.claim && assess(given).fence) {
     await fence(files);
     evidence.claim = await readClaim(files);
   }

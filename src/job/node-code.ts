@@ -5,6 +5,7 @@ import environment from './node/environment.sh?raw';
 import main from './node/main.sh?raw';
 import processes from './node/processes.sh?raw';
 import ranks from './node/ranks.sh?raw';
+import setup from './node/setup.sh?raw';
 import share from './node/share.sh?raw';
 import slot from './node/slot.sh?raw';
 import spawner from './node/spawner.sh?raw';
@@ -13,6 +14,7 @@ import watch from './node/watch.sh?raw';
 
 export const NODE_CODE = {
   job: [claim, environment, processes, watch, supervise],
+  setup,
   ranks,
   allocation: [share, spawner, slot, allocation],
   main,

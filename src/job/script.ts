@@ -5,8 +5,9 @@ import { heartbeatMs, nodePath } from '../study/site.ts';
 import { quoteAll } from '../template/quote.ts';
 import { NODE_CODE, poolName } from './node-code.ts';
 import { assignments, commandSettings, rowsOf } from './settings.ts';
+import { setsUp } from './setup-lines.ts';
 
-const CODE_HEADING = '# From here to the rows, every job has the same code.';
+const CODE_HEADING = '# From here to the rows, the code is the same for any study.';
 const ROWS_HEADING = '# A row for each element: where its files are, and what it runs.';
 
 const SHORTEST_IDLE_MS = 5000;
@@ -51,11 +52,19 @@ function allocationSettings({ plan: { site }, resources, allocation }: Submissio
   });
 }
 
+/** Each job parses its whole script, so it gets only what it may call. An allocation's trials may yet be changed. */
+function partsOf({ plan, resources, allocation }: Submission): string[] {
+  const spreads = hasRanks(resources) || (resources.nodes ?? 1) > 1;
+  return [
+    ...NODE_CODE.job,
+    ...(allocation || spreads || setsUp(plan) ? [NODE_CODE.setup] : []),
+    ...(spreads ? [NODE_CODE.ranks] : []),
+    ...(allocation ? NODE_CODE.allocation : []),
+  ];
+}
+
 /** The whole node side of a submission in one bash file. `schedulerPart` defines `sq_identify`. */
 export function buildScript(submission: Submission, schedulerPart: string): string {
-  const { resources, allocation } = submission;
-  const spreads = hasRanks(resources) || (resources.nodes ?? 1) > 1;
-  const parts = [...NODE_CODE.job, ...(spreads ? [NODE_CODE.ranks] : []), ...(allocation ? NODE_CODE.allocation : [])];
   const head = [
     '#!/bin/bash',
     '# A studyq job. Each element claims its attempt first, so running this again runs nothing twice.',
@@ -63,7 +72,9 @@ export function buildScript(submission: Submission, schedulerPart: string): stri
     ...allocationSettings(submission),
     ...commandSettings(submission),
     CODE_HEADING,
-    ...[...parts, schedulerPart, NODE_CODE.main].map((part) => part.replaceAll(/^ *(# .*)?\n/gm, '').trimEnd()),
+    ...[...partsOf(submission), schedulerPart, NODE_CODE.main].map((part) =>
+      part.replaceAll(/^ *(# .*)?\n/gm, '').trimEnd(),
+    ),
   ].join('\n');
   // The three lines that follow it count too.
   const firstRow = head.split('\n').length + 3;

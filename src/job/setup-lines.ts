@@ -37,6 +37,11 @@ function containerLines({ environment: { container }, site }: Plan, { gpus }: Re
   return [checked(`container ${container.image}`, `sq_contain ${quoteAll(words)}`)];
 }
 
+export function setsUp({ environment, code }: Plan): boolean {
+  const { purge, modules, source, conda, venv, setup, container } = environment;
+  return code?.folder !== undefined || [purge, modules, source, conda, venv, setup, container].flat().some(Boolean);
+}
+
 /** The body of the job script's `sq_setup`, in which each line knows what to say if it fails. */
 export function setupLines(plan: Plan, resources: Resources): string[] {
   const preferFrozen = plan.code?.folder === undefined ? [] : ['sq_prefer_frozen'];

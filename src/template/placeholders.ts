@@ -17,6 +17,7 @@ const PLACEHOLDER = new RegExp(String.raw`\{(\{${BODY}\})\}|(?<!\$)\{${BODY}\}`,
 
 /** Splits text at its placeholders. `{{name}}` is literal; `${VAR}` and braces without a name are left alone. */
 export function parseTemplate(template: string): Piece[] {
+  if (!template.includes('{')) return template === '' ? [] : [template];
   const pieces: Piece[] = [];
   let text = '';
   let end = 0;

@@ -16,9 +16,9 @@ import { range, SIGN } from '../support/lab.ts';
 import { planOf } from '../support/plans.ts';
 
 /** A real job script, which the test starts as a scheduler would: with nothing but bash and the study directory. */
-async function job(command, { uid, ...resources } = {}) {
-  const plan = await planOf({ command, site: 'slurm' });
-  await createStudy(plan, { PATH: '/usr/bin:/bin' }, async () => plan);
+async function job(command, { uid, environment, variables, ...resources } = {}) {
+  const plan = await planOf({ command, site: 'slurm', environment });
+  await createStudy(plan, { PATH: '/usr/bin:/bin', ...variables }, async () => plan);
   const { layout, identity } = await Ledger.open(plan.directory);
   const attempts = [{ trial: 0, attempt: 1, grant: { cpus: 1 }, params: {} }];
   const submission = {
@@ -51,6 +51,17 @@ const LINGER = 'setsid sleep 600 & a=$!; sleep 600 & echo $$ $a $! > pids';
 test('a script is valid bash to its end, as a site that checks scripts would ask', async () => {
   const { script } = await job(['echo', 'a (b)']);
   expect(spawnSync('bash', ['-n', script], { encoding: 'utf8' })).toMatchObject({ status: 0, stderr: '' });
+});
+
+test.concurrent.for([
+  ['LANG', '1 unset'],
+  ['LC_ALL', '1 C.UTF-8'],
+])("set-up lines and the command have the user's locale from %s", async ([name, seen]) => {
+  const variables = { [name]: 'C.UTF-8' };
+  const environment = { setup: ['word=é; export LETTERS=${#word}'] };
+  const { start, read } = await job('echo "$LETTERS ${LC_ALL-unset}" > seen', { environment, variables });
+  expect(await exitOf(start())).toBe(0);
+  expect(read('seen')).toBe(`${seen}\n`);
 });
 
 test.concurrent('F01: of many twins that start at once, one runs the command', async () => {

@@ -1,14 +1,15 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
+# Bash works faster on bytes. This is not exported, and is undone before the user's environment is loaded.
+sq_has_set_locale=''
+[[ -n ${LC_ALL+set} ]] || LC_ALL=C sq_has_set_locale=yes
+
 # Sets sq_ms to the time in milliseconds.
-sq_now() {
-  if [[ -n ${EPOCHREALTIME-} ]]; then
-    sq_ms=${EPOCHREALTIME//[!0-9]/}
-    sq_ms=${sq_ms%???}
-  else
-    printf -v sq_ms '%(%s)T000' -1
-  fi
-}
+if [[ -n ${EPOCHREALTIME-} ]]; then
+  sq_now() { sq_ms=$((${EPOCHREALTIME/[!0-9]/} / 1000)); }
+else
+  sq_now() { printf -v sq_ms '%(%s)T000' -1; }
+fi
 
 # Appends a line of tab-separated fields to the claim. Ranks on other nodes leave that to the job.
 sq_record() {

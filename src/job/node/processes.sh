@@ -53,11 +53,12 @@ sq_is_alive() {
 sq_may_have_leftovers() {
   local pid last=0 text='' files=()
   ! kill -0 -- "-$sq_child" || return 0
+  sq_now
   read -r _ _ _ _ last </proc/loadavg
   ((sq_ms - sq_started_ms < 5000 && last >= sq_child && last - sq_child < 200)) || return 0
   for ((pid = sq_child + 1; pid <= last; pid++)); do [[ ! -O /proc/$pid ]] || files+=("/proc/$pid/environ"); done
   # An old bash's `read` keeps only what comes before the first NUL.
-  if ((${#files[@]} > (BASH_VERSINFO[0] > 4 ? 3 : 0))); then
+  if ((${#files[@]} > (BASH_VERSINFO[0] > 4 ? 20 : 0))); then
     grep -qszxF "$sq_mark=1" "${files[@]}"
     return
   fi
@@ -71,8 +72,6 @@ sq_may_have_leftovers() {
 # What the command left running gets a moment to finish writing, then TERM, then KILL.
 sq_sweep() {
   local round
-  sq_now
-  sq_may_have_leftovers || return 0
   for ((round = 0; round < 25; round++)); do
     sq_find_processes || break
     ((round != 3)) || sq_signal_all TERM

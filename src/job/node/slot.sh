@@ -1,9 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
-# Sets this attempt's limits, or fails if too little of the allocation's time is left for it.
+# Cuts this attempt's limits to what is left of the allocation's time, or fails if that is too little.
 sq_fit_in() {
-  sq_limit_ms=$sq_batch_limit_ms sq_warn_ms=$sq_batch_warn_ms sq_limit_why='time'
-  ((sq_usable_ms > 0)) || return 0
   sq_now
   local left=$((sq_began_ms + sq_usable_ms - sq_ms)) need=$((sq_limit_ms > 0 ? sq_limit_ms : sq_longest_ms * 3 / 2))
   # No allocation could offer more than a new one does.
@@ -32,7 +30,7 @@ sq_run_attempt() {
     sq_status=137 sq_signal=KILL
     [[ -z $sq_child ]] || sq_signal_all KILL
   fi
-  [[ -z $sq_child ]] || sq_sweep
+  [[ -z $sq_child ]] || ! sq_may_have_leftovers || sq_sweep
   sq_child=''
   ((sq_status <= 128)) || [[ -n $sq_signal$sq_why ]] || sq_explain_death
   sq_publish_exit
@@ -58,17 +56,19 @@ sq_work_through() {
   sq_batch_limit_ms=$sq_limit_ms sq_batch_warn_ms=$sq_warn_ms
   sq_open_library
   for ((index = 1; index < ${#sq_rows[@]}; index++)); do
-    row=${sq_rows[index]%% sq_workdir=*}
-    [[ ! -e $sq_study/${row% *}.claim ]] || continue
+    row=${sq_rows[index]}
+    [[ ! -e $sq_study/${row%% *}.claim ]] || continue
     # The engine takes a batch back by removing it.
     if sq_must_leave || [[ ! -e $1 ]]; then break; fi
-    if ! sq_fit_in; then
+    sq_limit_ms=$sq_batch_limit_ms sq_warn_ms=$sq_batch_warn_ms sq_limit_why='time'
+    if ((sq_usable_ms > 0)) && ! sq_fit_in; then
       sq_lacks_time=yes
       break
     fi
     sq_check_study
-    sq_name_files "${row% *}"
-    sq_trial=${row#*=}
+    sq_name_files "${row%% *}"
+    row=${row#*=}
+    sq_trial=${row%% *}
     sq_claim || continue
     [[ -n $sq_spawner_pid ]] || sq_start_spawner
     sq_run_attempt "$index"

@@ -9,21 +9,21 @@ sq_spawner() {
   export "$sq_mark=1"
   sq_load_environment && sq_has_environment=yes
   while TMOUT='' read -r -u "$sq_orders" sq_row && [[ -n $sq_row ]]; do
-    sq_row=${sq_rows[sq_row]}
-    sq_name_files "${sq_row%% *}"
-    eval "${sq_row#* }"
     set -m
     {
       # Bash 4.2 resets a signal only if this very shell has trapped it.
       trap : TERM INT HUP XCPU USR1 USR2 PIPE
       trap - TERM INT HUP XCPU USR1 USR2 PIPE
-      printf '\n\npid %s\n' "$BASHPID" >&"$sq_replies"
+      printf '  pid %s\n' "$BASHPID" >&"$sq_replies"
+      sq_row=${sq_rows[sq_row]}
+      sq_name_files "${sq_row%% *}"
+      eval "${sq_row#* }"
       exec {sq_orders}<&- {sq_replies}>&- >>"$sq_log" 2>&1 || exit
       sq_enter sq_exec_command
     } &
     set +m
     wait $!
-    printf '\n\nstatus %s\n' $? >&"$sq_replies"
+    printf '  status %s\n' $? >&"$sq_replies"
   done
 }
 
@@ -53,9 +53,9 @@ sq_run_row() {
   sq_begin_watch
   echo "$1" >&"$sq_to_spawner"
   while :; do
-    # A read that times out can lose a byte, so each reply begins with two to spare.
-    if read -r -t "$nap" -u "$sq_replies" word value; then
-      until [[ -n $word ]]; do read -r -u "$sq_replies" word value; done
+    # A read that times out can lose a byte, so each reply begins with two spaces.
+    if read -r -N 1 -t "$nap" -u "$sq_replies" _; then
+      read -r -u "$sq_replies" word value
       [[ $word == pid ]] || break
       sq_child=$value
       [[ -z $sq_signal ]] || sq_on_signal "$sq_signal"

@@ -80,7 +80,7 @@ sq_supervise() {
   trap '' PIPE
   [[ -z $sq_signal ]] || sq_on_signal "$sq_signal"
   sq_await_command "$answer"
-  sq_sweep
+  ! sq_may_have_leftovers || sq_sweep
   # A read that times out can lose a byte, so there is one to spare.
   printf '\n\n' 2>/dev/null 1>&"$pipe"
   read -r -t 5 -u "$answer" sq_peak_kb
