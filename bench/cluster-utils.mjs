@@ -1,7 +1,7 @@
 // The same trivial script and specs under cluster_utils and under studyq, on this machine.
-// Usage: node bench/cluster-utils.mjs PYTHON, where PYTHON has cluster_utils[runner].
+// Usage: node bench/cluster-utils.mjs PYTHON, where PYTHON is that of a venv with cluster_utils[runner].
 import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { inScratch, seconds } from './support.mjs';
@@ -45,8 +45,14 @@ for (const [kind, settings] of Object.entries(KINDS)) {
     Object.assign(process.env, { CLUSTER_UTILS_CACHE_DIR: process.cwd() });
     writeFileSync('job.py', SCRIPT);
     for (const verb of ['start', 'stop']) studyq('engine', verb);
-    const measure = async (name, run) => {
-      const spec = { ...COMMON, ...settings, optimization_procedure_name: name, results_dir: resolve('results') };
+    const measure = async (name, run, more) => {
+      const spec = {
+        ...COMMON,
+        ...settings,
+        ...more,
+        optimization_procedure_name: name,
+        results_dir: resolve('results'),
+      };
       writeFileSync(`${name}.json`, JSON.stringify(spec));
       const taken = await seconds(() => run(`${name}.json`));
       const rows = readFileSync(`results/${name}/all_data.csv`, 'utf8').trim().split('\n').length - 1;
@@ -54,9 +60,16 @@ for (const [kind, settings] of Object.entries(KINDS)) {
       return taken;
     };
     const theirs = await measure('cluster_utils', (file) =>
-      execFileSync(python, [RUNNER, kind, file], { stdio: 'pipe' }),
+      execFileSync(python, [RUNNER, kind, file], { input: 'y\n', stdio: 'pipe', encoding: 'utf8' }),
     );
-    const ours = await measure('studyq', (file) => studyq('enqueue', file, '--wait'));
-    console.log(`${kind}: ${(theirs / ours).toFixed(1)}x the rate`);
+    const underStudyq = (file) => studyq('enqueue', file, '--wait');
+    const ours = await measure('studyq', underStudyq);
+    studyq('engine', 'stop');
+    // Outside the venv, the script imports studyq's stand-in.
+    const environment_setup = { custom_python_executable_path: realpathSync(python) };
+    const alone = await measure('stand_in', underStudyq, { environment_setup });
+    console.log(
+      `${kind}: ${(theirs / ours).toFixed(2)}x the rate, and ${(theirs / alone).toFixed(2)}x with the stand-in`,
+    );
   });
 }

@@ -10,6 +10,7 @@ import jobArguments from '../../python/compat/studyq_cluster_utils/arguments.py?
 import choose from '../../python/compat/studyq_cluster_utils/choose.py?raw';
 import client from '../../python/compat/studyq_cluster_utils/client.py?raw';
 import host from '../../python/compat/studyq_cluster_utils/host.py?raw';
+import job from '../../python/compat/studyq_cluster_utils/job.py?raw';
 import listener from '../../python/compat/studyq_cluster_utils/listener.py?raw';
 import pickles from '../../python/compat/studyq_cluster_utils/pickles.py?raw';
 import protocol from '../../python/compat/studyq_cluster_utils/protocol.py?raw';
@@ -38,6 +39,7 @@ const OF_CLIENT: Record<Client['name'], Files> = {
     'studyq_cluster_utils/choose.py': choose,
     'studyq_cluster_utils/client.py': client,
     'studyq_cluster_utils/host.py': host,
+    'studyq_cluster_utils/job.py': job,
     'studyq_cluster_utils/listener.py': listener,
     'studyq_cluster_utils/pickles.py': pickles,
     'studyq_cluster_utils/protocol.py': protocol,

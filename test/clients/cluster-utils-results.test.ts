@@ -85,6 +85,26 @@ cluster_utils.finalize_job({"Test score": params.x + 0.5, "time_elapsed": 1}, pa
     expect([original, copy]).toEqual([expect.stringContaining('1.5'), original]);
   });
 
+  test("that shares its host's Python sees what it would see alone, and fails as it would", async () => {
+    const job = `import atexit, multiprocessing, os, signal, sys, neighbour
+def double(x): return 2 * x
+if __name__ == "__main__":
+    atexit.register(lambda: print("at exit", double(2), flush=True))
+    with multiprocessing.get_context("spawn").Pool(1) as pool: print(pool.map(double, [1]))
+    print(sys.argv[:2], sys.path[0], os.path.abspath(__file__), __spec__, sorted(globals()), sys.dont_write_bytecode)
+    print("studyq" in sys.modules, signal.getsignal(signal.SIGTERM), signal.getsignal(signal.SIGCHLD), flush=True)
+    raise KeyError(neighbour.__name__)`;
+    const alone = [python, 'code/job.py', 'own'];
+    const files = { 'code/job.py': job, 'code/neighbour.py': '' };
+    const study = lab.study({ client: 'cluster_utils', command: alone }, { files });
+    const [trial] = await study.runToEnd(3);
+    const { all } = await lab.exec(alone, { cwd: study.folder, all: true, env: { PYTHONUNBUFFERED: '1' } });
+    const sorted = (text) => text.trim().split('\n').sort();
+    expect(all).toContain('at exit 4');
+    expect(sorted(logOf(trial))).toEqual(sorted(all));
+    expect(trial.attempts).toMatchObject([{ cause: 'KeyError, exit code 1' }]);
+  });
+
   test('takes more parameters than an argument holds, and gives more metrics than a message does', async () => {
     const job = `import cluster_utils
 cluster_utils.cluster_main(verbose=False)(lambda text, **_: {f"metric number {i}": len(text) for i in range(4000)})()`;

@@ -7,7 +7,6 @@ import csv
 import json
 import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from studyq._reports import is_first_rank, objective_name, write_report
 
 from . import protocol
 from .arguments import job_arguments
+from .job import Job
 from .listener import Listener
 from .pickles import OPAQUE
 from .results import cell_value, ran_with_other_params, read_cells
@@ -99,17 +99,13 @@ class Host:
         }
         overflow = self.attempt_file(f"params-{os.environ.get('RANK', '0')}.json")
         arguments = job_arguments(version, params, frozenset(self.options.tuple), listener.address, overflow)
-        try:
-            job = subprocess.Popen([*self.options.command, *arguments], close_fds=False)
-        except OSError as error:
-            _say(f"cannot run {self.options.command[0]}: {error.strerror}")
-            return 127 if isinstance(error, FileNotFoundError) else 126
+        job = Job([*self.options.command, *arguments], self.options.same_python, listener.close)
         # The job script signals the job itself. A handler here would pass for the job's, and use up its time warning.
         for number in _SIGNALS_FOR_THE_JOB:
             signal.signal(number, signal.SIG_IGN)
         for kind, content in listener.messages(job):
             self.hear(kind, content)
-        return job.returncode if job.returncode >= 0 else 128 - job.returncode
+        return job.exit_code or 0
 
     def publish_result(self) -> bool:
         """Reports metrics.csv, and keeps its exact text for all_data.csv, which outlives the working directory."""
@@ -150,6 +146,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--working-dir", required=True)
     parser.add_argument("--tuple", action="append", default=[])
     parser.add_argument("--reuse", action="store_true")
+    parser.add_argument("--same-python", action="store_true")
     # argparse would drop a later `--`, which is the command's.
     end = arguments.index("--")
     return Host(parser.parse_args(arguments[:end], argparse.Namespace(command=arguments[end + 1 :]))).run()

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import os
 import select
 import socket
-import subprocess
 from collections.abc import Iterator
 from typing import Any
 
+from .job import Job
 from .pickles import decode
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 1
 _BUFFER_BYTES = 8 << 20
 _MOST_WAITING_BYTES = 64 << 20
 
@@ -27,6 +28,9 @@ class Listener:
         self._waiting: collections.deque[bytes] = collections.deque()
         self._waiting_bytes = 0
         self.address: tuple[str, int] = self._socket.getsockname()
+
+    def close(self) -> None:
+        self._socket.close()
 
     def _receive(self) -> None:
         """Empties the kernel's buffer, which drops what does not fit: a job sends faster than we decode."""
@@ -45,12 +49,13 @@ class Listener:
         if job_id == self._job_id:
             yield kind, content
 
-    def messages(self, job: subprocess.Popen[bytes]) -> Iterator[tuple[object, Any]]:
+    def messages(self, job: Job) -> Iterator[tuple[object, Any]]:
         """The kind and content of each message that has any, until the job has exited."""
+        sources = [self._socket.fileno(), job.alarm]
         with self._socket:
-            while job.poll() is None:
-                if not self._waiting:
-                    select.select([self._socket], [], [], _POLL_SECONDS)
+            while not job.has_ended():
+                if not self._waiting and job.alarm in select.select(sources, [], [], _POLL_SECONDS)[0]:
+                    os.read(job.alarm, 1024)
                 self._receive()
                 if self._waiting:
                     yield from self._next_message()

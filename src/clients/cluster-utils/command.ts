@@ -27,13 +27,15 @@ export function hostedArguments(
   { layout, library, trial, bindings }: { layout: Layout; library: string; trial: number; bindings: Bindings },
 ): string[] {
   const { command } = plan;
+  const interpreter = interpreterOf(command);
   return [
-    interpreterOf(command),
+    interpreter,
     join(layout.root, library, 'studyq_host.py'),
     `--version=${client.version}`,
     `--working-dir=${workingDirectory(layout, trial)}`,
     ...tupleNames(plan, client).map((name) => `--tuple=${name}`),
     ...(client.reuseResults ? ['--reuse'] : []),
+    ...(typeof command !== 'string' && command[0] === interpreter ? ['--same-python'] : []),
     '--',
     ...(typeof command === 'string'
       ? [...commandArguments(`${command.trimEnd()} "$@"`, bindings), 'bash']
