@@ -40,6 +40,7 @@ export function judgeable({ live }: StudyState): Trial[] {
 export class Curves {
   private readonly followed = new Map<number, Followed>();
   private readonly backlog = new Backlog();
+  private judged = new Set<number>();
 
   private constructor(
     private readonly ledger: Ledger,
@@ -56,7 +57,7 @@ export class Curves {
     return new Curves(await Ledger.open(directory, remember), ended);
   }
 
-  /** The running trials that the rule would stop, with its reasons; undefined if no report is new. */
+  /** The running trials that the rule would stop, with its reasons; undefined if nothing is new. */
   async judge(stopping: EarlyStopping): Promise<Loser[] | undefined> {
     await this.ledger.refresh();
     const { state } = this.ledger;
@@ -69,7 +70,11 @@ export class Curves {
     }
     const readOn = (trial: Trial): Promise<boolean> => this.backlog.readOn(this.follow(trial).reader, trial);
     const news = await pMap(trials.values(), readOn, FILE_CONCURRENCY);
-    if (!this.backlog.takeNews() && !news.includes(true)) return undefined;
+    // A report can be read before its trial is known to run, and the next may be hours away.
+    const running = judgeable(state).map(({ trial }) => trial);
+    const hasNewcomer = running.some((trial) => !this.judged.has(trial));
+    this.judged = new Set(running);
+    if (!this.backlog.takeNews() && !news.includes(true) && !hasNewcomer) return undefined;
     // A point counts only with all its repeats, so they must not knock each other out: the first one stands for all.
     const firstOf = ({ trial }: Trial): number => pointOf(trial, repeatsOf(state.plan));
     const firsts = [...trials.values()].filter((trial) => trial.trial === firstOf(trial));

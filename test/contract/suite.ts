@@ -43,6 +43,9 @@ export function siteContract(site: TestSite) {
         expect(attempts).toMatchObject([{ exit_code: point.code, job: expect.any(String), host: expect.any(String) }]);
         expect(readFileSync(attempts[0].log, 'utf8')).toBe(`hello from ${point.x}\n`);
       }
+      // Inodes count against a quota. A job's script and the scheduler's log are the other two.
+      const own = ['attempt-1.claim', 'attempt-1.log', 'attempt-1.metrics.jsonl', 'params.json', 'work'];
+      expect(readdirSync(join(study.directory, 'trials/0-999/0')).sort()).toEqual(own);
       expect(new Set(trials.map(({ attempts }) => attempts[0].job)).size).toBe(5);
       expect((await study.status()).best.trial).toBe(1);
       await eventually(() => study.liveJobs()).toEqual([]);
