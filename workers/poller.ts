@@ -7,6 +7,7 @@ import type { Ledger } from '../src/directory/ledger.ts';
 import { tidyBatches } from '../src/job/batches.ts';
 import { type Bell, listBells } from '../src/job/inbox.ts';
 import type { JobData } from '../src/queue/queues.ts';
+import { packingOf } from '../src/study/pool.ts';
 import type { Site } from '../src/study/site.ts';
 import type { StudyState } from '../src/study/state.ts';
 import { kills, openAttempt, type Trial } from '../src/study/trial.ts';
@@ -21,6 +22,7 @@ import { sitesToPoll, surveyOnce } from './survey.ts';
 const GATHER_MS = 1;
 const LEISURE_MS = 400;
 const PLENTY = 100;
+const PLENTY_PER_SLOT = 4;
 
 /** A bell stays until what it announces has been stored, since on NFS that may show later than the bell. */
 function isAnswered({ live }: StudyState, bell: Bell): boolean {
@@ -38,7 +40,9 @@ function needsScheduler(trial: Trial): boolean {
 
 /** Plain local jobs start only when the engine has seen room for them; a scheduler and slots have their own queues. */
 function isAtLeisure({ live, pools, plan }: StudyState): boolean {
-  return live.size > PLENTY && (pools.length > 0 || !plan.site.machine);
+  if (pools.length === 0) return live.size > PLENTY && !plan.site.machine;
+  const { allocations, slots } = packingOf(plan);
+  return live.size > Math.min(PLENTY, PLENTY_PER_SLOT * allocations * slots);
 }
 
 /** What the poller remembers of a study between ticks. */
