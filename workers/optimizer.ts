@@ -76,7 +76,8 @@ export class Optimizer implements RoleWorker {
     const flow = new StudyFlow(this.context.queues, ledger.key);
     tending.passedAt = Date.now();
     await this.releaseIfFree(ledger);
-    await ledger.commit(BY, (latest) => dueEvents(latest, Date.now()));
+    const due = await ledger.commit(BY, (latest) => dueEvents(latest, Date.now()));
+    if (due.some(({ type }) => type === 'halted')) await this.context.queues.wake('collect', { study: ledger.key });
     await this.suggestions.refill(ledger);
     const isIdle = !needsEngine(state);
     const flowIs = await flow.steer(isIdle ? undefined : state, stageIsDone(state, Date.now()));

@@ -7,7 +7,7 @@ import type { Ledger } from '../src/directory/ledger.ts';
 import { tidyBatches } from '../src/job/batches.ts';
 import { type Bell, listBells } from '../src/job/inbox.ts';
 import type { JobData } from '../src/queue/queues.ts';
-import { packingOf } from '../src/study/pool.ts';
+import { meanSeconds, packingOf } from '../src/study/pool.ts';
 import type { Site } from '../src/study/site.ts';
 import type { StudyState } from '../src/study/state.ts';
 import { kills, openAttempt, type Trial } from '../src/study/trial.ts';
@@ -39,10 +39,14 @@ function needsScheduler(trial: Trial): boolean {
 }
 
 /** Plain local jobs start only when the engine has seen room for them; a scheduler and slots have their own queues. */
-function isAtLeisure({ live, pools, plan }: StudyState): boolean {
-  if (pools.length === 0) return live.size > PLENTY && !plan.site.machine;
+function gatherMs(state: StudyState): number {
+  const { live, pools, plan } = state;
+  if (pools.length === 0) return live.size > PLENTY && !plan.site.machine ? LEISURE_MS : GATHER_MS;
   const { allocations, slots } = packingOf(plan);
-  return live.size > Math.min(PLENTY, PLENTY_PER_SLOT * allocations * slots);
+  const perSlot = live.size / (allocations * slots);
+  if (live.size <= PLENTY && perSlot <= PLENTY_PER_SLOT) return GATHER_MS;
+  // Very short trials would otherwise all have ended long before the answer.
+  return Math.min(LEISURE_MS, 1000 * perSlot * (meanSeconds(state) || 0.001));
 }
 
 /** What the poller remembers of a study between ticks. */
@@ -153,15 +157,18 @@ export class Poller implements RoleWorker {
   /** Hears at once of jobs on this host. Those on other hosts are found by the next tick. */
   private watchInbox({ key, layout, state }: Ledger): FSWatcher | undefined {
     let timer: NodeJS.Timeout | undefined;
+    let dueAt = Infinity;
     const wake = (): void => {
-      timer = undefined;
+      dueAt = Infinity;
       this.context.queues.wake('collect', { study: key }).catch((error: unknown) => this.context.onTrouble(error));
     };
     try {
       const onChange = (_event: string, name: string | null): void => {
+        const ms = gatherMs(state);
         // Removing a bell is a change too, and a start can wait for the tick.
-        if (timer || !name?.endsWith('.end') || !existsSync(join(layout.inbox, name))) return;
-        timer = setTimeout(wake, isAtLeisure(state) ? LEISURE_MS : GATHER_MS);
+        if (Date.now() + ms >= dueAt || !name?.endsWith('.end') || !existsSync(join(layout.inbox, name))) return;
+        clearTimeout(timer);
+        [timer, dueAt] = [setTimeout(wake, ms), Date.now() + ms];
       };
       return watch(layout.inbox, { persistent: false }, onChange).on('error', () => {});
     } catch {

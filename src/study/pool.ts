@@ -44,7 +44,7 @@ export function varyingResources({ resources }: Plan): string[] {
   return Object.entries(shared).flatMap(([key, value]) => (/\{\w/.test(String(value)) ? key : []));
 }
 
-function meanSeconds({ runSeconds, settled }: StudyState): number {
+export function meanSeconds({ runSeconds, settled }: StudyState): number {
   return runSeconds / settled.succeeded;
 }
 
