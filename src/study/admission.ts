@@ -1,4 +1,4 @@
-import { placesTaken } from './allocations.ts';
+import { allocationsOf, placesTaken } from './allocations.ts';
 import { demandOf } from './demand.ts';
 import type { Offer } from './events.ts';
 import { parallelLimit } from './plan.ts';
@@ -7,7 +7,7 @@ import { isAboutToHalt } from './progress.ts';
 import type { Resources } from './resources.ts';
 import { neverFits, type SiteUsage } from './site-usage.ts';
 import { jobsInFlight, type StudyState } from './state.ts';
-import { attemptInFlight, nextAttemptNumber, type Trial, trialLabel } from './trial.ts';
+import { attemptInFlight, kills, nextAttemptNumber, type Trial, trialLabel } from './trial.ts';
 
 /** With this many jobs still queued, nothing is gained by topping them up one by one. */
 const WELL_STOCKED = 100;
@@ -61,6 +61,8 @@ function roomForJobs(state: StudyState, due: number, usage: SiteUsage, now: numb
 function roomForReady(state: StudyState, due: number, now: number): number {
   const { throttle, live } = state;
   if (throttle?.kind === 'passing' && now < throttle.until) return 0;
+  // A cancelled study may be reopened before its slots have died, and they would take the new trials with them.
+  if (allocationsOf(state).some(({ halt }) => kills(halt))) return 0;
   const limit = readyLimit(state);
   let room = limit;
   for (const trial of live.values()) {

@@ -5,7 +5,7 @@ import { packingAdvice } from '../../src/results/packing.ts';
 import { adviceOnPack } from '../../src/spec/pack.ts';
 import { allocationsOf } from '../../src/study/allocations.ts';
 import { poolFor } from '../../src/study/pool.ts';
-import { dueEvents, stageIsDone, stopEvents } from '../../src/study/progress.ts';
+import { abortEvents, dueEvents, stageIsDone, stopEvents } from '../../src/study/progress.ts';
 import { openAttempt } from '../../src/study/trial.ts';
 import { investigate } from '../../workers/examine.ts';
 import { range } from '../support/lab.ts';
@@ -185,6 +185,21 @@ test('a pause takes ready attempts back at no cost, and one that a slot took mea
   ]);
   world.apply([{ type: 'resumed' }]);
   settle(world);
+  expect(world.trial(1).attempts).toMatchObject([{ attempt: 1, phase: 'ready' }]);
+});
+
+test('a study that goes on after `cancel` gives no trial to an allocation that is still being killed', async () => {
+  const world = await World.create({ pack: {} });
+  settle(world);
+  world.apply(abortEvents('asked', 'cancelled'));
+  world.apply([
+    { type: 'reopened', pastEarlyEnd: false, cutShort: true },
+    { type: 'suggested', points: [{ x: '7' }], byHand: true },
+  ]);
+  settle(world);
+  expect([halts(world), world.trial(1).attempts]).toEqual([['cancel'], []]);
+  removeHalted(world);
+  expect(settle(world)).toHaveLength(1);
   expect(world.trial(1).attempts).toMatchObject([{ attempt: 1, phase: 'ready' }]);
 });
 
