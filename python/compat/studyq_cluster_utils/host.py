@@ -42,7 +42,6 @@ class Host:
         self.params: dict[str, Any] = json.loads(Path(os.environ["STUDYQ_PARAMS"]).read_bytes())
         self.state_file = self.folder / "cluster_utils.json"
         self.early_results: int = 0
-        self.sent_results: dict[str, Any] = {}
 
     def attempt_file(self, ending: str) -> Path:
         return self.folder / f"attempt-{os.environ['STUDYQ_ATTEMPT']}.{ending}"
@@ -76,8 +75,6 @@ class Host:
     def hear(self, kind: object, content: Any) -> None:
         if kind == protocol.TRACEBACK and isinstance(content, list):
             print("".join(piece for piece in content if isinstance(piece, str)), end="", file=sys.stderr)
-        elif kind == protocol.RESULTS and isinstance(content, dict):
-            self.sent_results = content
         elif kind == protocol.PROGRESS and _is_number(content) and 0 <= content <= 1:
             write_report({"progress": content})
         elif kind == protocol.EARLY_RESULTS and isinstance(content, dict):
@@ -112,10 +109,6 @@ class Host:
         cells = read_cells(self.metrics_file)
         if cells is None:
             return False
-        for name, text in cells.items():
-            # A TensorFlow scalar is a number in the message, and `tf.Tensor(0.5, ...)` in the file.
-            if text.startswith("tf.Tensor(") and _is_number(self.sent_results.get(name)):
-                cells[name] = repr(self.sent_results[name])
         with open(self.attempt_file("result.csv"), "w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([cells.keys(), cells.values()])
         report = self.report_next if self.early_results else write_report

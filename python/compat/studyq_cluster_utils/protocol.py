@@ -1,7 +1,6 @@
 """What both ends of cluster_utils agree on."""
 
 TRACEBACK = 1
-RESULTS = 2
 PROGRESS = 5
 EARLY_RESULTS = 6
 

@@ -5,21 +5,26 @@ from __future__ import annotations
 import ast
 import csv
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from .protocol import SETTINGS_FILE
 
+_TENSORFLOW_SCALAR = re.compile(r"\Atf\.Tensor\(([^\s,]+), shape=\(\), dtype=(?:b?float|u?int)\d+\)\Z")
+
 
 def read_cells(path: Path) -> dict[str, str] | None:
-    """The one row of a metrics.csv, or None if the file is absent or has no row."""
+    """The one row of a metrics.csv, or None if the file is absent or has no row. A scalar tensor gives its number."""
     csv.field_size_limit(2**31 - 1)
     try:
         with open(path, newline="", encoding="utf-8", errors="replace") as file:
             rows = [row for row in csv.reader(file) if row]
     except (FileNotFoundError, csv.Error):
         return None
-    return dict(zip(rows[0], rows[1])) if len(rows) > 1 and len(rows[0]) == len(rows[1]) else None
+    if len(rows) < 2 or len(rows[0]) != len(rows[1]):
+        return None
+    return {name: _TENSORFLOW_SCALAR.sub(r"\1", text) for name, text in zip(rows[0], rows[1])}
 
 
 def cell_value(text: str) -> Any:
