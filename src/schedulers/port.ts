@@ -112,6 +112,8 @@ export interface Scheduler {
   scopeOf?(resources: Resources): string | undefined;
   /** Arguments that hold a job until another has ended or, if the scheduler can say so, has run for `afterMs`. */
   following?(job: string, afterMs: number): string[];
+  /** Arguments that keep a job off some hosts, for a cluster_utils spec's `forbidden_hostnames`. */
+  avoiding?: (hosts: string[]) => string[];
   /** The call that `submit` makes, for dry runs and messages. */
   submitCall(request: SubmitRequest): Call;
   submit(connection: Connection, request: SubmitRequest): Promise<SubmitAnswer>;

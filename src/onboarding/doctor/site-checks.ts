@@ -79,12 +79,12 @@ export async function checkSite(
     const hint = `Try its own commands (${scheduler.programs.join(', ')}) in this shell. If it is only down, studies wait for it.`;
     return [failed('scheduler', `${site.scheduler} does not answer: ${survey.message}`, hint)];
   }
-  const inspection = (await scheduler.inspect?.(connection)) ?? {};
+  const inspection = await scheduler.inspect?.(connection);
   const name = site.name === site.scheduler ? site.name : `${site.name} (${site.scheduler})`;
   return [
     ok('scheduler', `${name} answers, and has ${plural(survey.userJobs, 'job')} of yours`),
-    ...checkQueue(inspection, resources),
-    checkLimits(site, inspection),
-    checkAccounting(inspection),
+    ...(inspection
+      ? [...checkQueue(inspection, resources), checkLimits(site, inspection), checkAccounting(inspection)]
+      : []),
   ];
 }

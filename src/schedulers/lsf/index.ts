@@ -42,6 +42,7 @@ export const lsf: Scheduler = {
   },
   nodePart,
   objection,
+  avoiding: (hosts) => ['-R', `select[${hosts.map((host) => `hname!='${host}'`).join(' && ')}]`],
   submitCall,
   submit,
   survey,

@@ -41,6 +41,7 @@ export const sge: Scheduler = {
   nodePart,
   objection,
   following: (job) => ['-hold_jid', job],
+  avoiding: (hosts) => ['-l', `hostname=${hosts.map((host) => `!${host}`).join('&')}`],
   submitCall,
   submit: async (connection, request) => parseSubmit(await connection.call(submitCall(request)), request.size),
   survey,

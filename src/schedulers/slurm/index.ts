@@ -40,6 +40,7 @@ export const slurm: Scheduler = {
   caveat,
   scopeOf: clusterOf,
   following,
+  avoiding: (hosts) => [`--exclude=${hosts.join()}`],
   submitCall,
   submit: async (connection, request) => parseSubmit(await connection.call(submitCall(request)), request.size),
   survey,

@@ -1,3 +1,4 @@
+import { schedulerOf } from '../../schedulers/registry.ts';
 import type { Site } from '../../study/site.ts';
 import type { Variables } from '../../system/programs.ts';
 import { splitWords } from '../../template/quote.ts';
@@ -72,17 +73,10 @@ function slurmOptions(requirements: Requirements, site: Site): void {
   }
 }
 
-/** How to keep off some hosts. */
-const AVOIDING: Record<string, (names: string[]) => string[]> = {
-  slurm: (names) => [`--exclude=${names.join()}`],
-  sge: (names) => ['-l', `hostname=${names.map((name) => `!${name}`).join('&')}`],
-  lsf: (names) => ['-R', `select[${names.map((name) => `hname!='${name}'`).join(' && ')}]`],
-};
-
 function inQueues(requirements: Requirements, site: Site): void {
   requirements.put('queue', requirements.take('partition'), 'partition');
   withTime(requirements, site);
-  const avoiding = AVOIDING[site.scheduler];
+  const { avoiding } = schedulerOf(site);
   const forbidden = avoiding && requirements.take('forbidden_hostnames');
   if (forbidden?.length) requirements.extra(avoiding?.(forbidden) ?? [], 'forbidden_hostnames');
   if (site.scheduler === 'slurm') slurmOptions(requirements, site);
