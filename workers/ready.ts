@@ -1,9 +1,15 @@
 import type { Ledger } from '../src/directory/ledger.ts';
 import { readyTrials, tidyBatches } from '../src/job/batches.ts';
+import type { StudyState } from '../src/study/state.ts';
 import type { Question } from './examine.ts';
 
-/** How many attempts of each batch a poll looks at. */
 const HEAD = 4;
+
+/** Many slots can fail at once, as on a full disk, so the head grows with the attempts that are already in doubt. */
+export function headOf({ live }: StudyState, batch: number[]): number[] {
+  const inDoubt = batch.filter((trial) => live.get(trial)!.attempts.at(-1)!.watch?.missingSince !== undefined);
+  return batch.slice(0, HEAD + 2 * inDoubt.length);
+}
 
 /**
  * A poll's look at the attempts that wait for slots. Those whose batch is gone, or was written by another version, are
@@ -23,7 +29,7 @@ export async function questionsAboutReady(ledger: Ledger, siteKey: string): Prom
   }
   const poll = { sighting: undefined, complete: true, callOver: true };
   return [...readyTrials(ledger.state).values()].flatMap((trials) =>
-    trials.slice(0, HEAD).flatMap((trial) => {
+    headOf(ledger.state, trials).flatMap((trial) => {
       const { attempt, token, site } = ledger.state.live.get(trial)!.attempts.at(-1)!;
       return site === siteKey ? { trial, attempt, token, poll } : [];
     }),

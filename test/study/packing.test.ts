@@ -8,6 +8,7 @@ import { poolFor } from '../../src/study/pool.ts';
 import { abortEvents, dueEvents, stageIsDone, stopEvents } from '../../src/study/progress.ts';
 import { openAttempt } from '../../src/study/trial.ts';
 import { investigate } from '../../workers/examine.ts';
+import { headOf } from '../../workers/ready.ts';
 import { range } from '../support/lab.ts';
 import { refusalOf } from '../support/plans.ts';
 import { GRACE, MINUTE, World } from './world.ts';
@@ -212,6 +213,17 @@ test('a slot that died in the act of claiming does not keep a paused study from 
   world.now += GRACE;
   world.see({ claim: { by: 'unknown' } });
   expect(world.trial().state).toBe('cancelled');
+});
+
+test('a poll finds the blank claims of many slots in a few rounds', async () => {
+  const world = await World.create({ pack: { slots: 64 } }, 200);
+  settle(world);
+  const heads = range(5).map(() => {
+    const head = headOf(world.state, range(200));
+    for (const trial of head.slice(0, 64)) world.see({ trial, seen: 'absent', claim: { by: 'unknown' } });
+    return head.length;
+  });
+  expect(heads).toEqual([4, 12, 28, 60, 124]);
 });
 
 test('an attempt that a poll asks about twice is judged once', async () => {

@@ -1,37 +1,68 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { gate, ownLab, range, report, SIGN } from '../support/lab.ts';
 
 // Mounting needs root, and is done only on a machine that was declared disposable by asking for real schedulers.
-test.runIf(process.env.STUDYQ_TEST_SITES)(
-  'F30: a full disk pauses the study, and resume carries on with nothing lost',
-  async (context) => {
-    const lab = ownLab(context);
-    const command = `${SIGN}; ${gate()}; ${report('"loss": {x}')} 2>/dev/null; [ {x} = 0 ] || head -c 99999 /dev/zero > {trial_dir}/model`;
-    const study = lab.study({
-      command,
-      params: { x: range(6) },
-      objective: { minimize: 'loss' },
-      search: { parallel: 2 },
-    });
-    mkdirSync(study.path('studies'));
-    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=8m', 'tmpfs', study.path('studies')]);
-    context.onTestFinished(() => void execFileSync('umount', ['--lazy', study.path('studies')]));
-    await study.enqueue();
-    await study.untilStatus({ counts: { running: 2 } });
+const testWithMounts = test.runIf(process.env.STUDYQ_TEST_SITES);
 
-    expect(() => writeFileSync(study.path('studies/filler'), Buffer.alloc(9 << 20, 1))).toThrow('ENOSPC');
-    study.open();
-    expect(await study.json('wait', [], 1)).toMatchObject({ state: 'paused', reason: expect.stringContaining('full') });
-    await eventually(() => study.liveJobs()).toEqual([]);
-    expect((await study.json('resume', [], 1)).error.message).toContain('still full');
+/** Gives the study a small disk of its own, and returns what fills it and what frees it. */
+function smallDisk(study, context) {
+  mkdirSync(study.path('studies'));
+  execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=8m', 'tmpfs', study.path('studies')]);
+  context.onTestFinished(() => void execFileSync('umount', ['--lazy', study.path('studies')]));
+  const filler = study.path('studies/filler');
+  return {
+    fill: () => expect(() => writeFileSync(filler, Buffer.alloc(9 << 20, 1))).toThrow('ENOSPC'),
+    free: () => rmSync(filler),
+  };
+}
 
-    rmSync(study.path('studies/filler'));
-    await study.json('resume');
-    const trials = await study.finish();
-    expect(trials.map(({ metrics }) => metrics.loss)).toEqual(range(6));
-    expect(new Set(study.lines()).size).toBe(study.lines().length);
-  },
-);
+testWithMounts('F30: a full disk pauses the study, and resume carries on with nothing lost', async (context) => {
+  const lab = ownLab(context);
+  const command = `${SIGN}; ${gate()}; ${report('"loss": {x}')} 2>/dev/null; [ {x} = 0 ] || head -c 99999 /dev/zero > {trial_dir}/model`;
+  const study = lab.study({
+    command,
+    params: { x: range(6) },
+    objective: { minimize: 'loss' },
+    search: { parallel: 2 },
+  });
+  const disk = smallDisk(study, context);
+  await study.enqueue();
+  await study.untilStatus({ counts: { running: 2 } });
+
+  disk.fill();
+  study.open();
+  expect(await study.json('wait', [], 1)).toMatchObject({ state: 'paused', reason: expect.stringContaining('full') });
+  await eventually(() => study.liveJobs()).toEqual([]);
+  expect((await study.json('resume', [], 1)).error.message).toContain('still full');
+
+  disk.free();
+  await study.json('resume');
+  const trials = await study.finish();
+  expect(trials.map(({ metrics }) => metrics.loss)).toEqual(range(6));
+  expect(new Set(study.lines()).size).toBe(study.lines().length);
+});
+
+testWithMounts('a slot that cannot write its claim leaves, and spoils no further attempt', async (context) => {
+  const lab = ownLab(context);
+  const command = `${SIGN}; [ {x} != 40 ] || { touch reached; ${gate()}; }`;
+  const study = lab.study({ command, params: { x: range(80) }, search: { parallel: 1 } });
+  const disk = smallDisk(study, context);
+  await study.enqueue();
+  await eventually(() => existsSync(study.path('reached'))).toBe(true);
+  await study.untilStatus({ counts: { succeeded: 40, running: 1 } });
+  await lab.crash();
+  disk.fill();
+  study.open();
+  await eventually(() => study.liveJobs()).toEqual([]);
+  disk.free();
+  const folders = join(study.directory, 'trials/0-999');
+  const claimed = range(80).filter((trial) => existsSync(join(folders, `${trial}/attempt-1.claim`)));
+  expect(claimed.length).toBeLessThanOrEqual(42);
+
+  await study.finish();
+  expect(study.lines()).toHaveLength(80);
+});

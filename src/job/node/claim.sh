@@ -39,17 +39,18 @@ sq_check_study() {
 
 # Succeeds for one process only, however many jobs and slots try for this attempt.
 sq_claim() {
-  local mine
+  local mine made=''
   sq_now
   printf -v sq_claimant 'claim\tformat=1\tby=job\ttoken=%s\tindex=%s\tlead=%s\tjob=%s\t' \
     "$sq_token" "$sq_index" "$sq_lead" "$sq_job"
   printf -v mine '%shost=%s\tpid=%s\tat=%s' "$sq_claimant" "$sq_host" "$BASHPID" "$sq_ms"
   set -o noclobber
-  printf '%s\n' "$mine" 2>/dev/null >"$sq_files.claim"
+  { made=yes && printf '%s\n' "$mine"; } 2>/dev/null >"$sq_files.claim"
   set +o noclobber
   # What the file says decides, since NFS can give the wrong answer to the call that made it.
   sq_holder=''
-  if ! IFS= read -r sq_holder <"$sq_files.claim" && [[ ! -e $sq_files.claim || -z $sq_slot ]]; then
+  # A slot passes over a claim that another is still writing. If its own is blank, so would all its next ones be.
+  if ! IFS= read -r sq_holder <"$sq_files.claim" && [[ -n $made || -z $sq_slot || ! -e $sq_files.claim ]]; then
     echo "studyq: cannot write $sq_files.claim on $sq_host" >&2
     exit 1
   fi
