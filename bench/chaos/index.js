@@ -36,29 +36,32 @@ const centre = new Centre({
 /** Faults keep pace with the trials, but come at least this often. */
 const LONGEST_CALM_MS = 2000;
 const searched = Math.ceil(trialCount / 10);
+const packed = Math.ceil(trialCount / 5);
+const plain = trialCount - searched - packed;
 const upTo = (high) => ({ x: { low: 1, high, type: 'int' } });
 const STUDIES = {
-  grid: { trials: trialCount - searched, site: 'slurm', params: upTo(trialCount - searched), search: {} },
+  grid: { trials: plain, site: 'slurm', params: upTo(plain), search: {} },
   search: {
     trials: searched,
     site: 'slurm',
     params: upTo(1e9),
     search: { algorithm: 'tpe', trials: searched, parallel: 16 },
   },
-  // On top of those, one that only its own login node can serve.
+  // On top of the trials on Slurm, a study that only its own login node can serve.
   local: {
     trials: Math.ceil(searched / 2),
     site: 'local',
     params: upTo(Math.ceil(searched / 2)),
     search: { parallel: 2 },
   },
+  packed: { trials: packed, site: 'slurm', params: upTo(packed), pack: { allocations: 2, slots: 2 } },
 };
 
 const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
 const ledgerOf = (name) => readFileSync(join(centre.root, `${name}.ledger`), { encoding: 'utf8', flag: 'a+' });
 const started = () =>
   new Set(
-    ['grid', 'search'].flatMap(
+    ['grid', 'search', 'packed'].flatMap(
       (name) =>
         ledgerOf(name)
           .match(/^\d+/gm)
@@ -70,13 +73,13 @@ async function enqueueAll() {
   const maxJobs = Math.min(96, Math.ceil(trialCount / 5));
   const slurm = { poll_interval: '1s', grace: '4s', command_timeout: '5s', max_jobs: maxJobs, max_array: 16 };
   writeFileSync(centre.variables.STUDYQ_SITES, JSON.stringify({ slurm }));
-  for (const [index, [name, { site, params, search }]] of Object.entries(STUDIES).entries()) {
+  for (const [index, [name, { site, params, search, pack }]] of Object.entries(STUDIES).entries()) {
     const command = signingCommand(join(centre.root, `${name}.ledger`));
     // A command that cannot write its report to a full disk does fail.
     const retry = { infrastructure: 100, failures: 5 };
-    const spec = { command, site, params, search, retry, objective: { minimize: 'given' } };
+    const spec = { command, site, params, search, pack, retry, objective: { minimize: 'given' } };
     writeFileSync(join(centre.disk, `${name}.json`), JSON.stringify(spec));
-    const { ok, stderr } = await centre.studyq(centre.nodes[index], 'enqueue', `${name}.json`);
+    const { ok, stderr } = await centre.studyq(centre.nodes[index % centre.nodes.length], 'enqueue', `${name}.json`);
     if (!ok) throw new Error(stderr);
   }
 }
