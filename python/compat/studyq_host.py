@@ -1,5 +1,6 @@
 """Runs a cluster_utils job script as a studyq trial."""
 
+import gc
 import os
 import sys
 
@@ -10,8 +11,12 @@ if sys.version_info < OLDEST_PYTHON:
 
 # Every trial imports these modules, so they are compiled once whatever the user prefers for their own.
 preference, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+gc.disable()
 from studyq_cluster_utils.host import main
 
+# The script runs in a fork, which would have to copy each page of ours that its collector looked at.
+gc.freeze()
+gc.enable()
 sys.dont_write_bytecode = preference
 code = main(sys.argv[1:])
 sys.stderr.flush()
