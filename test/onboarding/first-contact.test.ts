@@ -44,6 +44,14 @@ test("a script's options are read from its source", () => {
   ]);
 });
 
+test('options that share a line keep their own defaults', () => {
+  const line = `p.add_argument('--lr', help='(a); or b', default=0.01); p.add_argument('--n', default=2); a = p.parse_args()`;
+  expect(scriptOptions(`${line}\n# f(); p.add_argument('--gone')`).map(Object.values)).toEqual([
+    ['--lr', '0.01', false],
+    ['--n', '2', false],
+  ]);
+});
+
 test('doctor knows which versions of Node are too old', () => {
   expect(['18.20.1', '20.4.0', '20.5.0', '22.0.0'].map((version) => checkNode(version).state).join(' ')).toBe(
     'failed failed ok ok',

@@ -17,9 +17,15 @@ function plainDefault(call: string): string | undefined {
   return NUMBER.test(number) ? number : text && JSON.stringify(text);
 }
 
+/** Gives each of the statements that `;` joins a line of its own, unless they are in a comment. */
+function statementLines(source: string): string {
+  const lines = source.replaceAll(/\r\n?/g, '\n');
+  return lines.replaceAll(/^[^#\n]+/gm, (code) => code.replaceAll(/\);(?=\s*(?:$|\w+(?:\.\w| *=)))/g, ')\n'));
+}
+
 /** Reads the source as text: running a stranger's script, even with --help, may start its training. */
 export function scriptOptions(source: string): ScriptOption[] {
-  const options = [...source.replaceAll(/\r\n?/g, '\n').matchAll(DECLARATION)].flatMap(([, call = '']) => {
+  const options = [...statementLines(source).matchAll(DECLARATION)].flatMap(([, call = '']) => {
     const names = [...(/^(?:\s*(['"])[^'"]*\1\s*,?)+/.exec(call)?.[0].matchAll(/['"]([\w.-]+)['"]/g) ?? [])];
     const name = names.find(([, word]) => word?.startsWith('--'))?.[1] ?? names[0]?.[1];
     if (name === undefined) return [];
