@@ -59,6 +59,7 @@ const STUDIES = {
 
 const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
 const ledgerOf = (name) => readFileSync(join(centre.root, `${name}.ledger`), { encoding: 'utf8', flag: 'a+' });
+const allDealt = () => join(centre.root, 'all-dealt');
 const started = () =>
   new Set(
     ['grid', 'search', 'packed'].flatMap(
@@ -74,7 +75,10 @@ async function enqueueAll() {
   const slurm = { poll_interval: '1s', grace: '4s', command_timeout: '5s', max_jobs: maxJobs, max_array: 16 };
   writeFileSync(centre.variables.STUDYQ_SITES, JSON.stringify({ slurm }));
   for (const [index, [name, { site, params, search, pack }]] of Object.entries(STUDIES).entries()) {
-    const command = signingCommand(join(centre.root, `${name}.ledger`));
+    const signs = signingCommand(join(centre.root, `${name}.ledger`));
+    // The grid's last trial waits for the last fault, or a quick run could end with faults to spare.
+    const waits = `[ {x} != ${plain} ] || until [ -e '${allDealt()}' ]; do sleep 0.2; done`;
+    const command = name === 'grid' ? `${waits}; ${signs}` : signs;
     // A command that cannot write its report to a full disk does fail.
     const retry = { infrastructure: 100, failures: 5 };
     const spec = { command, site, params, search, pack, retry, objective: { minimize: 'given' } };
@@ -154,7 +158,7 @@ try {
   const onProgress = (counts) => console.error(`${Math.round(process.uptime())} s: ${total(dealt)} faults; ${counts}`);
   const [chores] = await Promise.all([
     lookAfter(centre, onProgress, interrupt.signal).finally(() => (isOver = true)),
-    breakThings(),
+    breakThings().then(() => writeFileSync(allDealt(), '')),
   ]);
   isSound = await report(chores);
 } finally {

@@ -50,7 +50,7 @@ export function packingContract(site, lab) {
   test.concurrent('an adaptive search stops trials early without ending their allocation', async () => {
     const at = (step) => report(`"step": ${step}, "loss": {trial}`);
     const study = lab.study({
-      command: `${SIGN}; ${at(1)}; ${at(2)}; [ {trial} != 3 ] || sleep 600; ${at(9)}`,
+      command: `${SIGN}; ${at(1)}; ${at(2)}; [ {trial} != 3 ] || exec sleep 600; ${at(9)}`,
       params: { x: { low: 0, high: 1 } },
       objective: { minimize: 'loss' },
       search: { algorithm: 'tpe', trials: 6 },
@@ -64,7 +64,7 @@ export function packingContract(site, lab) {
   });
 
   test.concurrent('replaces an allocation that is taken away, and only its running trials pay', async () => {
-    const command = `${SIGN}; [ {x} != 1 ] || [ $STUDYQ_ATTEMPT = 2 ] || sleep 600; echo said {x}`;
+    const command = `${SIGN}; [ {x} != 1 ] || [ $STUDYQ_ATTEMPT = 2 ] || exec sleep 600; echo said {x}`;
     const study = lab.study({ command, params: { x: range(4) }, pack: {}, retry: { infrastructure: 1 } });
     await study.enqueue();
     await study.untilStatus({ allocations: [{ trials: [1] }] });

@@ -95,7 +95,7 @@ export function siteContract(site: TestSite) {
     test.concurrent('ends the job of a trial that is stopped early, and keeps its result', async () => {
       const at = (step) => report(`"step": ${step}, "loss": {x}`);
       const hang = 'setsid sleep 600 & echo $! > pid';
-      const command = `${SIGN}; [ {x} = 1 ] || { ${hang}; }; ${at(1)}; ${at(2)}; [ {x} = 1 ] || sleep 600; ${at(9)}`;
+      const command = `${SIGN}; [ {x} = 1 ] || { ${hang}; }; ${at(1)}; ${at(2)}; [ {x} = 1 ] || exec sleep 600; ${at(9)}`;
       const study = lab.study({
         command,
         params: {

@@ -14,7 +14,7 @@ describe.runIf(sge.enabled)('on a real Grid Engine', () => {
   const lab = useLab(sge);
 
   test.concurrent('F32 a time limit escalates to one correct result', async () => {
-    const command = `${SIGN}; [ $STUDYQ_ATTEMPT = 2 ] || sleep 600; ${report('"loss": 2')}`;
+    const command = `${SIGN}; [ $STUDYQ_ATTEMPT = 2 ] || exec sleep 600; ${report('"loss": 2')}`;
     const study = lab.study({ command, objective, resources: { time: '6s', memory: '1G' }, retry: { max_time: '1m' } });
     const [trial] = await study.runToEnd();
     expect(trial.attempts).toMatchObject([

@@ -7,7 +7,7 @@ import { spyOnSlurm } from './spy.ts';
 const cluster = privateSlurm(17_817, { conf: 'MessageTimeout=3\nMinJobAge=2' });
 
 /** Succeeds at once on its second attempt, with what the first left in its directory. */
-const RESUMING = `${SIGN}; [ -e {trial_dir}/kept ] || { touch {trial_dir}/kept; sleep 600; }; ${report('"loss": 1')}`;
+const RESUMING = `${SIGN}; [ -e {trial_dir}/kept ] || { touch {trial_dir}/kept; exec sleep 600; }; ${report('"loss": 1')}`;
 
 describe.runIf(cluster.enabled)('on a real Slurm that breaks', () => {
   const lab = useLab(cluster);
