@@ -10,14 +10,15 @@ const FAR_VARIABLES = 'variables to unset over ssh';
 
 const factsBySite = new Map<string, Map<string, string>>();
 
+function addedVariables(site: Site, call: Call): Record<string, string> {
+  return { ...schedulerOf(site).callVariables, ...call.variables };
+}
+
 /** The program that carries out a call: the call itself, or ssh with the call quoted for the far side. */
-export function callArguments(
-  { ssh }: Pick<Site, 'ssh'>,
-  { argv, variables = {} }: Call,
-  unset: string[] = [],
-): string[] {
+export function callArguments(site: Site, call: Call, unset: string[] = []): string[] {
+  const [{ ssh }, { argv }] = [site, call];
   if (!ssh) return argv;
-  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
+  const assignments = Object.entries(addedVariables(site, call)).map(([name, value]) => `${name}=${value}`);
   // A login shell, since that is where centres put the scheduler on PATH.
   const removals = unset.flatMap((name) => ['-u', name]);
   const remote = quoteAll(['bash', '-lc', 'exec env "$@"', 'studyq', ...removals, ...assignments, ...argv]);
@@ -29,7 +30,7 @@ export function connect(site: Site, variables: Variables, say: Say = () => {}): 
   factsBySite.set(site.key, facts);
   const send = (call: Call): Promise<Reply> =>
     run(callArguments(site, call, facts.get(FAR_VARIABLES)?.match(/\w+/g) ?? []), {
-      variables: { ...variables, ...call.variables },
+      variables: { ...variables, ...addedVariables(site, call) },
       input: call.input,
       timeoutMs: site.commandTimeoutMs,
       cwd: '/',

@@ -95,6 +95,8 @@ export interface Scheduler {
   ownVariables?: RegExp;
   /** Variables that people also set, and so are an enclosing job's only when `marker` shows that there is one. */
   setInJobs?: { marker: string; variables: RegExp };
+  /** Set for every call of its commands. */
+  callVariables?: Record<string, string>;
   /** Variables that select one installation among several. */
   locatingVariables: string[];
   options: Record<string, SchedulerOption>;

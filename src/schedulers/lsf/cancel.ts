@@ -1,5 +1,4 @@
 import type { Call, Reply } from '../port.ts';
-import { ONE_TRY } from './variables.ts';
 
 /** To `bkill`, 0 means every job of the user's, and no id at all the latest one. */
 export function isJobId(text: string): boolean {
@@ -8,7 +7,7 @@ export function isJobId(text: string): boolean {
 
 export function cancelCall(ids: string[]): Call {
   if (ids.length === 0 || !ids.every(isJobId)) throw new Error(`refusing to run bkill on "${ids.join(' ')}"`);
-  return { argv: ['bkill', ...ids], variables: ONE_TRY };
+  return { argv: ['bkill', ...ids] };
 }
 
 /** One job that is already over makes the exit code 255, so then each job's own line decides. */

@@ -8,13 +8,13 @@ import nodePart from './node.sh?raw';
 import { objection, submitCall } from './submit-call.ts';
 import { submit } from './submit.ts';
 import { survey } from './survey.ts';
-import { ONE_TRY, OWN_VARIABLES } from './variables.ts';
+import { OWN_VARIABLES } from './variables.ts';
 
 const MOST_PER_CANCEL = 500;
 
 /** Slurm ships look-alikes. The version needs no daemon; a wrapper that hides it must at least list jobs as LSF does. */
 async function confirm(connection: Connection): Promise<boolean> {
-  const { stdout, stderr } = await connection.call({ argv: ['bjobs', '-V'], variables: ONE_TRY });
+  const { stdout, stderr } = await connection.call({ argv: ['bjobs', '-V'] });
   if (/slurm/i.test(stdout + stderr)) return false;
   return /\bLSF\b|lava/i.test(stdout + stderr) || (await survey(connection, [])).ok;
 }
@@ -32,6 +32,8 @@ export const lsf: Scheduler = {
   confirm,
   inspect,
   ownVariables: OWN_VARIABLES,
+  // Left alone, LSF's commands retry for ever, and a `bsub` may then submit long after we gave up on it.
+  callVariables: { LSB_NTRIES: '1' },
   locatingVariables: ['LSF_ENVDIR'],
   options: {
     dialect: { default: 'auto', choices: ['auto', 'old'] },

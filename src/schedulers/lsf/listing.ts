@@ -1,5 +1,4 @@
 import type { Call, Reply } from '../port.ts';
-import { ONE_TRY } from './variables.ts';
 
 /** One job or array element, as `bjobs` shows it. */
 export interface Row {
@@ -23,11 +22,11 @@ const WIDE_ROW =
   /^(\S+) +\S+ +([A-Z_]+) +\S+ +\S+ +(?:(\S+) +)?(\S.*?) +\p{L}{3} +\d+ \d\d:\d\d(?::\d\d)?(?: \d{4})?\s*$/u;
 
 /** All of the user's jobs, with those that ended within CLEAN_PERIOD. Asking for ids would miss unanswered calls. */
-export const FIELDS_CALL: Call = { argv: ['bjobs', '-a', '-noheader', '-o', FIELDS], variables: ONE_TRY };
+export const FIELDS_CALL: Call = { argv: ['bjobs', '-a', '-noheader', '-o', FIELDS] };
 
 /** The one uncut table that every descendant has. `-p` lists pending jobs with their reasons, but cuts names. */
 export function wideCall(which: '-a' | '-p', ...ids: string[]): Call {
-  return { argv: ['bjobs', '-w', which, ...ids], variables: ONE_TRY };
+  return { argv: ['bjobs', '-w', which, ...ids] };
 }
 
 function filled(text: string | undefined): string | undefined {

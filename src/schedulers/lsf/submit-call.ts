@@ -5,7 +5,7 @@ import { clockParts, ruledOut, spacedOption, withExtra } from '../options.ts';
 import type { Call, SubmitRequest } from '../port.ts';
 import { memoryOf, statedUnits, type Units } from './memory.ts';
 import { requirementOf } from './requirement.ts';
-import { ONE_TRY, passedVariables } from './variables.ts';
+import { passedVariables } from './variables.ts';
 
 /** How to speak to a site's `bsub`. `old` keeps to what Volclava and OpenLava read correctly. */
 export interface Dialect {
@@ -82,7 +82,7 @@ export function submitCall(request: SubmitRequest, { old, units }: Dialect = sta
   const words = withExtra(ours, { ...resources, extra }, overrides);
   // Where the log is the only witness of a run limit, it cannot wait for LSF to copy it after the job.
   const command = jobCommand(request, old || ownLog);
-  return { argv: ['bsub', '-J', size > 1 ? `${token}[1-${size}]` : token, ...words, command], variables: ONE_TRY };
+  return { argv: ['bsub', '-J', size > 1 ? `${token}[1-${size}]` : token, ...words, command] };
 }
 
 /** What an older descendant would refuse with a page of usage, or misread and accept. */

@@ -1,8 +1,5 @@
 import type { Call } from '../port.ts';
 
-/** Left alone, LSF's commands retry for ever, and a `bsub` may then submit long after we gave up on it. */
-export const ONE_TRY = { LSB_NTRIES: '1' };
-
 /** Nearly all of LSB_ describes a job, so there the user's settings are the exceptions; with LSF_ it is the reverse. */
 export const OWN_VARIABLES = new RegExp(
   `^(${[
