@@ -12,6 +12,7 @@ import { isNumber, type Literal } from '../values/params.ts';
 import { CONFIG_PARSERS, parseText } from './document/read.ts';
 import type { LoadedSpec } from './load.ts';
 import { adviceOnPack } from './pack.ts';
+import { adviceOnRepeats } from './repeats.ts';
 import { closestName } from './spelling.ts';
 
 function aboutCommand(plan: Plan): string[] {
@@ -56,11 +57,6 @@ function aboutParams({ space }: Plan): string[] {
     const looksWhole = !integer && [low, high, step].every((text) => /^-?\d+$/.test(text ?? ''));
     return looksWhole ? `${key} gives floats such as ${low}.0; for whole numbers add \`type: int\`.` : [];
   });
-}
-
-function aboutRepeats(plan: Plan): string[] {
-  const isOverruled = repeatsOf(plan) > 1 && namesOf(plan.space).includes('seed');
-  return isOverruled ? ['search.repeats: the parameter `seed` wins over {seed}, so all repeats get the same one.'] : [];
 }
 
 function misspelledKey(name: string, config: Value | undefined): string | undefined {
@@ -113,7 +109,7 @@ export async function adviceOn({ plan, requests, imported }: LoadedSpec): Promis
   return unique([
     ...aboutCommand(plan),
     ...aboutParams(plan),
-    ...aboutRepeats(plan),
+    ...(await adviceOnRepeats(plan)),
     ...aboutPopulation(plan),
     ...aboutConfig(plan),
     ...adviceOnPack(plan, requests),

@@ -191,6 +191,22 @@ test.each([
   expect(await adviceOn({ plan, requests: [] })).toEqual(advice.map((words) => expect.stringContaining(words)));
 });
 
+test.each([
+  ['python plain.py {flags}', true],
+  [['python', './plain.py'], true],
+  ['python plain.py --seed {seed}', false],
+  ['python plain.py --seed $STUDYQ_SEED', false],
+  ['python client.py', false],
+  ['bash variable.sh; python plain.py', false],
+  ['python elsewhere.py', false],
+  ['python -m plain', false],
+])('repeats of %j are said to lack their seed: %s', async (command, isSaid) => {
+  const files = { 'plain.py': 'seed = 0', 'client.py': 'import studyq', 'variable.sh': 'run "$STUDYQ_SEED"' };
+  const plan = await planOf({ command, search: { repeats: 5 } }, { files });
+  const advice = isSaid ? [expect.stringContaining('plain.py is not given the seed')] : [];
+  expect(await adviceOn({ plan, requests: [] })).toEqual(advice);
+});
+
 test('a path may begin with a variable, if that is set', async () => {
   vi.stubEnv('SCRATCH', '/nowhere');
   expect((await planOf({ directory: '${SCRATCH}/$SCRATCH' })).directory).toBe('/nowhere/$SCRATCH');
