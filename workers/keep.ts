@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import { workingDirectory } from '../src/clients/cluster-utils/places.ts';
 import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
-import { Snapshot } from '../src/directory/snapshot.ts';
+import type { Snapshot } from '../src/directory/snapshot.ts';
 import { continuesCheckpoints } from '../src/search/algorithms.ts';
 import { compareTrials } from '../src/study/objective.ts';
 import { type Plan, repeatsOf } from '../src/study/plan.ts';
@@ -51,12 +51,16 @@ async function rankingOf({ layout, state: { plan } }: Ledger): Promise<Ranking> 
 }
 
 /** Until the study ends, only successes that can no longer be among the best go: a failed trial may be retried. */
-export async function clearWorkingFiles(ledger: Ledger, isFinal: boolean, emptied: Emptied = []): Promise<void> {
+export async function clearWorkingFiles(
+  ledger: Ledger,
+  snapshot: Snapshot,
+  isFinal: boolean,
+  emptied: Emptied = [],
+): Promise<void> {
   const { layout, state } = ledger;
   const { keep, after, client } = state.plan;
   if (keep === undefined || !(isFinal || losersAreKnown(state.plan))) return;
   const places = !isFinal && after ? Math.max(1, keep) : keep;
-  const snapshot = new Snapshot(ledger);
   const ranking = await rankingOf(ledger);
   const ifItHasFiles = async (one: Trial): Promise<Trial[]> => {
     if (emptied[one.trial] === one.attempts.length) return [];
@@ -64,7 +68,7 @@ export async function clearWorkingFiles(ledger: Ledger, isFinal: boolean, emptie
     emptied[one.trial] = one.attempts.length;
     return [];
   };
-  const { retried } = ledger.census;
+  const { retried } = snapshot.census;
   const clear = async ({ trial }: Trial): Promise<void> => {
     await ledger.refresh();
     // A retry may have changed the ranking, and then there is another pass.

@@ -1,7 +1,7 @@
 import { readEnvironment } from '../src/directory/environment-file.ts';
 import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
-import type { Snapshot } from '../src/directory/snapshot.ts';
+import { Snapshot } from '../src/directory/snapshot.ts';
 import { writeResults } from '../src/results/derived-files.ts';
 import type { Trial } from '../src/study/trial.ts';
 import { run, wordsOf } from '../src/system/run.ts';
@@ -17,7 +17,9 @@ export async function publishResults(
   isFinal: boolean,
   { emptied, snapshot }: { emptied?: Emptied; snapshot?: Snapshot },
 ): Promise<void> {
-  await writeResults(ledger, snapshot);
+  // A trial that ends from here on may not be copied to `best_jobs` in this pass, so `keep` must not see it either.
+  const atStart = new Snapshot(ledger);
+  await writeResults(ledger, snapshot ?? atStart);
   const { plan } = ledger.state;
   if (plan.client?.name === 'cluster_utils') {
     const { publishForClusterUtils } = await import('../src/results/cluster-utils/publish.ts');
@@ -26,7 +28,7 @@ export async function publishResults(
     const isNeeded = (trial: Trial): boolean => !losersAreKnown(plan) || trial === forAfter;
     await publishForClusterUtils(history, plan.client, { isFinal, isNeeded });
   }
-  await clearWorkingFiles(ledger, isFinal, emptied);
+  await clearWorkingFiles(ledger, atStart, isFinal, emptied);
 }
 
 /** Runs the `notify` command for the oldest alert. After a crash it runs again, rather than not at all. */

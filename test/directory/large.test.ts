@@ -71,7 +71,7 @@ test('`keep` spares the best points of all batches, with repeats too', async () 
     mkdirSync(layout.work(trial), { recursive: true });
     writeFileSync(join(layout.work(trial), 'model'), '');
   }
-  await clearWorkingFiles(ledger, true);
+  await clearWorkingFiles(ledger, new Snapshot(ledger), true);
   expect(holders.filter((trial) => readdirSync(layout.work(trial)).length > 0)).toEqual([1200, 1201, 2300, 2301]);
 });
 

@@ -117,6 +117,24 @@ test('nor does it remove the only copy of a better trial that it never saw', asy
   expect(readdirSync(`${root}/best_jobs`, { recursive: true })).toEqual(['directories_1', 'directories_1/model']);
 });
 
+test('nor the directory of a better trial that ended after it had ranked the others', async () => {
+  const awake = await newStudy({ objective: { minimize: 'loss' } });
+  const { root } = awake.ledger.layout;
+  await awake.ledger.commit('test', () => [{ type: 'suggested', points: [{ x: '1' }, { x: '2' }] }]);
+  for (const trial of [0, 1]) {
+    mkdirSync(awake.ledger.layout.trial(trial), { recursive: true });
+    mkdirSync(`${root}/working_directories/${trial}/model`, { recursive: true });
+  }
+  await pretendAttempts(awake.ledger, [0], () => ({ loss: 2 }));
+  const slow = await History.open(root);
+  await pretendAttempts(awake.ledger, [1], () => ({ loss: 1 }));
+  const client = { runType: 'optimization', version: '3', swept: ['x'], bestJobsKept: 1, removeWorkingDirs: true };
+  for (const history of [slow, awake]) {
+    await publishForClusterUtils(history, client, { isFinal: false, isNeeded: () => false });
+  }
+  expect(readdirSync(`${root}/best_jobs`, { recursive: true })).toEqual(['directories_1', 'directories_1/model']);
+});
+
 test('a worker that dies while it retires a study leaves it active, since it may have been resumed', async () => {
   vi.stubEnv('STUDYQ_HOME', scratch());
   const { ledger } = await newStudy();

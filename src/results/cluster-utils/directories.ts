@@ -2,11 +2,10 @@ import { access, constants, cp, lstat, mkdir, rename, rmdir, stat } from 'node:f
 import { join } from 'node:path';
 import pMap from 'p-map';
 import { linkWork, WORKING_DIRECTORIES, workingDirectory } from '../../clients/cluster-utils/places.ts';
-import type { History } from '../../directory/history.ts';
 import type { Layout } from '../../directory/layout.ts';
 import type { Ledger } from '../../directory/ledger.ts';
 import type { ClusterUtilsClient } from '../../study/plan.ts';
-import { isSettled, type Trial } from '../../study/trial.ts';
+import type { Trial } from '../../study/trial.ts';
 import {
   exists,
   FILE_CONCURRENCY,
@@ -60,6 +59,9 @@ async function keepAmongBest(layout: Layout, trial: Trial, target: string, moves
 /** The trials with a result, best first, as of one version of the ledger. */
 interface Ranking {
   best: Trial[];
+  /** All that had ended by then. One that ends later has not been ranked, and may be the best. */
+  settled: Trial[];
+  retried: number;
   version: string;
 }
 
@@ -88,22 +90,20 @@ async function removeOutranked(
  * another may yet load.
  */
 export async function tendDirectories(
-  history: History,
+  ledger: Ledger,
   client: ClusterUtilsClient,
   { ranking, isFinal, isNeeded }: { ranking: Ranking; isFinal: boolean; isNeeded: (trial: Trial) => boolean },
 ): Promise<void> {
-  const { ledger } = history;
   const { layout, state } = ledger;
   // What did not finish may be retried from its checkpoint, unless the study has run its course.
   const hasRunItsCourse = isFinal && state.status !== 'cancelled' && state.status !== 'failed';
   const isDue = (trial: Trial): boolean =>
-    hasRunItsCourse
-      ? isSettled(trial.state)
-      : client.runType === 'optimization' && hasResult(trial) && !isNeeded(trial);
+    hasRunItsCourse || (client.runType === 'optimization' && hasResult(trial) && !isNeeded(trial));
   const mayGo = async (trial: Trial): Promise<boolean> => {
     if (!client.removeWorkingDirs || !isDue(trial)) return false;
     await ledger.refresh();
-    return !state.live.has(trial.trial);
+    // A retry may have changed the ranking, and then there is another pass.
+    return ledger.census.retried === ranking.retried;
   };
   const folder = join(layout.root, 'best_jobs');
   const kept = ranking.best.slice(0, client.bestJobsKept);
@@ -116,7 +116,7 @@ export async function tendDirectories(
     if (!present.has(String(trial.trial)) || !(await mayGo(trial))) return;
     await removeWhatCanBe(workingDirectory(layout, trial.trial));
   };
-  await pMap(history.trials(), clear, FILE_CONCURRENCY);
+  await pMap(ranking.settled, clear, FILE_CONCURRENCY);
   // It stays if anything is left in it.
   if (hasRunItsCourse) await rmdir(join(layout.root, WORKING_DIRECTORIES)).catch(() => {});
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { History } from '../../directory/history.ts';
 import { type ClusterUtilsClient, parallelLimit } from '../../study/plan.ts';
-import type { Trial } from '../../study/trial.ts';
+import { isSettled, type Trial } from '../../study/trial.ts';
 import { replaceFile } from '../../system/files.ts';
 import { localTime } from '../../system/clock.ts';
 import { derivedWriter } from '../derived-files.ts';
@@ -28,7 +28,8 @@ export async function publishForClusterUtils(
   client: ClusterUtilsClient,
   moment: { isFinal: boolean; isNeeded: (trial: Trial) => boolean },
 ): Promise<void> {
-  const { layout, state, version } = history.ledger;
+  const { layout, state, version, census } = history.ledger;
+  const seen = { version, retried: census.retried, settled: history.trials().filter(({ state }) => isSettled(state)) };
   const write = derivedWriter(history.ledger);
   const metadata = {
     run_type: client.runType === 'grid' ? 'GRID_SEARCH' : 'HP_OPTIMIZATION',
@@ -41,5 +42,5 @@ export async function publishForClusterUtils(
   }
   const [goal] = state.plan.objective.goals;
   const best = goal ? rankRows(rows, goal).map(({ trial }) => trial) : [];
-  await tendDirectories(history, client, { ...moment, ranking: { best, version } });
+  await tendDirectories(history.ledger, client, { ...moment, ranking: { ...seen, best } });
 }
