@@ -1,6 +1,14 @@
 /** The first three are faults in the user's input (exit 2); everything else went wrong on the way (exit 1). */
 export type ErrorCode =
-  'usage' | 'invalid_spec' | 'not_found' | 'refused' | 'damaged' | 'newer_format' | 'engine' | 'spent' | 'waiting';
+  | 'usage'
+  | 'invalid_spec'
+  | 'not_found'
+  | 'refused'
+  | 'damaged'
+  | 'newer_format'
+  | 'engine'
+  | 'spent'
+  | 'waiting';
 
 /** An error that a person can act on: what was found, and what to do. */
 export class StudyqError extends Error {

@@ -2,7 +2,15 @@ import type { Piece } from './placeholders.ts';
 
 /** How bash reads the place where a placeholder stands. */
 export type ShellContext =
-  'bare' | 'single' | 'double' | 'ansi' | 'expansion' | 'comment' | 'escaped' | 'arithmetic' | 'heredoc';
+  | 'bare'
+  | 'single'
+  | 'double'
+  | 'ansi'
+  | 'expansion'
+  | 'comment'
+  | 'escaped'
+  | 'arithmetic'
+  | 'heredoc';
 
 interface Frame {
   context: ShellContext;

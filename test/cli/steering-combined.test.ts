@@ -37,25 +37,22 @@ test.concurrent('a study whose ten trials all failed can be retried', async () =
   expect((await study.status()).counts.succeeded).toBe(10);
 });
 
-test.concurrent(
-  'extend takes back a stop, by as many trials as it says, and the same spec still only attaches',
-  async () => {
-    const command = `${gate()}; [ {trial}$STUDYQ_ATTEMPT != 01 ] || exit 75; ${report('"loss": {x}')}`;
-    const study = lab.study({
-      ...SCORED,
-      command,
-      params: { x: { low: 0, high: 1 } },
-      search: { trials: 50, parallel: 1 },
-    });
-    await study.enqueue();
-    await study.untilStatus({ counts: { running: 1 } });
-    await study.json('stop');
-    await study.json('extend', ['--trials', '1']);
-    study.open();
-    expect((await study.finish()).map(outcomes)).toEqual([['checkpointed', 'succeeded'], ['succeeded']]);
-    expect(await study.enqueue()).toMatchObject({ action: 'attached', trials: 2 });
-  },
-);
+test.concurrent('extend takes back a stop, by as many trials as it says, and the same spec still only attaches', async () => {
+  const command = `${gate()}; [ {trial}$STUDYQ_ATTEMPT != 01 ] || exit 75; ${report('"loss": {x}')}`;
+  const study = lab.study({
+    ...SCORED,
+    command,
+    params: { x: { low: 0, high: 1 } },
+    search: { trials: 50, parallel: 1 },
+  });
+  await study.enqueue();
+  await study.untilStatus({ counts: { running: 1 } });
+  await study.json('stop');
+  await study.json('extend', ['--trials', '1']);
+  study.open();
+  expect((await study.finish()).map(outcomes)).toEqual([['checkpointed', 'succeeded'], ['succeeded']]);
+  expect(await study.enqueue()).toMatchObject({ action: 'attached', trials: 2 });
+});
 
 test.concurrent('stopping a study that paused for a full disk excuses no later failure', async () => {
   const after = `${SIGN}; [ $STUDYQ_ATTEMPT != 1 ] || echo 'OSError: No space left on device'; exit 1`;

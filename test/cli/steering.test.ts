@@ -13,24 +13,21 @@ const SEARCH = {
   objective: { minimize: 'loss' },
 };
 
-test.concurrent(
-  'a pause outlasts the engine, lets running trials end, and submits nothing until resume',
-  async (context) => {
-    const own = ownLab(context);
-    const study = own.study(ONE_BY_ONE);
-    await study.enqueue();
-    await study.untilStarts(1);
-    expect(await study.json('pause')).toMatchObject({ state: 'paused' });
-    await own.crash();
-    study.open();
-    await study.untilStatus({ state: 'paused', counts: { succeeded: 1, waiting: 2 } });
-    await eventually(() => study.read(`studies/${study.name}/results.csv`)).toContain('0,succeeded');
-    expect(study.starts()).toEqual(['0.1']);
-    await study.json('resume');
-    expect(states(await study.finish())).toEqual(['succeeded', 'succeeded', 'succeeded']);
-    expect((await study.json('resume', [], 1)).error.message).toContain('has ended');
-  },
-);
+test.concurrent('a pause outlasts the engine, lets running trials end, and submits nothing until resume', async (context) => {
+  const own = ownLab(context);
+  const study = own.study(ONE_BY_ONE);
+  await study.enqueue();
+  await study.untilStarts(1);
+  expect(await study.json('pause')).toMatchObject({ state: 'paused' });
+  await own.crash();
+  study.open();
+  await study.untilStatus({ state: 'paused', counts: { succeeded: 1, waiting: 2 } });
+  await eventually(() => study.read(`studies/${study.name}/results.csv`)).toContain('0,succeeded');
+  expect(study.starts()).toEqual(['0.1']);
+  await study.json('resume');
+  expect(states(await study.finish())).toEqual(['succeeded', 'succeeded', 'succeeded']);
+  expect((await study.json('resume', [], 1)).error.message).toContain('has ended');
+});
 
 test.concurrent('stop lets the running trial end and finishes; retry --cancelled takes up the rest', async () => {
   const study = lab.study(ONE_BY_ONE);

@@ -37,18 +37,15 @@ test.concurrent.for([{ git: true }, { snapshot: true }])('with %j, edits do not 
   expect((await study.status()).code).toEqual({ commit: hash, dirty: false, frozen: true });
 });
 
-test.concurrent(
-  'a spec in a subfolder runs in that folder of the clone, with a warning on standard error',
-  async () => {
-    const study = lab.study({}, { files: { 'sub/run.sh': version('old')['run.sh'] } });
-    study.write('sub/spec.json', { name: study.name, site: 'local', command: './run.sh', code: { git: true } });
-    commit(study.folder);
-    study.write('sub/run.sh', version('new')['run.sh']);
-    const { stderr, exitCode } = await study.run(['enqueue', 'sub/spec.json', '--wait']);
-    expect([stderr, exitCode]).toEqual([expect.stringContaining('uncommitted changes (sub/run.sh)'), 0]);
-    expect(logOf((await study.trials())[0])).toBe('old\n');
-  },
-);
+test.concurrent('a spec in a subfolder runs in that folder of the clone, with a warning on standard error', async () => {
+  const study = lab.study({}, { files: { 'sub/run.sh': version('old')['run.sh'] } });
+  study.write('sub/spec.json', { name: study.name, site: 'local', command: './run.sh', code: { git: true } });
+  commit(study.folder);
+  study.write('sub/run.sh', version('new')['run.sh']);
+  const { stderr, exitCode } = await study.run(['enqueue', 'sub/spec.json', '--wait']);
+  expect([stderr, exitCode]).toEqual([expect.stringContaining('uncommitted changes (sub/run.sh)'), 0]);
+  expect(logOf((await study.trials())[0])).toBe('old\n');
+});
 
 test.concurrent('retry keeps the code and the environment, and takes new ones with --refresh', async () => {
   const spec = { command: './run.sh {x}', params: { x: [0, 1] }, code: { git: true } };

@@ -21,36 +21,33 @@ function onlyPrograms(lab, names) {
   return folder;
 }
 
-test.concurrent(
-  'racing starts give one engine, whose Redis is durable, private and needs its password',
-  async (context) => {
-    const lab = ownLab(context);
-    expect(await lab.engine()).toMatchObject({ running: false, processes: [] });
-    const starts = await Promise.all(range(4).map(() => lab.studyq(['engine', 'start', '--json'])));
-    const engine = await lab.engine();
-    expect(engine.processes.map(({ role }) => role)).toEqual(['supervisor', 'workers', 'redis']);
-    const pids = ({ processes }) => processes.map(({ pid }) => pid);
-    for (const { stdout } of starts) expect(pids(JSON.parse(stdout))).toEqual(pids(engine));
+test.concurrent('racing starts give one engine, whose Redis is durable, private and needs its password', async (context) => {
+  const lab = ownLab(context);
+  expect(await lab.engine()).toMatchObject({ running: false, processes: [] });
+  const starts = await Promise.all(range(4).map(() => lab.studyq(['engine', 'start', '--json'])));
+  const engine = await lab.engine();
+  expect(engine.processes.map(({ role }) => role)).toEqual(['supervisor', 'workers', 'redis']);
+  const pids = ({ processes }) => processes.map(({ pid }) => pid);
+  for (const { stdout } of starts) expect(pids(JSON.parse(stdout))).toEqual(pids(engine));
 
-    const { port, password } = JSON.parse(readFileSync(join(engineFolder(lab), 'generation-1.json'), 'utf8')).redis;
-    const options = { port, host: '127.0.0.1', enableReadyCheck: false, protocol: 2 } as const;
-    const [stranger, owner] = [new Redis(options).on('error', () => {}), new Redis({ ...options, password })];
-    await expect(stranger.ping()).rejects.toThrow('NOAUTH');
-    const settings = await Promise.all(['appendonly', 'appendfsync', 'bind'].map((name) => owner.config('GET', name)));
-    expect(settings.map(([, value]) => value)).toEqual(['yes', 'always', '127.0.0.1']);
-    for (const client of [stranger, owner]) client.disconnect();
-    for (const name of ['.', ...readdirSync(engineFolder(lab), { recursive: true })]) {
-      expect(statSync(join(engineFolder(lab), name)).mode & 0o077, name).toBe(0);
-    }
-    for (const { pid } of engine.processes) {
-      expect(readFileSync(`/proc/${pid}/cmdline`, 'utf8')).not.toContain(password);
-    }
+  const { port, password } = JSON.parse(readFileSync(join(engineFolder(lab), 'generation-1.json'), 'utf8')).redis;
+  const options = { port, host: '127.0.0.1', enableReadyCheck: false, protocol: 2 } as const;
+  const [stranger, owner] = [new Redis(options).on('error', () => {}), new Redis({ ...options, password })];
+  await expect(stranger.ping()).rejects.toThrow('NOAUTH');
+  const settings = await Promise.all(['appendonly', 'appendfsync', 'bind'].map((name) => owner.config('GET', name)));
+  expect(settings.map(([, value]) => value)).toEqual(['yes', 'always', '127.0.0.1']);
+  for (const client of [stranger, owner]) client.disconnect();
+  for (const name of ['.', ...readdirSync(engineFolder(lab), { recursive: true })]) {
+    expect(statSync(join(engineFolder(lab), name)).mode & 0o077, name).toBe(0);
+  }
+  for (const { pid } of engine.processes) {
+    expect(readFileSync(`/proc/${pid}/cmdline`, 'utf8')).not.toContain(password);
+  }
 
-    const processes = engine.processes.map(({ pid }) => identify(pid));
-    expect(JSON.parse((await lab.studyq(['engine', 'stop', '--json'])).stdout).running).toBe(false);
-    expect(processes.map(isAlive)).toEqual([false, false, false]);
-  },
-);
+  const processes = engine.processes.map(({ pid }) => identify(pid));
+  expect(JSON.parse((await lab.studyq(['engine', 'stop', '--json'])).stdout).running).toBe(false);
+  expect(processes.map(isAlive)).toEqual([false, false, false]);
+});
 
 test.concurrent('whichever process dies comes back with no command typed', async (context) => {
   const lab = ownLab(context);

@@ -62,32 +62,29 @@ test.concurrent('the flow carries the work, among separate workers on an outside
   expect((await workers[0].process).exitCode).toBe(0);
 });
 
-test.concurrent(
-  'F38: a Redis that is emptied, or is full for a while, costs no trial and repeats none',
-  async (context) => {
-    const lab = ownLab(context);
-    const redis = await outsideRedis(lab, context);
-    const study = lab.study({
-      command: `${SIGN}; ${gate('go-{x}')}`,
-      params: { x: range(3) },
-      search: { parallel: 1 },
-    });
-    await study.enqueue();
-    await study.untilStarts(1);
-    await redis.flushall();
-    study.open('go-0');
-    await study.untilStarts(2);
+test.concurrent('F38: a Redis that is emptied, or is full for a while, costs no trial and repeats none', async (context) => {
+  const lab = ownLab(context);
+  const redis = await outsideRedis(lab, context);
+  const study = lab.study({
+    command: `${SIGN}; ${gate('go-{x}')}`,
+    params: { x: range(3) },
+    search: { parallel: 1 },
+  });
+  await study.enqueue();
+  await study.untilStarts(1);
+  await redis.flushall();
+  study.open('go-0');
+  await study.untilStarts(2);
 
-    await redis.config('SET', 'maxmemory', '1');
-    study.open('go-1');
-    await eventually(() => redis.info('errorstats')).toMatch(/errorstat_OOM/);
-    await redis.config('SET', 'maxmemory', '0');
-    study.open('go-2');
-    await study.finish();
-    expect(study.starts()).toEqual(['0.1', '1.1', '2.1']);
-    expect((await lab.engine()).processes.map(({ role }) => role)).toEqual(['supervisor', 'workers']);
-  },
-);
+  await redis.config('SET', 'maxmemory', '1');
+  study.open('go-1');
+  await eventually(() => redis.info('errorstats')).toMatch(/errorstat_OOM/);
+  await redis.config('SET', 'maxmemory', '0');
+  study.open('go-2');
+  await study.finish();
+  expect(study.starts()).toEqual(['0.1', '1.1', '2.1']);
+  expect((await lab.engine()).processes.map(({ role }) => role)).toEqual(['supervisor', 'workers']);
+});
 
 test.concurrent('F38: an outside Redis is checked, and its password is never shown', async (context) => {
   const lab = ownLab(context);

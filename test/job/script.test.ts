@@ -80,18 +80,15 @@ test.concurrent('an attempt that the engine has claimed never starts, nor does a
   expect(await readClaim(foreign.files)).toBeUndefined();
 });
 
-test.concurrent(
-  'F25: a second run under the same job id runs nothing, and says that the job was requeued',
-  async () => {
-    const { files, read, start, started } = await job(`${SIGN}; echo $$ > pids; sleep 600`);
-    const first = start(7);
-    await started();
-    first.kill('SIGKILL');
-    await exitOf(start(7));
-    expect(read('ledger')).toBe('0.1\n');
-    expect(await readClaim(files)).toMatchObject({ job: '7', ended: 'requeued' });
-  },
-);
+test.concurrent('F25: a second run under the same job id runs nothing, and says that the job was requeued', async () => {
+  const { files, read, start, started } = await job(`${SIGN}; echo $$ > pids; sleep 600`);
+  const first = start(7);
+  await started();
+  first.kill('SIGKILL');
+  await exitOf(start(7));
+  expect(read('ledger')).toBe('0.1\n');
+  expect(await readClaim(files)).toMatchObject({ job: '7', ended: 'requeued' });
+});
 
 test.concurrent("F24: passes on the command's status", async () => {
   const { files, start } = await job(['bash', '-c', 'kill -SEGV $$']);
@@ -115,18 +112,14 @@ test.concurrent('F31: a warning that comes before the program can handle it wait
   expect(await exitOf(start())).toBe(75);
 });
 
-test.concurrent(
-  'a process that blocks every signal, as while it spawns, is not taken to await the warning',
-  async () => {
-    const waits =
-      'until grep -q "nothing handles" "$STUDYQ_DIR"/../*.log; do sleep 0.1; done; test -e "$STUDYQ_WARNING"';
-    const { start } = await job(['env', '--block-signal', 'bash', '-c', waits], {
-      timeMs: 60_000,
-      warnBeforeMs: 59_999,
-    });
-    expect(await exitOf(start())).toBe(0);
-  },
-);
+test.concurrent('a process that blocks every signal, as while it spawns, is not taken to await the warning', async () => {
+  const waits = 'until grep -q "nothing handles" "$STUDYQ_DIR"/../*.log; do sleep 0.1; done; test -e "$STUDYQ_WARNING"';
+  const { start } = await job(['env', '--block-signal', 'bash', '-c', waits], {
+    timeMs: 60_000,
+    warnBeforeMs: 59_999,
+  });
+  expect(await exitOf(start())).toBe(0);
+});
 
 test.concurrent('leaves no process behind a command that exits', async () => {
   const { start, started } = await job(LINGER);

@@ -30,28 +30,25 @@ test.concurrent('repeats share seeds across points, and only complete groups are
   expect((await study.json('trials', ['--top', '3'])).map(({ metrics }) => metrics.loss)).toEqual([1.5, 3, 5]);
 });
 
-test.concurrent(
-  'repeats are stopped or spared together, and a stopped trial that is retried runs to its end',
-  async () => {
-    // The second repeat of the best point is the worst trial of all.
-    const command = `loss=$(({trial} == 1 ? 9 : {x})); echo "step=1 loss=$loss"; echo "step=2 loss=$loss"
+test.concurrent('repeats are stopped or spared together, and a stopped trial that is retried runs to its end', async () => {
+  // The second repeat of the best point is the worst trial of all.
+  const command = `loss=$(({trial} == 1 ? 9 : {x})); echo "step=1 loss=$loss"; echo "step=2 loss=$loss"
     if [ {x} = 0 ] || [ $STUDYQ_ATTEMPT = 2 ]; then ${gate('go-{trial}')}; else sleep 600; fi; echo "step=9 loss=$loss"`;
-    const metrics = { step: 'step=(\\d)', loss: 'loss=(.+)' };
-    const early_stopping = { rule: 'median', min_step: 2, min_trials: 1 };
-    const search = { repeats: 2, parallel: 4 };
-    const study = lab.study({ command, params: { x: [0, 5] }, objective, metrics, search, early_stopping });
-    await study.enqueue();
-    await study.untilStatus({ counts: { running: 2, stopped: 2 } });
-    await study.json('retry', ['2']);
-    await study.untilStatus({ counts: { running: 3, stopped: 1 } });
-    study.open('go-0');
-    study.open('go-1');
-    await study.untilStatus({ counts: { succeeded: 2 } });
-    study.open('go-2');
-    expect((await study.finish()).map(({ state }) => state).join(' ')).toBe('succeeded succeeded succeeded stopped');
-    expect((await study.status()).best).toMatchObject({ trial: 0, metrics: { loss: 4.5 } });
-  },
-);
+  const metrics = { step: 'step=(\\d)', loss: 'loss=(.+)' };
+  const early_stopping = { rule: 'median', min_step: 2, min_trials: 1 };
+  const search = { repeats: 2, parallel: 4 };
+  const study = lab.study({ command, params: { x: [0, 5] }, objective, metrics, search, early_stopping });
+  await study.enqueue();
+  await study.untilStatus({ counts: { running: 2, stopped: 2 } });
+  await study.json('retry', ['2']);
+  await study.untilStatus({ counts: { running: 3, stopped: 1 } });
+  study.open('go-0');
+  study.open('go-1');
+  await study.untilStatus({ counts: { succeeded: 2 } });
+  study.open('go-2');
+  expect((await study.finish()).map(({ state }) => state).join(' ')).toBe('succeeded succeeded succeeded stopped');
+  expect((await study.status()).best).toMatchObject({ trial: 0, metrics: { loss: 4.5 } });
+});
 
 test.concurrent('best shows the Pareto front', async () => {
   const params = {
@@ -109,44 +106,41 @@ test.concurrent('a warm start learns from an earlier study, and needs it no more
   expect(tried.filter((x) => x < 0.1).length).toBeGreaterThanOrEqual(3);
 });
 
-test.concurrent(
-  'an outside algorithm hears of stopped trials, holds nobody up, and pauses the study if it breaks',
-  async () => {
-    const files = {
-      'suggest.sh': `#!/bin/bash
+test.concurrent('an outside algorithm hears of stopped trials, holds nobody up, and pauses the study if it breaks', async () => {
+  const files = {
+    'suggest.sh': `#!/bin/bash
       cat > request.json
       [ -e broken ] && echo 'no such sampler' >&2 && exit 1
       ${gate()}
       echo 'a banner'; echo '{"points": [{"x": 1}], "done": true}'`,
-      broken: '',
-    };
-    const command = `${echoX}; ${report('"step": 2, "loss": {x}')}; [ {x} != 0.9 ] || sleep 600; ${report('"step": 9, "loss": {x}')}`;
-    const first = [{ x: 0.1 }, { x: 0.9 }];
-    const search = { algorithm: 'external', trials: 9, parallel: 1, first, options: { command: './suggest.sh' } };
-    const early_stopping = { rule: 'median', min_step: 2, min_trials: 1 };
-    const study = lab.study({ command, params: { x: unit }, objective, search, early_stopping }, { files });
-    expect(await study.json('enqueue', ['--wait'], 1)).toMatchObject({
-      state: 'paused',
-      reason: 'the search command failed: no such sampler',
-    });
-    expect(JSON.parse(study.read('request.json'))).toMatchObject({
-      protocol: 1,
-      space: [{ names: ['x'], type: 'float', low: 0, high: 1 }],
-      history: [
-        { state: 'succeeded', values: [0.1] },
-        { state: 'stopped', values: [0.9] },
-      ],
-      count: 1,
-    });
-    for (const name of ['broken', 'request.json']) rmSync(study.path(name));
-    await study.json('resume');
-    await eventually(() => study.read('request.json')).toContain('protocol');
-    await study.json('add', ['x=0.05']);
-    await study.untilStatus({ counts: { succeeded: 2 } });
-    study.open();
-    expect((await study.finish()).map(({ params }) => params.x)).toEqual([0.1, 0.9, 0.05, 1]);
-  },
-);
+    broken: '',
+  };
+  const command = `${echoX}; ${report('"step": 2, "loss": {x}')}; [ {x} != 0.9 ] || sleep 600; ${report('"step": 9, "loss": {x}')}`;
+  const first = [{ x: 0.1 }, { x: 0.9 }];
+  const search = { algorithm: 'external', trials: 9, parallel: 1, first, options: { command: './suggest.sh' } };
+  const early_stopping = { rule: 'median', min_step: 2, min_trials: 1 };
+  const study = lab.study({ command, params: { x: unit }, objective, search, early_stopping }, { files });
+  expect(await study.json('enqueue', ['--wait'], 1)).toMatchObject({
+    state: 'paused',
+    reason: 'the search command failed: no such sampler',
+  });
+  expect(JSON.parse(study.read('request.json'))).toMatchObject({
+    protocol: 1,
+    space: [{ names: ['x'], type: 'float', low: 0, high: 1 }],
+    history: [
+      { state: 'succeeded', values: [0.1] },
+      { state: 'stopped', values: [0.9] },
+    ],
+    count: 1,
+  });
+  for (const name of ['broken', 'request.json']) rmSync(study.path(name));
+  await study.json('resume');
+  await eventually(() => study.read('request.json')).toContain('protocol');
+  await study.json('add', ['x=0.05']);
+  await study.untilStatus({ counts: { succeeded: 2 } });
+  study.open();
+  expect((await study.finish()).map(({ params }) => params.x)).toEqual([0.1, 0.9, 0.05, 1]);
+});
 
 test.concurrent('pbt hands checkpoints on, records the lineage, and keeps them until the end', async () => {
   const command = `{ [ -z "$STUDYQ_LOAD_FROM" ] || cat "$STUDYQ_LOAD_FROM/line"; echo {trial}; } > {trial_dir}/line

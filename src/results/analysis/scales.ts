@@ -14,7 +14,8 @@ export type Scale = {
   /** The number itself, or the index of the category. Undefined where the parameter is inactive. */
   place: (row: Row) => number | undefined;
 } & (
-  { kind: 'number'; log: boolean; integer: boolean; low: number; high: number } | { kind: 'category'; labels: string[] }
+  | { kind: 'number'; log: boolean; integer: boolean; low: number; high: number }
+  | { kind: 'category'; labels: string[] }
 );
 
 export function paramOf({ params }: Row, name: string): ParamValue | undefined {

@@ -56,25 +56,22 @@ describe.runIf(slurm.enabled)('on the real Slurm', () => {
     expect(small.starts().map(Number)).toEqual(range(10));
   });
 
-  test.concurrent(
-    'F07: a call that hangs is ended with its children, holds up no poll, and its job is adopted',
-    async () => {
-      const sbatch = '[ -e hung ] || { $real "$@" >/dev/null; sleep 600 & echo $! > hung; wait; }';
-      const spy = spyOnSlurm(lab, 'hang', { sbatch });
-      const study = lab.study(
-        { command: `${SIGN}; ${gate()}`, params: { x: [1, 2] } },
-        { env: spy.env, settings: { command_timeout: '8s' } },
-      );
-      await study.enqueue();
-      await study.untilStatus({ counts: { running: 2 } });
-      await eventually(() => readFileSync(join(spy.folder, 'hung'), 'utf8')).toMatch(/\n/);
-      const child = identify(Number(readFileSync(join(spy.folder, 'hung'), 'utf8')));
-      await eventually(() => isAlive(child)).toBe(false);
-      study.open();
-      await study.finish();
-      expect([study.starts(), spy.calls('sbatch').length]).toEqual([firstAttempts(2), 1]);
-    },
-  );
+  test.concurrent('F07: a call that hangs is ended with its children, holds up no poll, and its job is adopted', async () => {
+    const sbatch = '[ -e hung ] || { $real "$@" >/dev/null; sleep 600 & echo $! > hung; wait; }';
+    const spy = spyOnSlurm(lab, 'hang', { sbatch });
+    const study = lab.study(
+      { command: `${SIGN}; ${gate()}`, params: { x: [1, 2] } },
+      { env: spy.env, settings: { command_timeout: '8s' } },
+    );
+    await study.enqueue();
+    await study.untilStatus({ counts: { running: 2 } });
+    await eventually(() => readFileSync(join(spy.folder, 'hung'), 'utf8')).toMatch(/\n/);
+    const child = identify(Number(readFileSync(join(spy.folder, 'hung'), 'utf8')));
+    await eventually(() => isAlive(child)).toBe(false);
+    study.open();
+    await study.finish();
+    expect([study.starts(), spy.calls('sbatch').length]).toEqual([firstAttempts(2), 1]);
+  });
 
   test.concurrent('F01: a call that fails with no job is made again, and a late twin runs nothing', async () => {
     const sbatch =
@@ -99,16 +96,13 @@ describe.runIf(slurm.enabled)('on the real Slurm', () => {
     expect((await study.finish()).map(outcomes)).toEqual([['succeeded']]);
   });
 
-  test.concurrent(
-    'F22: a job whose launch failed is replaced, even if the order to remove it seems to fail',
-    async () => {
-      const squeue = '[ -e removed ] || { $real "$@" | sed s/JobHeldUser/launch_failed_requeued_held/; exit; }';
-      const sbatch = '[ -e removed ] || exec $real --hold "$@"';
-      const spy = spyOnSlurm(lab, 'launch', { squeue, sbatch, scancel: 'touch removed; $real "$@"; exit 8' });
-      const study = lab.study({ command: SIGN }, { env: spy.env });
-      expect((await study.runToEnd()).map(outcomes)).toEqual([['node_failed', 'succeeded']]);
-    },
-  );
+  test.concurrent('F22: a job whose launch failed is replaced, even if the order to remove it seems to fail', async () => {
+    const squeue = '[ -e removed ] || { $real "$@" | sed s/JobHeldUser/launch_failed_requeued_held/; exit; }';
+    const sbatch = '[ -e removed ] || exec $real --hold "$@"';
+    const spy = spyOnSlurm(lab, 'launch', { squeue, sbatch, scancel: 'touch removed; $real "$@"; exit 8' });
+    const study = lab.study({ command: SIGN }, { env: spy.env });
+    expect((await study.runToEnd()).map(outcomes)).toEqual([['node_failed', 'succeeded']]);
+  });
 
   test.concurrent('a job that somebody cancels by hand stays cancelled', async () => {
     const study = lab.study({ command: gate() });
