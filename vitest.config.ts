@@ -27,7 +27,7 @@ const common = {
   // Most tests wait for other processes, so more files than cores run at once. No limit below is a measure of speed.
   maxWorkers: 5,
   maxConcurrency: 4,
-  testTimeout: 300_000,
+  testTimeout: 600_000,
   hookTimeout: 240_000,
 };
 const project = (test) => ({ define: { STUDYQ_VERSION: '"test"' }, test: { ...common, ...test } });

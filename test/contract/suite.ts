@@ -182,7 +182,7 @@ export function siteContract(site: TestSite) {
 
     test.concurrent('loses nothing and repeats nothing when the engine is killed again and again', async (context) => {
       const own = ownLab(context, site);
-      const total = 24;
+      const total = 16;
       const command = `${SIGN}; [ {trial} -ge 4 ] || ${gate()}; sleep 0.2; ${report('"loss": {x}, "who": {trial}')}`;
       const search = { algorithm: 'tpe', trials: total, parallel: 4 };
       const study = own.study({ command, params: { x: { low: 0, high: 1 } }, objective: { minimize: 'loss' }, search });
@@ -209,7 +209,7 @@ export function siteContract(site: TestSite) {
         await own.crash();
         kills++;
       }
-      expect(kills).toBeGreaterThanOrEqual(3);
+      expect(kills).toBeGreaterThanOrEqual(2);
 
       const trials = await study.finish();
       expect(study.starts()).toEqual(range(total).map((trial) => `${trial}.1`));

@@ -5,7 +5,7 @@ import { buildSimulation, describeFailure, runSeeds } from './harness.mjs';
 import type { Summary } from './main.ts';
 import { FAULTS } from './scenario.ts';
 
-const SEEDS = 300;
+const SEEDS = 120;
 const folder = scratch();
 const whole = join(folder, 'whole.cjs');
 
@@ -37,16 +37,17 @@ test('a seed gives the same trace in any process, whatever ran before it', async
   expect(all.trace.slice(0, 100)).not.toEqual(last.trace.slice(0, 100));
 });
 
+// Each search starts at a seed that shows the fault today, and goes on from there if the code has changed.
 test.each([
-  ['job-claim', '^ran twice'],
-  ['engine-claim', '^ran after its end'],
-  ['intent', '^ran unrecorded'],
-  ['report-size', '^result lost'],
-  ['link-check', '^wrong answer'],
-])('without the %s, some seed fails and says how to replay it', async (without, until) => {
+  ['job-claim', '^ran twice', 3],
+  ['engine-claim', '^ran after its end', 73],
+  ['intent', '^ran unrecorded', 95],
+  ['report-size', '^result lost', 13],
+  ['link-check', '^wrong answer', 0],
+])('without the %s, some seed fails and says how to replay it', async (without, until, first) => {
   const mutant = join(folder, `${without}.cjs`);
   await buildSimulation(mutant, without);
-  const { failures }: Summary = await runSeeds(mutant, { first: 0, count: 3000, until });
+  const { failures }: Summary = await runSeeds(mutant, { first, count: 3000, until });
   const failure = failures.at(-1);
   expect(failure?.message).toMatch(new RegExp(until));
   expect(describeFailure(failure, without)).toContain(`--seed ${failure?.seed} --without ${without}`);

@@ -9,7 +9,9 @@ import { quote } from '../../src/template/quote.ts';
 export default async function setup({ provide }) {
   const tools = mkdtempSync(join(tmpdir(), 'studyq-tools-'));
   chmodSync(tools, 0o755);
-  execFileSync(process.execPath, ['scripts/build.mjs', join(tools, 'dist')]);
+  const isJustBuilt = process.env.npm_lifecycle_event === 'test';
+  if (isJustBuilt) cpSync('dist', join(tools, 'dist'), { recursive: true });
+  else execFileSync(process.execPath, ['scripts/build.mjs', join(tools, 'dist')]);
 
   const cache = resolve('node_modules/.cache/studyq');
   process.env.STUDYQ_HOME = cache;
