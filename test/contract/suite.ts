@@ -17,7 +17,7 @@ const AWKWARD = [
   '%j',
 ];
 
-/** What every site promises. Only the command line and the trials' own files are used to check it. */
+/** What every site promises. It is checked by what commands print and by the trials' own files. */
 export function siteContract(site: TestSite) {
   describe.runIf(site.enabled)(`the ${site.name} site`, () => {
     const lab = useLab(site);
@@ -48,6 +48,7 @@ export function siteContract(site: TestSite) {
       expect(readdirSync(join(study.directory, 'trials/0-999/0')).sort()).toEqual(own);
       expect(new Set(trials.map(({ attempts }) => attempts[0].job)).size).toBe(5);
       expect((await study.status()).best.trial).toBe(1);
+      expect(await study.trials()).toEqual(trials);
       await eventually(() => study.liveJobs()).toEqual([]);
     });
 

@@ -13,7 +13,12 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, inject } from 'vitest';
+import { Ledger } from '../../src/directory/ledger.ts';
+import { Snapshot } from '../../src/directory/snapshot.ts';
+import { liveView } from '../../src/results/live-view.ts';
+import { listDirectory } from '../../src/system/files.ts';
 import { signalProcess } from '../../src/system/processes.ts';
+import { toJson } from '../../src/values/json.ts';
 import { eventually } from './eventually.ts';
 import { local } from './sites/local.ts';
 import type { TestSite } from './sites/site.ts';
@@ -22,7 +27,7 @@ import type { TestSite } from './sites/site.ts';
 export const SIGN = 'echo "$STUDYQ_TRIAL.$STUDYQ_ATTEMPT" >> ledger';
 
 /** Bash that waits until the test calls `open(name)`. */
-export const gate = (name = 'go') => `until [ -e ${name} ]; do sleep 0.1; done`;
+export const gate = (name = 'go') => `until [ -e ${name} ]; do sleep 0.4; done`;
 
 /** Bash that reports some JSON members, such as `"loss": {x}`. */
 export const report = (members) => `echo '{${members}}' >> "$STUDYQ_METRICS"`;
@@ -55,9 +60,12 @@ export class Lab {
   }
 
   async close() {
-    const { stdout } = await this.studyq(['list', '--json']);
-    const unfinished = JSON.parse(stdout).filter?.(({ ended_at }) => ended_at === null) ?? [];
-    for (const { directory } of unfinished) await this.studyq(['cancel', directory]);
+    // Only an active study can have jobs that would outlive the lab.
+    if ((await listDirectory(join(this.variables.STUDYQ_HOME, 'active')).catch(() => ['unknown'])).length > 0) {
+      const { stdout } = await this.studyq(['list', '--json']);
+      const unfinished = JSON.parse(stdout).filter?.(({ ended_at }) => ended_at === null) ?? [];
+      for (const { directory } of unfinished) await this.studyq(['cancel', directory]);
+    }
     await this.studyq(['engine', 'stop']);
     this.site.disconnect?.(this.root);
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
@@ -101,6 +109,16 @@ export class Lab {
     }
     return killed;
   }
+}
+
+/** What `studyq trials --json` prints. Starting that after every study would add a minute to the tests. */
+async function trialsIn(directory) {
+  const ledger = await Ledger.open(directory);
+  const views = [];
+  for await (const batch of new Snapshot(ledger).batches()) {
+    for (const trial of batch) views.push(JSON.parse(toJson(await liveView(ledger, trial))));
+  }
+  return views;
 }
 
 let names = 0;
@@ -176,13 +194,11 @@ export class Study {
 
   /** Waits for the end, and returns the trials. */
   async finish(exitCode = 0) {
-    await this.json('wait', [], exitCode);
-    return this.trials();
+    return trialsIn((await this.json('wait', [], exitCode)).directory);
   }
 
   async runToEnd(exitCode = 0) {
-    await this.json('enqueue', ['--wait'], exitCode);
-    return this.trials();
+    return trialsIn((await this.json('enqueue', ['--wait'], exitCode)).directory);
   }
 
   async untilStatus(expected) {

@@ -1,5 +1,5 @@
 import { join, resolve } from 'node:path';
-import { Cluster } from '../../schedulers/lsf/stand-in/cluster.mjs';
+import { Cluster, isOver } from '../../schedulers/lsf/stand-in/cluster.mjs';
 import { BRISK, type TestSite } from './site.ts';
 
 export const STAND_IN = resolve('test/schedulers/lsf/stand-in/bin');
@@ -15,7 +15,11 @@ export const lsf: TestSite = {
   settings: BRISK,
   jobVariable: '$LSB_JOBID',
   cancelCall: (job) => ['bkill', job],
-  liveJobs: async (lab) => (await lab.exec(['bjobs', '-noheader', '-o', 'job_name'])).stdout.split('\n'),
+  liveJobs: async (lab) =>
+    new Cluster(lab.variables.LSF_ENVDIR)
+      .elements()
+      .filter((job) => !isOver(job))
+      .map(({ name }) => name),
   neverStarts: { memory: '100T' },
   refused: { resources: { queue: 'nope' }, words: /No such queue/ },
 };
