@@ -60,7 +60,8 @@ export async function clearWorkingFiles(
   const { layout, state } = ledger;
   const { keep, after, client } = state.plan;
   if (keep === undefined || !(isFinal || losersAreKnown(state.plan))) return;
-  const places = !isFinal && after ? Math.max(1, keep) : keep;
+  const afterMayRun = after && !(isFinal && state.steps.after?.state === 'succeeded');
+  const places = afterMayRun ? Math.max(1, keep) : keep;
   const ranking = await rankingOf(ledger);
   const ifItHasFiles = async (one: Trial): Promise<Trial[]> => {
     if (emptied[one.trial] === one.attempts.length) return [];
@@ -68,11 +69,10 @@ export async function clearWorkingFiles(
     emptied[one.trial] = one.attempts.length;
     return [];
   };
-  const { retried } = snapshot.census;
   const clear = async ({ trial }: Trial): Promise<void> => {
     await ledger.refresh();
-    // A retry may have changed the ranking, and then there is another pass.
-    if (ledger.census.retried !== retried || state.live.has(trial)) return;
+    // A retry may have changed the ranking, or an order reopened the study. Then there is another pass.
+    if (isFinal ? ledger.version !== snapshot.version : ledger.census.retried !== snapshot.census.retried) return;
     const folder = client?.name === 'cluster_utils' ? workingDirectory(layout, trial) : layout.work(trial);
     await removeWhatCanBe(folder);
     await mkdir(folder, { recursive: true });

@@ -26,7 +26,8 @@ export async function publishResults(
     const history = await History.open(ledger.layout.root);
     const forAfter = plan.after && history.ranked()[0];
     const isNeeded = (trial: Trial): boolean => !losersAreKnown(plan) || trial === forAfter;
-    await publishForClusterUtils(history, plan.client, { isFinal, isNeeded });
+    const isStillFinal = isFinal && history.ledger.version === atStart.version;
+    await publishForClusterUtils(history, plan.client, { isFinal: isStillFinal, isNeeded });
   }
   await clearWorkingFiles(ledger, atStart, isFinal, emptied);
 }

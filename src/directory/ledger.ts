@@ -100,6 +100,12 @@ export class Ledger {
     throw new StudyqError('newer_format', message, 'Upgrade studyq to carry on with it.');
   }
 
+  /** Another study may have taken its place, which reading on would not show. */
+  async refuseIfDeleted(): Promise<void> {
+    if ((await readIdentity(this.layout.root))?.uid === this.identity.uid) return;
+    throw new StudyqError('not_found', `The study in ${this.layout.root} has been deleted.`);
+  }
+
   /** A journal that has lost a record reads as if it ended there, and the next record would give it a false past. */
   async refuseGaps(): Promise<void> {
     for (let seen = ''; seen !== this.version; await this.refresh()) {
@@ -128,9 +134,7 @@ export class Ledger {
         this.refuseIfNewer();
         const events = decide(this.state);
         if (events.length === 0) return events;
-        if ((await readIdentity(this.layout.root))?.uid !== this.identity.uid) {
-          throw new StudyqError('not_found', `The study in ${this.layout.root} has been deleted.`);
-        }
+        await this.refuseIfDeleted();
         const { position } = this;
         const isFull = this.inSegment >= EVENTS_PER_SEGMENT;
         const record = await this.journal.append(position, { at: Date.now(), by: signature(by), events }, isFull);

@@ -17,14 +17,16 @@ const TRIALS_PER_BATCH = 1000;
 export class Snapshot {
   readonly layout: Layout;
   readonly plan: Plan;
+  readonly version: string;
   readonly issued: number;
   readonly census: Census;
   readonly live: Map<number, Trial>;
   private readonly end: Position;
 
-  constructor({ layout, state, census, position }: Ledger) {
+  constructor({ layout, state, census, position, version }: Ledger) {
     this.layout = layout;
     this.plan = state.plan;
+    this.version = version;
     this.issued = state.issued;
     this.census = structuredClone(census);
     this.live = structuredClone(new Map([...state.live].filter(([trial]) => trial >= 0)));

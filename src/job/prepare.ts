@@ -32,7 +32,7 @@ async function prepareTrial(layout: Layout, plan: Plan, attempt: Submission['att
   const isHosted = client === 'cluster_utils';
   const folderIsNew =
     (await mkdir(isHosted ? layout.trial(trial) : layout.work(trial), { recursive: true })) !== undefined;
-  if (isHosted) await prepareWorkingDirectory(layout, trial);
+  if (isHosted) await prepareWorkingDirectory(layout, trial, attempt.attempt);
   if (client === 'sherpa') await prepareSherpaTrial(layout, plan, attempt);
   await write(layout.params(trial), nestedParamsJson(params), folderIsNew);
   if (config) await write(layout.config(trial, config.format), mergeConfig(config, params), folderIsNew);

@@ -3,9 +3,9 @@ import { continuesCheckpoints } from '../search/algorithms.ts';
 import type { StudyState } from '../study/state.ts';
 
 /** A trial that finds its parent's directory empty fails, or worse, trains from scratch under another's name. */
-export function refuseIfCheckpointsAreGone({ plan, stage, issued }: StudyState): void {
+export function refuseIfCheckpointsAreGone({ plan, hasEndedOnce, issued }: StudyState): void {
   const { keep = Infinity, client, search } = plan;
-  if (stage !== 'closed' || !continuesCheckpoints(search)) return;
+  if (!hasEndedOnce || !continuesCheckpoints(search)) return;
   const isRemoved = client?.name === 'cluster_utils' && client.removeWorkingDirs;
   // SHERPA's scripts save theirs in the study directory.
   if (!isRemoved && (keep >= issued || client?.name === 'sherpa')) return;

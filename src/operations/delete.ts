@@ -20,6 +20,7 @@ export function refuseIfRunning({ state, identity, isAtHome }: Ledger): void {
 
 /** Removes a study's directory with everything in it. */
 export async function deleteStudy(ledger: Ledger): Promise<void> {
+  await ledger.refuseIfDeleted();
   await ledger.refresh();
   refuseIfRunning(ledger);
   // The study is gone at one stroke, however long its files take.

@@ -59,6 +59,7 @@ async function checkPlace(directory: string, willBeCleared: boolean): Promise<vo
 async function enqueueAgain(spec: LoadedSpec, variables: Variables, say: Say): Promise<Enqueued> {
   const ledger = await Ledger.open(spec.plan.directory);
   let { how } = revise(ledger.state, spec.plan);
+  if (ledger.state.issued === 0) await adoptWorkingDirectories(spec.plan, say);
   if (how !== 'attached') {
     await checkSite(spec, variables);
     await Promise.all([writeEnvironment(ledger.layout.environment, variables), keepReserve(ledger.layout)]);
@@ -104,7 +105,7 @@ export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
       return { ...plan, code };
     };
     if (!(await createStudy(plan, variables, withCode))) return undefined;
-    if (aside) await adoptWorkingDirectories(plan, aside, say);
+    await adoptWorkingDirectories(plan, say, aside);
     const created = await Ledger.open(plan.directory);
     await handOver(created, say, { store });
     return created;

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { floatCell, integerCell } from '../../src/results/cluster-utils/rows.ts';
@@ -42,11 +42,20 @@ describe.runIf(hasPython).concurrent('a hosted script', () => {
       [study.read('best.json'), textOf(trials[2].directory, 'settings.json')].map((text) => JSON.parse(text).x),
     ).toEqual([3, 3]);
 
-    // The best gets worse when it is run again, and makes room.
+    // The best is run again in its old directory. It gets worse than trial 0, whose files are gone, and so it stays.
+    writeFileSync(join(study.directory, 'best_jobs/directories_2/model'), 'weights');
     study.write('job.py', JOB.replace('1.5', '0.1'));
     await study.json('retry', ['2']);
     await study.finish(3);
-    expect(readdirSync(join(study.directory, 'best_jobs'))).toEqual(['directories_4']);
+    expect(readdirSync(join(study.directory, 'best_jobs'))).toEqual(['directories_2', 'directories_4']);
+    expect(textOf(trials[2].directory, 'model')).toBe('weights');
+  });
+
+  test('takes up an earlier run that a killed command had set aside', async () => {
+    const spec = { client: { name: 'cluster_utils', reuse_results: true }, command: ['ls', 'studies'] };
+    const study = lab.study(spec);
+    study.write(`studies/${study.name}.cluster_utils-20260101-000000/working_directories/0/metrics.csv`, 'loss\n0.5\n');
+    expect(await study.runToEnd()).toMatchObject([{ metrics: { loss: 0.5 } }]);
   });
 
   test('that is stopped early has a row, with its latest value', async () => {

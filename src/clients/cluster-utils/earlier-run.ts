@@ -1,5 +1,5 @@
 import { rename, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { hasCode, type Say } from '../../errors.ts';
 import type { Plan } from '../../study/plan.ts';
 import { timeStamp } from '../../system/clock.ts';
@@ -7,6 +7,7 @@ import { exists, ifPresent, isInside, listDirectory } from '../../system/files.t
 import { WORKING_DIRECTORIES } from './places.ts';
 
 const SIGNS = [WORKING_DIRECTORIES, 'all_data.csv', 'results_raw.csv', 'cluster_run.log', 'status.pickle'];
+const SET_ASIDE = '.cluster_utils-';
 
 /** Where to move the results that cluster_utils itself left in a study's place, if it left any. */
 export async function placeForEarlierRun({ client, directory, base }: Plan): Promise<string | undefined> {
@@ -14,25 +15,43 @@ export async function placeForEarlierRun({ client, directory, base }: Plan): Pro
   const changedAt = (await ifPresent(stat(directory)))?.mtimeMs;
   if (changedAt === undefined) return undefined;
   // Two commands that race choose one name, so the slower cannot move the study that the quicker has made.
-  let place = `${directory}.cluster_utils-${timeStamp(changedAt)}`;
+  let place = directory + SET_ASIDE + timeStamp(changedAt);
   while (await exists(place)) place += '+';
   const names = await listDirectory(directory);
   return !names.includes('identity.json') && SIGNS.some((sign) => names.includes(sign)) ? place : undefined;
 }
 
-export async function moveEarlierRun({ directory }: Plan, place: string, say: Say): Promise<void> {
+/** False if there is nothing to move, or another command was quicker. */
+async function move(from: string, to: string): Promise<boolean> {
   try {
-    await rename(directory, place);
-    say(`${directory} held a run of cluster_utils, which is now in ${place}.`);
+    await rename(from, to);
+    return true;
   } catch (error) {
-    if (!hasCode(error, 'ENOENT', 'ENOTEMPTY', 'EEXIST')) throw error;
+    if (hasCode(error, 'ENOENT', 'ENOTEMPTY', 'EEXIST')) return false;
+    throw error;
   }
 }
 
-/** Done once the study is in its place, so that at each moment every file is in one of the two directories. */
-export async function adoptWorkingDirectories({ client, directory }: Plan, place: string, say: Say): Promise<void> {
-  const earlier = join(place, WORKING_DIRECTORIES);
-  if (client?.name !== 'cluster_utils' || !client.reuseResults || !(await exists(earlier))) return;
-  await rename(earlier, join(directory, WORKING_DIRECTORIES));
-  say(`Its ${WORKING_DIRECTORIES} stay where they were, and the results in them will be reused.`);
+export async function moveEarlierRun({ directory }: Plan, place: string, say: Say): Promise<void> {
+  if (await move(directory, place)) say(`${directory} held a run of cluster_utils, which is now in ${place}.`);
+}
+
+async function latestSetAside(directory: string): Promise<string | undefined> {
+  const beside = await listDirectory(dirname(directory));
+  const latest = beside
+    .filter((name) => name.startsWith(basename(directory) + SET_ASIDE))
+    .sort()
+    .at(-1);
+  return latest && join(dirname(directory), latest);
+}
+
+/**
+ * Done once the study is in its place, so that at each moment every file is in one of the two directories. Without a
+ * `place`, it finishes for a command that was killed after setting the run aside.
+ */
+export async function adoptWorkingDirectories({ client, directory }: Plan, say: Say, place?: string): Promise<void> {
+  if (client?.name !== 'cluster_utils' || !client.reuseResults) return;
+  const earlier = place ?? (await latestSetAside(directory));
+  if (!earlier || !(await move(join(earlier, WORKING_DIRECTORIES), join(directory, WORKING_DIRECTORIES)))) return;
+  say(`The earlier run's ${WORKING_DIRECTORIES} stay where they were, and the results in them will be reused.`);
 }

@@ -1,12 +1,18 @@
 import { mkdir, rename, symlink } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import type { Layout } from '../../directory/layout.ts';
+import { hasCode } from '../../errors.ts';
 import { temporaryName } from '../../system/files.ts';
 
 export const WORKING_DIRECTORIES = 'working_directories';
+export const BEST_JOBS = 'best_jobs';
 
 export function workingDirectory({ root }: Layout, trial: number): string {
   return join(root, WORKING_DIRECTORIES, String(trial));
+}
+
+export function placeAmongBest({ root }: Layout, trial: number): string {
+  return join(root, BEST_JOBS, `directories_${trial}`);
 }
 
 /** The host's copy of the metrics.csv that an attempt wrote. */
@@ -22,7 +28,19 @@ export async function linkWork(layout: Layout, trial: number, target: string): P
   await rename(temporary, link);
 }
 
-export async function prepareWorkingDirectory(layout: Layout, trial: number): Promise<void> {
+/** Gives a trial back what `best_jobs` holds of it, unless its working directory still has files of its own. */
+export async function takeBackFromBest(layout: Layout, trial: number): Promise<void> {
+  await mkdir(join(layout.root, WORKING_DIRECTORIES), { recursive: true });
+  try {
+    await rename(placeAmongBest(layout, trial), workingDirectory(layout, trial));
+    await linkWork(layout, trial, workingDirectory(layout, trial));
+  } catch (error) {
+    if (!hasCode(error, 'ENOENT', 'ENOTEMPTY', 'EEXIST')) throw error;
+  }
+}
+
+export async function prepareWorkingDirectory(layout: Layout, trial: number, attempt: number): Promise<void> {
+  if (attempt > 1) await takeBackFromBest(layout, trial);
   await mkdir(workingDirectory(layout, trial), { recursive: true });
   await linkWork(layout, trial, workingDirectory(layout, trial));
 }

@@ -1,9 +1,17 @@
 import { access, constants, cp, lstat, mkdir, rename, rmdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
-import { linkWork, WORKING_DIRECTORIES, workingDirectory } from '../../clients/cluster-utils/places.ts';
+import {
+  BEST_JOBS,
+  linkWork,
+  placeAmongBest,
+  takeBackFromBest,
+  WORKING_DIRECTORIES,
+  workingDirectory,
+} from '../../clients/cluster-utils/places.ts';
 import type { Layout } from '../../directory/layout.ts';
 import type { Ledger } from '../../directory/ledger.ts';
+import { hasCode } from '../../errors.ts';
 import type { ClusterUtilsClient } from '../../study/plan.ts';
 import type { Trial } from '../../study/trial.ts';
 import {
@@ -16,9 +24,13 @@ import {
 } from '../../system/files.ts';
 import { hasResult } from './rows.ts';
 
-const copyName = ({ trial }: Trial): string => `directories_${trial}`;
-
+/** If the source is gone, another optimizer has moved it, and the target must stay. */
 async function replaceDirectory(source: string, target: string): Promise<void> {
+  try {
+    return await ifPresent(rename(source, target));
+  } catch (error) {
+    if (!hasCode(error, 'ENOTEMPTY', 'EEXIST')) throw error;
+  }
   const old = temporaryName(target);
   await ifPresent(rename(target, old));
   await rename(source, target);
@@ -45,7 +57,8 @@ async function copyWhole(source: string, target: string): Promise<void> {
 }
 
 /** A directory that would be removed anyway is moved, which costs nothing however large it is. */
-async function keepAmongBest(layout: Layout, trial: Trial, target: string, moves: boolean): Promise<void> {
+async function keepAmongBest(layout: Layout, trial: Trial, moves: boolean): Promise<void> {
+  const target = placeAmongBest(layout, trial.trial);
   const source = workingDirectory(layout, trial.trial);
   if ((await listDirectory(source)).length > 0) {
     // A trial that was run again has a newer result than its copy.
@@ -65,24 +78,20 @@ interface Ranking {
   version: string;
 }
 
+async function trialsIn(folder: string, name: RegExp): Promise<Set<number>> {
+  return new Set((await listDirectory(folder)).flatMap((entry) => name.exec(entry)?.[1] ?? []).map(Number));
+}
+
 /**
- * A copy may be all that is left of a trial. To an optimizer that was frozen, that of a later and better one is
- * unknown, so an unknown copy goes only while the ranking is current.
+ * A copy may be all that is left of a trial. One that is not ranked belongs to a trial that was retried or, if this
+ * optimizer was frozen, to a later and better one.
  */
-async function removeOutranked(
-  ledger: Ledger,
-  folder: string,
-  { best, version }: Ranking,
-  kept: number,
-): Promise<void> {
-  const copies = (await listDirectory(folder)).filter((name) => /^directories_\d+$/.test(name));
+async function dropCopy(ledger: Ledger, trial: number, ranking: Ranking): Promise<void> {
   await ledger.refresh();
-  const isCurrent = ledger.version === version;
-  const places = new Map(best.map((trial, place) => [copyName(trial), place]));
-  for (const name of copies) {
-    const place = places.get(name);
-    if (place === undefined ? isCurrent : place >= kept) await removeWhatCanBe(join(folder, name));
-  }
+  const isRanked = ranking.best.some((each) => each.trial === trial);
+  if (isRanked ? ledger.census.retried !== ranking.retried : ledger.version !== ranking.version) return;
+  if (!isRanked) await takeBackFromBest(ledger.layout, trial);
+  await removeWhatCanBe(placeAmongBest(ledger.layout, trial));
 }
 
 /**
@@ -102,18 +111,24 @@ export async function tendDirectories(
   const mayGo = async (trial: Trial): Promise<boolean> => {
     if (!client.removeWorkingDirs || !isDue(trial)) return false;
     await ledger.refresh();
-    // A retry may have changed the ranking, and then there is another pass.
-    return ledger.census.retried === ranking.retried;
+    // A retry may have changed the ranking, or an order reopened the study. Then there is another pass.
+    return isFinal ? ledger.version === ranking.version : ledger.census.retried === ranking.retried;
   };
-  const folder = join(layout.root, 'best_jobs');
-  const kept = ranking.best.slice(0, client.bestJobsKept);
-  if (kept.length > 0) await mkdir(folder, { recursive: true });
-  for (const trial of kept) await keepAmongBest(layout, trial, join(folder, copyName(trial)), await mayGo(trial));
-  await removeOutranked(ledger, folder, ranking, client.bestJobsKept);
+  const present = await trialsIn(join(layout.root, WORKING_DIRECTORIES), /^(\d+)$/);
+  const copies = await trialsIn(join(layout.root, BEST_JOBS), /^directories_(\d+)$/);
+  // After a retry, the best may include trials that were cleared long ago; some files must still be kept.
+  const kept = ranking.best
+    .filter(({ trial }) => present.has(trial) || copies.has(trial))
+    .slice(0, client.bestJobsKept);
+  if (kept.length > 0) await mkdir(join(layout.root, BEST_JOBS), { recursive: true });
+  for (const trial of kept) {
+    await keepAmongBest(layout, trial, await mayGo(trial));
+    copies.delete(trial.trial);
+  }
+  for (const trial of copies) await dropCopy(ledger, trial, ranking);
   if (!client.removeWorkingDirs) return;
-  const present = new Set(await listDirectory(join(layout.root, WORKING_DIRECTORIES)));
   const clear = async (trial: Trial): Promise<void> => {
-    if (!present.has(String(trial.trial)) || !(await mayGo(trial))) return;
+    if (!(present.has(trial.trial) || copies.has(trial.trial)) || !(await mayGo(trial))) return;
     await removeWhatCanBe(workingDirectory(layout, trial.trial));
   };
   await pMap(ranking.settled, clear, FILE_CONCURRENCY);

@@ -1,0 +1,102 @@
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { createStudy } from '../../src/directory/create.ts';
+import { History } from '../../src/directory/history.ts';
+import { Ledger } from '../../src/directory/ledger.ts';
+import { refuseIfCheckpointsAreGone } from '../../src/operations/checkpoints.ts';
+import { deleteStudy } from '../../src/operations/delete.ts';
+import { publishResults } from '../../workers/wrap-up.ts';
+import { planOf } from '../support/plans.ts';
+import { pretendAttempts } from '../support/synthetic.ts';
+
+const HOSTED = { client: { name: 'cluster_utils', best_jobs_kept: 1, remove_working_dirs: true } };
+const FINISH = { type: 'advanced', stage: 'finish' };
+const CANCEL = { type: 'stopping', reason: 'cancelled', status: 'cancelled' };
+const REOPEN = { type: 'reopened', pastEarlyEnd: false, cutShort: false };
+
+const store = (ledger, ...events) => ledger.commit('test', () => events);
+const publish = (ledger, isFinal) => publishResults(ledger, isFinal, {});
+
+/** A study whose trials have each saved a model, and ended with these losses. One without a loss has failed. */
+async function studyWith(spec, losses) {
+  const plan = await planOf({
+    params: { x: { low: 0, high: 9 } },
+    objective: { minimize: 'loss' },
+    search: { trials: 9 },
+    ...spec,
+  });
+  await createStudy(plan, {}, async () => plan);
+  const ledger = await Ledger.open(plan.directory);
+  await store(ledger, { type: 'suggested', points: losses.map((_, x) => ({ x: String(x) })) });
+  const trials = [...losses.keys()];
+  for (const trial of trials) {
+    mkdirSync(ledger.layout.trial(trial), { recursive: true });
+    const folder = spec.client ? join(plan.directory, `working_directories/${trial}`) : ledger.layout.work(trial);
+    mkdirSync(join(folder, 'model'), { recursive: true });
+  }
+  await pretendAttempts(ledger, trials, (trial) => losses[trial] && { loss: losses[trial] });
+  return ledger;
+}
+
+const models = ({ layout }) =>
+  readdirSync(layout.root, { recursive: true })
+    .filter((path) => path.endsWith('/model') && !/^trials\/.*\/work\//.test(path))
+    .sort((a, b) => a.localeCompare(b));
+
+test('the best trial gets its files back when it is retried, and keeps them if no better one has any', async () => {
+  const ledger = await studyWith(HOSTED, [1, 2]);
+  await publish(ledger, false);
+  expect(models(ledger)).toEqual(['best_jobs/directories_0/model']);
+  await store(ledger, { type: 'opened', trials: [(await History.open(ledger.layout.root)).trial(0)], best: null });
+  await publish(ledger, false);
+  expect(models(ledger)).toEqual(['working_directories/0/model']);
+  await pretendAttempts(ledger, [0], () => ({ loss: 3 }));
+  await store(ledger, FINISH);
+  await publish(ledger, true);
+  expect(models(ledger)).toEqual(['best_jobs/directories_0/model']);
+});
+
+test('two optimizers that move the best directory at once leave it in its place', async () => {
+  const ledger = await studyWith(HOSTED, [1, 2]);
+  const twins = await Promise.all([0, 1, 2, 3].map(() => Ledger.open(ledger.layout.root)));
+  await Promise.all(twins.map((twin) => publish(twin, false)));
+  expect(models(ledger)).toEqual(['best_jobs/directories_0/model']);
+});
+
+test.each([
+  [HOSTED, 'working_directories/1/model'],
+  [{ keep: 1 }, 'trials/0-999/1/work/model'],
+])("with %j, a study that is reopened during its last pass keeps a failed trial's files", async (spec, model) => {
+  const ledger = await studyWith(spec, [1, undefined]);
+  await store(ledger, CANCEL, FINISH);
+  await store(await Ledger.open(ledger.layout.root), REOPEN);
+  await publish(ledger, true);
+  expect(existsSync(join(ledger.layout.root, model))).toBe(true);
+});
+
+test('`keep: 0` leaves the best trial to an `after` step that has yet to succeed', async () => {
+  const ledger = await studyWith({ keep: 0, after: 'true' }, [2, 1]);
+  await store(ledger, CANCEL, FINISH);
+  await publish(ledger, true);
+  expect([0, 1].map((trial) => readdirSync(ledger.layout.work(trial)))).toEqual([[], ['model']]);
+});
+
+test('checkpoints count as gone from the last pass on, even once the study is reopened', async () => {
+  const ledger = await studyWith({ keep: 1, search: { algorithm: 'pbt', trials: 90 } }, [2, 1]);
+  refuseIfCheckpointsAreGone(ledger.state);
+  for (const event of [FINISH, REOPEN]) {
+    await store(ledger, event);
+    expect(() => refuseIfCheckpointsAreGone(ledger.state)).toThrow('`keep` removed the checkpoints');
+  }
+});
+
+test('deleting a study does not remove another that has taken its place', async () => {
+  const ledger = await studyWith({}, [1]);
+  await store(ledger, FINISH, { type: 'closed', reason: null });
+  const { plan } = ledger.state;
+  rmSync(plan.directory, { recursive: true });
+  await createStudy(plan, {}, async () => plan);
+  await expect(deleteStudy(ledger)).rejects.toThrow('has been deleted');
+  expect(existsSync(ledger.layout.identity)).toBe(true);
+});
