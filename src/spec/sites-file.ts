@@ -97,7 +97,11 @@ export async function findSitesFile(variables: Variables): Promise<string | unde
 }
 
 export async function readSitesFile(variables: Variables): Promise<SitesFile> {
-  const file = await findSitesFile(variables);
+  return readSites(await findSitesFile(variables));
+}
+
+/** Without a file, there are only the built-in sites. */
+export async function readSites(file: string | undefined): Promise<SitesFile> {
   if (file && !(await exists(file))) {
     throw new StudyqError(
       'invalid_spec',

@@ -3,7 +3,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { checkNode } from '../../src/onboarding/doctor/machine-checks.ts';
+import { init } from '../../src/onboarding/init/init.ts';
+import { lookAtProject } from '../../src/onboarding/init/project.ts';
 import { scriptOptions } from '../../src/onboarding/init/script-options.ts';
+import { readSitesFile } from '../../src/spec/sites-file.ts';
+import { scratch } from '../support/plans.ts';
 import { useLab } from '../support/lab.ts';
 import { htcondor } from '../support/sites/htcondor.ts';
 import { sge } from '../support/sites/sge.ts';
@@ -45,11 +49,34 @@ test("a script's options are read from its source", () => {
 });
 
 test('options that share a line keep their own defaults', () => {
-  const line = `p.add_argument('--lr', help='(a); or b', default=0.01); p.add_argument('--n', default=2); a = p.parse_args()`;
+  const line = `p.add_argument('--lr', help='(a); or b', type=float, default=0.01); p.add_argument('--n', type=int, default=2); a = p.parse_args()`;
   expect(scriptOptions(`${line}\n# f(); p.add_argument('--gone')`).map(Object.values)).toEqual([
     ['--lr', '0.01', false],
     ['--n', '2', false],
   ]);
+});
+
+test.each([
+  ['p.add_argument("--n", type=int, default=1e6)', undefined],
+  ['p.add_argument("--n", default=10)', undefined],
+  ['p.add_argument("--n", type=bool, default=0)', undefined],
+  ['p.add_argument("--n", type=float, default=10)', '10'],
+  ['@click.option("--n", default=10)', '10'],
+  ['@click.option("--n", type=click.INT, default=1e6)', undefined],
+])('%s is passed only a default that it would read back: %s', (line, fallback) => {
+  expect(scriptOptions(line)).toMatchObject([{ name: '--n', fallback }]);
+});
+
+test('a main.py is the script, and the trainer.py beside it is not', async () => {
+  const folder = scratch({ 'main.py': '', 'trainer.py': '', 'train_utils.py': '' });
+  expect((await lookAtProject(folder, {})).script.path).toBe('main.py');
+});
+
+test.each(['yaml', 'json', 'toml'])('init writes the sites.%s that STUDYQ_SITES names', async (ending) => {
+  const folder = scratch();
+  const variables = { STUDYQ_SITES: join(folder, `new/sites.${ending}`) };
+  expect((await init(join(folder, 'study.yaml'), variables, () => {})).sites_file).toBe(variables.STUDYQ_SITES);
+  expect([...(await readSitesFile(variables)).entries.keys()]).toEqual(['local']);
 });
 
 test('doctor knows which versions of Node are too old', () => {

@@ -7,10 +7,11 @@ import { connect } from '../../schedulers/connection.ts';
 import { withoutJobVariables } from '../../schedulers/inherited.ts';
 import { schedulerOf } from '../../schedulers/registry.ts';
 import { resolveSite } from '../../spec/site.ts';
-import { findSitesFile, readSitesFile, sitesFolder } from '../../spec/sites-file.ts';
+import { findSitesFile, readSites, sitesFolder } from '../../spec/sites-file.ts';
+import { exists } from '../../system/files.ts';
 import type { Variables } from '../../system/programs.ts';
 import { lookAtProject } from './project.ts';
-import { starterSites } from './starter-sites.ts';
+import { bareSites, starterSites } from './starter-sites.ts';
 import { missingArguments, starterSpec, type Surroundings } from './starter-spec.ts';
 
 /** What `init --json` prints. */
@@ -22,19 +23,21 @@ interface Started {
   sites_file: string | null;
 }
 
-/** Never replaces a file. Its first line leads editors to the schema. */
+const isYaml = (path: string): boolean => /\.ya?ml$/i.test(path);
+
+/** Never replaces a file. In YAML, the first line leads editors to the schema. */
 async function writeNew(path: string, schema: 'spec' | 'sites', text: string): Promise<void> {
   const address = pathToFileURL(join(CODE_FOLDER, `${schema}.schema.json`));
   await mkdir(dirname(path), { recursive: true });
-  await writeFile(path, `# yaml-language-server: $schema=${address.href}\n${text}`, { flag: 'wx' });
+  await writeFile(path, isYaml(path) ? `# yaml-language-server: $schema=${address.href}\n${text}` : text, {
+    flag: 'wx',
+  });
 }
 
 /** The spec works without one, so trouble here is only mentioned. */
-async function writeSitesFile(found: Surroundings, variables: Variables, say: Say): Promise<string | null> {
-  if (await findSitesFile(variables)) return null;
-  const path = join(sitesFolder(variables), 'sites.yaml');
+async function writeSitesFile(path: string, found: Surroundings, say: Say): Promise<string | null> {
   try {
-    await writeNew(path, 'sites', starterSites(found));
+    await writeNew(path, 'sites', isYaml(path) ? starterSites(found) : bareSites(found, /\.toml$/i.test(path)));
     return path;
   } catch (error) {
     say(`warning: no sites file was written: ${messageOf(error)}`);
@@ -45,11 +48,13 @@ async function writeSitesFile(found: Surroundings, variables: Variables, say: Sa
 /** Writes a first spec, and a sites file if there is none. By default the study is named after the project. */
 export async function init(given: string | undefined, variables: Variables, say: Say): Promise<Started> {
   const spec = resolve(given ?? 'study.yaml');
-  if (!/\.ya?ml$/i.test(spec)) {
+  if (!isYaml(spec)) {
     throw new StudyqError('usage', `init writes YAML, which ${given} would not be read as.`, 'End the name in .yaml.');
   }
   const project = await lookAtProject(dirname(spec), variables);
-  const { site } = await resolveSite('auto', await readSitesFile(variables), variables);
+  const sites = resolve((await findSitesFile(variables)) ?? join(sitesFolder(variables), 'sites.yaml'));
+  const hasSites = await exists(sites);
+  const { site } = await resolveSite('auto', await readSites(hasSites ? sites : undefined), variables);
   const inspection = (await schedulerOf(site).inspect?.(connect(site, withoutJobVariables(variables)))) ?? {};
   const found = { project, site, inspection };
   const stem = basename(spec, extname(spec));
@@ -61,6 +66,6 @@ export async function init(given: string | undefined, variables: Variables, say:
   if (missing.length > 0) {
     say(`warning: add what ${project.script?.path} requires to \`command\`: ${missing.join(', ')}`);
   }
-  const sites_file = await writeSitesFile(found, variables, say);
+  const sites_file = hasSites ? null : await writeSitesFile(sites, found, say);
   return { spec, site: site.name, script: project.script?.path ?? null, sites_file };
 }

@@ -4,7 +4,7 @@ import { findProgram, type Variables } from '../../system/programs.ts';
 import { type ScriptOption, scriptOptions } from './script-options.ts';
 
 /** In order of likelihood. */
-const SCRIPTS = [/^train\./, /^train/, /^main\./, /^(run|fit|tune|experiment)/];
+const SCRIPTS = [/^train\./, /^main\./, /^train(?!er|.*util)/, /^(run|fit|tune|experiment)/, /^train/];
 const FOLDERS = ['.', 'src', 'scripts'];
 const INTERPRETERS: Record<string, string> = {
   py: 'python',

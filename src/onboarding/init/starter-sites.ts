@@ -1,6 +1,21 @@
 import { hostname } from 'node:os';
 import type { Surroundings } from './starter-spec.ts';
 
+/** Just the tighter limits, for a `STUDYQ_SITES` that names a JSON or TOML file. */
+export function bareSites(
+  { site, inspection: { maxArray = Infinity, maxJobs = Infinity } }: Surroundings,
+  isToml: boolean,
+): string {
+  const entry = {
+    ...(maxJobs < site.maxJobs && { max_jobs: maxJobs }),
+    ...(maxArray < site.maxArray && { max_array: maxArray }),
+  };
+  const lines = isToml
+    ? [`[${site.name}]`, ...Object.entries(entry).map(([key, limit]) => `${key} = ${limit}`)]
+    : [JSON.stringify({ [site.name]: entry }, null, 2)];
+  return `${lines.join('\n')}\n`;
+}
+
 /** A sites file that changes nothing, but for limits of the scheduler that are tighter than the defaults. */
 export function starterSites({ site, inspection: { maxArray, maxJobs, queues = [] } }: Surroundings): string {
   const limit = (key: string, theirs: number | undefined, ours: number, words: string): string =>
