@@ -1,6 +1,6 @@
 import type { Ledger } from '../directory/ledger.ts';
 import type { TrialRow } from '../results/analysis/model.ts';
-import { trialRow } from '../results/study-data.ts';
+import { MOST_METRICS, trialRow } from '../results/study-data.ts';
 import { traitsOf } from '../search/algorithms.ts';
 import { parallelLimit, type Plan } from '../study/plan.ts';
 import { closingReason } from '../study/progress.ts';
@@ -46,6 +46,8 @@ export async function gatherReport(ledger: Ledger, snapshot: SampledSnapshot, cu
   const notes = [
     isSampled &&
       `This report holds ${showCount(sample.trials.length)} of the ${showCount(issued)} trials: the best and an even sample. The best trials by objective, the counts, the failures and the compute are those of the whole study; the rest is of the sample.`,
+    snapshot.census.metrics.size > MOST_METRICS &&
+      `Beside the objective, only a trial's first ${MOST_METRICS} metrics are shown; results.csv has the others.`,
     tooLarge > 0 && `The learning curves of ${plural(tooLarge, 'trial')} are left out, since their files are large.`,
   ];
   return {

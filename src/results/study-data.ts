@@ -8,7 +8,7 @@ import { unique } from '../values/collections.ts';
 import { isNumber, type Literal, literalText } from '../values/params.ts';
 import type { AttemptRow, ParamAxis, ParamValue, StudyInfo, TrialRow } from './analysis/model.ts';
 
-const MOST_METRICS = 24;
+export const MOST_METRICS = 24;
 const LONGEST_TEXT = 300;
 /** A longer list of numbers is drawn on a number line. */
 const MOST_NUMBERED_CATEGORIES = 12;
