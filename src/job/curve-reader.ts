@@ -5,7 +5,7 @@ import type { Plan } from '../study/plan.ts';
 import type { Trial } from '../study/trial.ts';
 import { LineReader } from './lines.ts';
 import { matchPatterns } from './patterns.ts';
-import { parseReport } from './report-line.ts';
+import { parseLines } from './report-line.ts';
 
 /** Follows a trial's first objective through its attempts, reading each byte once. */
 export class CurveReader {
@@ -38,8 +38,8 @@ export class CurveReader {
       this.lines ??= new LineReader(this.isInLog ? files.log : files.metrics);
       const { offset } = this.lines;
       for await (const lines of this.lines.readOn(phase === 'ended')) {
-        const reports = this.isInLog ? matchPatterns(this.plan.patterns, lines) : lines.map(parseReport);
-        for (const report of reports) if (report) this.curve.add(report);
+        const reports = this.isInLog ? matchPatterns(this.plan.patterns, lines) : parseLines(lines).reports;
+        for (const report of reports) this.curve.add(report);
         hasNews ||= reports.length > 0;
         this.isBehind = this.lines.offset - offset >= mostBytes;
         if (this.isBehind) return hasNews;

@@ -38,15 +38,22 @@ function flatten(into: Metrics, prefix: string, object: object, depth: number): 
 
 /** Python writes NaN and Infinity, C writes nan and inf, and bc writes .5; strict JSON has none of them. */
 const LOOSE_NUMBER = /([+-]?(?:nan|inf(?:inity)?)\b|[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)/;
+const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
 /** A loop that prints a comma after every member leaves one too many. */
-const TRAILING_COMMA = /,\s*(?=[}\]#/]|$)/;
-const COMMENT = /(?:#|\/\/).*/;
+const TRAILING_COMMA = /,\s*(?=[}\]]|$)/;
+const COMMENT = /(?:#|\/\/).*|\/\*.*?(?:\*\/|$)/;
 // A string that is never closed matches too, or else each quote in it would be tried as a start.
 const STRING = /("(?:[^"\\]|\\.)*"?)/;
-const PIECES = new RegExp([STRING, LOOSE_NUMBER, TRAILING_COMMA, COMMENT].map(({ source }) => source).join('|'), 'gi');
+const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 'gi');
+const COMMENTS = anyOf(STRING, COMMENT);
+const PIECES = anyOf(STRING, LOOSE_NUMBER, TRAILING_COMMA);
 
 function toStrictJson(line: string): string {
-  return line.replaceAll(PIECES, (_, string?: string, number?: string) => string ?? (number ? `"${number}"` : ''));
+  const strictly = (number = ''): string => (number === '' || JSON_NUMBER.test(number) ? number : `"${number}"`);
+  return line
+    .replaceAll(COMMENTS, (_, string?: string) => string ?? ' ')
+    .replaceAll(PIECES, (_, string?: string, number?: string) => string ?? strictly(number))
+    .trim();
 }
 
 function parseJson(text: string): unknown {
@@ -59,20 +66,20 @@ function parseJson(text: string): unknown {
 
 /** One report, with nested names joined by dots; undefined if the line is no JSON object. */
 export function parseReport(line: string): Metrics | undefined {
-  const parsed = parseJson(line) ?? (/^\s*(#|\/\/)/.test(line) ? {} : parseJson(toStrictJson(line.trim())));
+  const parsed = parseJson(line) ?? parseJson(toStrictJson(line.trim()) || '{}');
   const isObject = typeof parsed === 'object' && parsed !== null && !Array.isArray(parsed);
   return isObject ? flatten({}, '', parsed, 0) : undefined;
 }
 
-/** `bad` has the positions of the lines that are no reports. */
+/** `bad` has the positions of the lines that are neither reports nor comments. */
 export function parseLines(lines: string[]): { reports: Metrics[]; bad: number[]; hasLongLine: boolean } {
   const reports: Metrics[] = [];
   const bad: number[] = [];
   lines.forEach((line, position) => {
     if (line.length > LONGEST_LINE || line.trim() === '') return;
     const report = parseReport(line);
-    if (report) reports.push(report);
-    else bad.push(position);
+    if (!report) bad.push(position);
+    else if (Object.keys(report).length > 0) reports.push(report);
   });
   return { reports, bad, hasLongLine: lines.some((line) => line.length > LONGEST_LINE) };
 }

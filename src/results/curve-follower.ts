@@ -2,7 +2,7 @@ import { openConfined } from '../directory/confined.ts';
 import type { Layout } from '../directory/layout.ts';
 import { LineReader } from '../job/lines.ts';
 import { matchPatterns } from '../job/patterns.ts';
-import { parseReport } from '../job/report-line.ts';
+import { parseLines } from '../job/report-line.ts';
 import { isNotFinite, type Metric, type Metrics } from '../study/objective.ts';
 import type { Plan } from '../study/plan.ts';
 import type { Trial } from '../study/trial.ts';
@@ -48,7 +48,7 @@ export class CurveFollower {
       if (Object.keys(patterns).length > 0) {
         for await (const lines of this.readers.log.readOn(ended)) this.add(matchPatterns(patterns, lines));
       }
-      for await (const lines of this.readers.metrics.readOn(ended)) this.add(lines.filter(Boolean).map(parseReport));
+      for await (const lines of this.readers.metrics.readOn(ended)) this.add(parseLines(lines).reports);
       if (!ended) break;
       this.readers = undefined;
     }
@@ -61,8 +61,8 @@ export class CurveFollower {
     return new LineReader(path, () => openConfined(this.layout, path).catch(() => undefined));
   }
 
-  private add(reports: (Metrics | undefined)[]): void {
-    for (const { step, ...report } of reports.filter((each) => each !== undefined)) {
+  private add(reports: Metrics[]): void {
+    for (const { step, ...report } of reports) {
       if (typeof step === 'number') [this.reached, this.hasSteps] = [step, true];
       for (const [name, reported] of Object.entries(report)) {
         const value = plotted(reported);

@@ -44,6 +44,12 @@ export class Numeral {
   }
 }
 
+/** A number copied from a paper, whose minus is a letter to every parser. */
+export function hasTypesetMinus(text: string): boolean {
+  const retyped = text.replaceAll(/[\u2212\u2013]/g, '-');
+  return retyped !== text && Numeral.parse(retyped) !== undefined;
+}
+
 /** Decimal numbers as integers over one power of ten, so that 0.1 + 2 × 0.1 is exactly 0.3. */
 export function commonScale(texts: string[]): { scaled: bigint[]; decimals: number } {
   const parts = texts.map((text) => {

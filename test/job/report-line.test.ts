@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { matchPatterns } from '../../src/job/patterns.ts';
-import { parseReport } from '../../src/job/report-line.ts';
+import { parseLines, parseReport } from '../../src/job/report-line.ts';
 
 test('a report means the same with comments, trailing commas and loose numbers, and its text is never touched', () => {
   const text = fc
@@ -13,7 +13,7 @@ test('a report means the same with comments, trailing commas and loose numbers, 
     text.map((value) => [JSON.stringify(value), value]),
   );
   const small = member.filter(([source]) => !/^\d{16,}$/.test(source));
-  const ending = fc.constantFrom('}', ', }', '},', '} # "why', '}, // why');
+  const ending = fc.constantFrom('}', ', }', '},', '} # "why', '}, // why', '} /* why */', ', /* "a", b */ }');
   const readsBack = (members, end) => {
     const entries = Object.entries(members);
     const line = `{${entries.map(([name, [source]]) => `${JSON.stringify(name)}: ${source}`).join(', ')}${end}`;
@@ -22,14 +22,20 @@ test('a report means the same with comments, trailing commas and loose numbers, 
   fc.assert(fc.property(fc.dictionary(text, small), ending, readsBack), { seed: 1, numRuns: 200 });
 });
 
-test('a comment is an empty report, and a decimal comma is no guess', () => {
-  expect(['# a note', '  // another', '{"loss": 0,5}'].map(parseReport)).toEqual([{}, {}, undefined]);
+test('a comment is neither a report nor a fault, and a decimal comma is no guess', () => {
+  const lines = ['# a note', '  // another', '/* a third */', '{"loss": 0,5}', '{"a": 1, /* b */ "c": 2}'];
+  expect(parseLines(lines)).toMatchObject({ reports: [{ a: 1, c: 2 }], bad: [3] });
+});
+
+test('a NaN changes no other value on its line', () => {
+  expect(parseReport('{"aux": NaN, "each": [0.1, 2]}')).toEqual({ aux: 'NaN', each: '[0.1,2]' });
 });
 
 test('a line of a megabyte neither overflows the stack nor takes its length squared', () => {
   const half = 500_000;
   expect(parseReport(`{"a": ${'['.repeat(half)}${']'.repeat(half)}, "loss": 1}`)).toMatchObject({ loss: 1 });
   expect(parseReport(`{"a": "${'\\"'.repeat(half)}`)).toBeUndefined();
+  expect(parseReport(`{${'/*'.repeat(half)}`)).toBeUndefined();
   expect(parseReport(`{"a": "${'1'.repeat(2 * half)}x"}`)).toEqual({ a: '1'.repeat(1000) });
 });
 

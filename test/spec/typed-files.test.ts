@@ -66,6 +66,7 @@ test('a line may end in a backslash where YAML keeps the lines apart', async () 
 });
 
 test('a single column may have decimal commas', async () => {
+  expect(await csvPoints('c,n\nred,1\n# blue,2\n#ff0000,3\n')).toEqual(['{"c":"red","n":1}', '{"c":"#ff0000","n":3}']);
   expect(await csvPoints('lr\n0,1\n1,500\n')).toEqual(['{"lr":0.1}', '{"lr":1.500}']);
 });
 
@@ -94,6 +95,7 @@ test.each([
   ['yaml', Buffer.from('command: a\nname: caf\xe9', 'latin1'), 'not UTF-8'],
   ['toml', 'command = "a"\ncommand = "b"', 'multiple times'],
   ['toml', '[resources]\ntime = 4:00', 'a time is text in quotes'],
+  ['yaml', 'params:\n  x: [\u22121e-3, 1]', 'typographic minus'],
   ['toml', '[params]\nx = True', 'in lower case'],
   ['toml', '[params]\nx = .5', 'a 0 before the point'],
   ['toml', '[params]\nx = adam', 'needs quotes'],
@@ -110,6 +112,10 @@ test.each([
   ['p.csv', 'a;b\n1,500;0.5\n', 'p.csv:2: a is "1,500", which can be read in two ways'],
   ['p.csv', 'a\tb\n1,500\t2\n', 'p.csv:2: a is "1,500", which can be read in two ways'],
   ['p.csv', 'a,b\n1,2\nn/a,3\n', 'p.csv:3: a is "n/a", but the column holds numbers'],
+  ['p.csv', 'a,b\n1,2\n#1e-3,4\n', 'p.csv:3: a is "#1e-3", which may be a comment'],
+  ['p.csv', 'a,b\nadam,2\n#sgd,4\n', 'p.csv:3: a is "#sgd", which may be a comment'],
+  ['p.csv', 'a,b\n1,2 # baseline\n', 'p.csv:2: b is "2 # baseline", which may be a comment'],
+  ['p.csv', 'a,b\n1,1e\u22123\n', 'with a typographic minus'],
   ['p.csv', 'a,b\n1,2\na,b\n', 'p.csv:3: the names are here again'],
   ['p.csv', 'My points\na,b\n1,2\n', 'a line above it must start with #'],
   ['p.csv', `${range(1001).join()}\n1\n`, 'the limit is 1000'],

@@ -1,16 +1,16 @@
 import type { Scalar } from 'yaml';
 import type { Value } from '../../values/json.ts';
-import { Numeral } from '../../values/numeral.ts';
+import { hasTypesetMinus, Numeral } from '../../values/numeral.ts';
 import { SyntaxProblem } from './tree.ts';
 import type { YamlDialect } from './yaml.ts';
 
 const THOUSANDS = /^[+-]?[1-9]\d{0,2}(_\d{3})+$/;
 
 /** To YAML these are letters, so the value would be text that only looks like what its author meant. */
-const LOOK_ALIKES: [RegExp, string][] = [
+const LOOK_ALIKES: [Pick<RegExp, 'test'>, string][] = [
   [/^[\u201c\u201e\u2018]/, 'is in curly quotes, which YAML takes for letters; use straight ones'],
   [/^[\u00a0\u200b]|[\u00a0\u200b]$/, 'has a non-breaking or invisible space; retype it'],
-  [/^[\u2212\u2013]?[\d.]+(e\u2212\d+|(?<=^[\u2212\u2013].*))$/, 'has a typographic minus; write -'],
+  [{ test: hasTypesetMinus }, 'has a typographic minus; write -'],
 ];
 
 function checkLooks({ type, source = '', range }: Scalar): void {

@@ -1,5 +1,5 @@
 import { toJson } from '../../values/json.ts';
-import { Numeral } from '../../values/numeral.ts';
+import { hasTypesetMinus, Numeral } from '../../values/numeral.ts';
 import type { Literal } from '../../values/params.ts';
 import { parseText } from '../document/read.ts';
 import { literalProblem } from '../literal.ts';
@@ -9,6 +9,8 @@ const GROUPED_BY_POINTS = /^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$/;
 const GROUPED_BY_COMMAS = /^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/;
 /** As French and Swiss spreadsheets write thousands. With plain spaces, `64 128` is more likely two sizes. */
 const GROUPED_BY_MARKS = /^[+-]?[1-9]\d{0,2}([\u00a0\u2009\u202f'\u2019]\d{3})+([.,]\d+)?$/;
+
+export const MISPLACED_COMMENT = 'which may be a comment; a comment is a whole line that starts with # and a space';
 
 export function isNumeric(cell: string): boolean {
   return DECIMAL_COMMA.test(cell) || Numeral.parse(cell) !== undefined;
@@ -32,6 +34,8 @@ export function doubtAbout(cell: string, isAmongNumbers: boolean): string | unde
   }
   if (/^[\u201c\u2018]/.test(cell)) return 'with curly quotes; use straight ones';
   if (cell.includes('\0')) return 'which holds a NUL character';
+  if (hasTypesetMinus(cell.replace(',', '.'))) return 'with a typographic minus; write -';
+  if (cell.includes('#') && (isAmongNumbers || isNumeric(cell.split(' #')[0]!.trim()))) return MISPLACED_COMMENT;
   if (GROUPED_BY_MARKS.test(cell)) return 'with its digits in groups; write it as 12000';
   const isGarbled =
     isAmongNumbers && !isNumeric(cell) && (!/\p{L}|^[[{]/u.test(cell) || /^(n\/a|NA|<NA>)$/i.test(cell));

@@ -3,7 +3,7 @@ import { plural } from '../../values/counts.ts';
 import type { Params } from '../../values/params.ts';
 import { invalid, readTypedText } from '../document/text.ts';
 import { MOST_PARAMETERS } from '../space.ts';
-import { ambiguityIn, DECIMAL_COMMA, doubtAbout, isNumeric, literalOf } from './csv-cells.ts';
+import { ambiguityIn, DECIMAL_COMMA, doubtAbout, isNumeric, literalOf, MISPLACED_COMMENT } from './csv-cells.ts';
 
 interface Row {
   record: string[];
@@ -27,14 +27,14 @@ function delimiterOfOneColumn(text: string): string {
 function readRows(file: string, text: string): { rows: Row[]; delimiter: string } {
   // Excel may name the separator on a line of its own.
   const [stated = '', named] = /^sep=(.)(?=\n)/i.exec(text) ?? [];
-  // Only above the names is a # a comment; below them it begins a value.
+  // Above the names any # starts a comment; below them it may begin a value, such as a colour.
   const body = text.slice(stated.length).replace(/^(\s*#.*)+/, (comments) => comments.replaceAll(/.+/g, ''));
   const header = /^.*\S.*$/m.exec(body)?.[0].replaceAll(/"[^"]*"/g, '') ?? '';
   const delimiter = named ?? [';', '\t', ','].find((mark) => header.includes(mark)) ?? delimiterOfOneColumn(body);
   const lenient = { trim: true, skip_empty_lines: true, relax_column_count: true };
   try {
     const rows = parse(body, { ...lenient, delimiter, info: true }) as unknown as Row[];
-    return { rows: rows.filter(({ record }) => record.some(Boolean)), delimiter };
+    return { rows: rows.filter(({ record }) => record.some(Boolean) && !/^#(\s|$)/.test(record[0] ?? '')), delimiter };
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     throw invalidAt(
@@ -76,6 +76,8 @@ export async function readPointsFile(file: string): Promise<PointsFile> {
     delimiter,
   );
   const numeric = names.map((_, i) => rows.some(({ record }) => isNumeric(record[i] ?? '')));
+  const hashIsUsual = rows.every(({ record }) => record[0]?.startsWith('#'));
+  const isStruckOut = (cell: string): boolean => !hashIsUsual && /^#(?![\da-f]{3,8}$)/i.test(cell);
   const points = rows.map(({ record, info: { lines } }) => {
     const misfit = rowProblem(record, names);
     if (misfit) throw invalidAt(file, lines, misfit);
@@ -84,7 +86,7 @@ export async function readPointsFile(file: string): Promise<PointsFile> {
       if (!names[i] || cell === '' || /^(NaN|nan)$/.test(cell)) return [];
       const doubt = isAmbiguous(cell)
         ? 'which can be read in two ways; write a number as 1000 or 1.5, and a list as [0, 1]'
-        : doubtAbout(cell, numeric[i] ?? false);
+        : (doubtAbout(cell, numeric[i] ?? false) ?? (i === 0 && isStruckOut(cell) && MISPLACED_COMMENT));
       if (doubt) throw invalidAt(file, lines, `${names[i]} is ${JSON.stringify(cell)}, ${doubt}`);
       return [[names[i], literalOf(cell)] as const];
     });
