@@ -3,12 +3,12 @@ import { continuesCheckpoints } from '../search/algorithms.ts';
 import type { StudyState } from '../study/state.ts';
 
 /** A trial that finds its parent's directory empty fails, or worse, trains from scratch under another's name. */
-export function refuseIfCheckpointsAreGone({ plan, hasEndedOnce, issued }: StudyState): void {
+export function refuseIfCheckpointsAreGone({ plan, resultsAtEnd }: StudyState): void {
   const { keep = Infinity, client, search } = plan;
-  if (!hasEndedOnce || !continuesCheckpoints(search)) return;
+  if (resultsAtEnd === 0 || !continuesCheckpoints(search)) return;
   const isRemoved = client?.name === 'cluster_utils' && client.removeWorkingDirs;
   // SHERPA's scripts save theirs in the study directory.
-  if (!isRemoved && (keep >= issued || client?.name === 'sherpa')) return;
+  if (!isRemoved && (keep >= resultsAtEnd || client?.name === 'sherpa')) return;
   throw new StudyqError(
     'refused',
     `When ${plan.name} ended, \`${isRemoved ? 'remove_working_dirs' : 'keep'}\` removed the checkpoints that ${search.algorithm} would go on from.`,

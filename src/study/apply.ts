@@ -120,7 +120,7 @@ function applyEvent(state: StudyState, event: StudyEvent, at: number, onSettled?
       // One that was still running when the study was reopened has judged too few trials.
       if (event.stage === 'after' && state.steps.after) state.steps.after.state = 'waiting';
       state.stage = event.stage;
-      state.hasEndedOnce ||= event.stage === 'finish';
+      if (event.stage === 'finish') state.resultsAtEnd = state.settled.succeeded + state.settled.stopped;
       return;
     case 'closed':
       if (state.status === 'running' || state.status === 'paused') state.status = 'finished';

@@ -64,8 +64,8 @@ export interface StudyState {
   /** When it was free to start, which is later than `createdAt` if it follows another study. */
   startedAt: number | undefined;
   closedAt: number | undefined;
-  /** It has come to the stage in which `keep` is applied for good, even if it was reopened since. */
-  hasEndedOnce: boolean;
+  /** How many trials had a result when it last came to its end, and `keep` was applied to them. */
+  resultsAtEnd: number;
   /** Why no more trials will start. */
   stopping: string | undefined;
   /** It was reopened for chosen trials only, after its search had been stopped. */
@@ -126,7 +126,7 @@ export function initialState(plan: Plan, at: number): StudyState {
     createdAt: at,
     startedAt: plan.follows === undefined ? at : undefined,
     closedAt: undefined,
-    hasEndedOnce: false,
+    resultsAtEnd: 0,
     stopping: undefined,
     cutShort: false,
     pastEarlyEnd: false,

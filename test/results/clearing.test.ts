@@ -91,6 +91,12 @@ test('checkpoints count as gone from the last pass on, even once the study is re
   }
 });
 
+test('but not if the study had ended before any trial succeeded', async () => {
+  const ledger = await studyWith({ keep: 1, search: { algorithm: 'pbt', trials: 90 } }, [undefined, undefined]);
+  await store(ledger, FINISH, REOPEN);
+  expect(() => refuseIfCheckpointsAreGone(ledger.state)).not.toThrow();
+});
+
 test('deleting a study does not remove another that has taken its place', async () => {
   const ledger = await studyWith({}, [1]);
   await store(ledger, FINISH, { type: 'closed', reason: null });
