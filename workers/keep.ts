@@ -70,9 +70,7 @@ export async function clearWorkingFiles(
     return [];
   };
   const clear = async ({ trial }: Trial): Promise<void> => {
-    await ledger.refresh();
-    // A retry may have changed the ranking, or an order reopened the study. Then there is another pass.
-    if (isFinal ? ledger.version !== snapshot.version : ledger.census.retried !== snapshot.census.retried) return;
+    if (!(await ledger.stillHolds(snapshot, isFinal))) return;
     const folder = client?.name === 'cluster_utils' ? workingDirectory(layout, trial) : layout.work(trial);
     await removeWhatCanBe(folder);
     await mkdir(folder, { recursive: true });

@@ -35,6 +35,12 @@ function sizeOf(event: StudyEvent): number {
   return event.points.length * Math.ceil(JSON.stringify(event.points[0] ?? {}).length / USUAL_EVENT_LENGTH);
 }
 
+/** The moment at which a study's trials were ranked. */
+export interface Moment {
+  version: string;
+  census: Pick<Census, 'retried'>;
+}
+
 /** A study's state, kept in step with its journal. Every change to a study goes through `commit`. */
 export class Ledger {
   readonly key: string;
@@ -121,6 +127,15 @@ export class Ledger {
 
   refresh(): Promise<void> {
     return this.turn.runExclusive(() => this.readOn());
+  }
+
+  /**
+   * Whether files may still be removed by a ranking. A retry outdates it, and `strictly` so does any record, since an
+   * order may have reopened the study. Either way there is another pass.
+   */
+  async stillHolds({ version, census }: Moment, strictly: boolean): Promise<boolean> {
+    await this.refresh();
+    return strictly ? this.version === version : this.census.retried === census.retried;
   }
 
   /**

@@ -42,6 +42,17 @@ export function removeFile(path: string): Promise<void> {
   return ifPresent(unlink(path));
 }
 
+/** False if there is nothing to move, or the new place already holds files. */
+export async function moveFolder(from: string, to: string): Promise<boolean> {
+  try {
+    await rename(from, to);
+    return true;
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTEMPTY', 'EEXIST')) return false;
+    throw error;
+  }
+}
+
 export function remove(path: string): Promise<void> {
   return rm(path, { recursive: true, force: true, maxRetries: 3 });
 }

@@ -100,7 +100,8 @@ test.each([0, 1])("nor does one that saw %i results replace or remove cluster_ut
   expect(readFileSync(`${root}/all_data.csv`, 'utf8').trim().split('\n')).toHaveLength(3);
 });
 
-test('nor does it remove the only copy of a better trial that it never saw', async () => {
+/** Two trials with a model each. `frozen` has seen only the worse one end. */
+async function overtakenByABetterTrial() {
   const awake = await newStudy({ objective: { minimize: 'loss' } });
   const { root } = awake.ledger.layout;
   await awake.ledger.commit('test', () => [{ type: 'suggested', points: [{ x: '1' }, { x: '2' }] }]);
@@ -111,6 +112,11 @@ test('nor does it remove the only copy of a better trial that it never saw', asy
   await pretendAttempts(awake.ledger, [0], () => ({ loss: 2 }));
   const frozen = await History.open(root);
   await pretendAttempts(awake.ledger, [1], () => ({ loss: 1 }));
+  return { awake, frozen, root };
+}
+
+test('nor does it remove the only copy of a better trial that it never saw', async () => {
+  const { awake, frozen, root } = await overtakenByABetterTrial();
   await awake.ledger.commit('test', () => [{ type: 'advanced', stage: 'finish' }]);
   const client = { runType: 'grid', version: '3', bestJobsKept: 1, removeWorkingDirs: true };
   for (const history of [awake, frozen]) await publishForClusterUtils(history, client, { isFinal: history === awake });
@@ -118,18 +124,9 @@ test('nor does it remove the only copy of a better trial that it never saw', asy
 });
 
 test('nor the directory of a better trial that ended after it had ranked the others', async () => {
-  const awake = await newStudy({ objective: { minimize: 'loss' } });
-  const { root } = awake.ledger.layout;
-  await awake.ledger.commit('test', () => [{ type: 'suggested', points: [{ x: '1' }, { x: '2' }] }]);
-  for (const trial of [0, 1]) {
-    mkdirSync(awake.ledger.layout.trial(trial), { recursive: true });
-    mkdirSync(`${root}/working_directories/${trial}/model`, { recursive: true });
-  }
-  await pretendAttempts(awake.ledger, [0], () => ({ loss: 2 }));
-  const slow = await History.open(root);
-  await pretendAttempts(awake.ledger, [1], () => ({ loss: 1 }));
+  const { awake, frozen, root } = await overtakenByABetterTrial();
   const client = { runType: 'optimization', version: '3', swept: ['x'], bestJobsKept: 1, removeWorkingDirs: true };
-  for (const history of [slow, awake]) {
+  for (const history of [frozen, awake]) {
     await publishForClusterUtils(history, client, { isFinal: false, isNeeded: () => false });
   }
   expect(readdirSync(`${root}/best_jobs`, { recursive: true })).toEqual(['directories_1', 'directories_1/model']);

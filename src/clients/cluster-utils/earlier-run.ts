@@ -1,9 +1,9 @@
-import { rename, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { hasCode, type Say } from '../../errors.ts';
+import type { Say } from '../../errors.ts';
 import type { Plan } from '../../study/plan.ts';
 import { timeStamp } from '../../system/clock.ts';
-import { exists, ifPresent, isInside, listDirectory } from '../../system/files.ts';
+import { exists, ifPresent, isInside, listDirectory, moveFolder } from '../../system/files.ts';
 import { WORKING_DIRECTORIES } from './places.ts';
 
 const SIGNS = [WORKING_DIRECTORIES, 'all_data.csv', 'results_raw.csv', 'cluster_run.log', 'status.pickle'];
@@ -21,19 +21,8 @@ export async function placeForEarlierRun({ client, directory, base }: Plan): Pro
   return !names.includes('identity.json') && SIGNS.some((sign) => names.includes(sign)) ? place : undefined;
 }
 
-/** False if there is nothing to move, or another command was quicker. */
-async function move(from: string, to: string): Promise<boolean> {
-  try {
-    await rename(from, to);
-    return true;
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTEMPTY', 'EEXIST')) return false;
-    throw error;
-  }
-}
-
 export async function moveEarlierRun({ directory }: Plan, place: string, say: Say): Promise<void> {
-  if (await move(directory, place)) say(`${directory} held a run of cluster_utils, which is now in ${place}.`);
+  if (await moveFolder(directory, place)) say(`${directory} held a run of cluster_utils, which is now in ${place}.`);
 }
 
 async function latestSetAside(directory: string): Promise<string | undefined> {
@@ -52,6 +41,6 @@ async function latestSetAside(directory: string): Promise<string | undefined> {
 export async function adoptWorkingDirectories({ client, directory }: Plan, say: Say, place?: string): Promise<void> {
   if (client?.name !== 'cluster_utils' || !client.reuseResults) return;
   const earlier = place ?? (await latestSetAside(directory));
-  if (!earlier || !(await move(join(earlier, WORKING_DIRECTORIES), join(directory, WORKING_DIRECTORIES)))) return;
+  if (!earlier || !(await moveFolder(join(earlier, WORKING_DIRECTORIES), join(directory, WORKING_DIRECTORIES)))) return;
   say(`The earlier run's ${WORKING_DIRECTORIES} stay where they were, and the results in them will be reused.`);
 }

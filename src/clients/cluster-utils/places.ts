@@ -1,8 +1,7 @@
 import { mkdir, rename, symlink } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import type { Layout } from '../../directory/layout.ts';
-import { hasCode } from '../../errors.ts';
-import { temporaryName } from '../../system/files.ts';
+import { ifPresent, moveFolder, temporaryName } from '../../system/files.ts';
 
 export const WORKING_DIRECTORIES = 'working_directories';
 export const BEST_JOBS = 'best_jobs';
@@ -31,12 +30,8 @@ export async function linkWork(layout: Layout, trial: number, target: string): P
 /** Gives a trial back what `best_jobs` holds of it, unless its working directory still has files of its own. */
 export async function takeBackFromBest(layout: Layout, trial: number): Promise<void> {
   await mkdir(join(layout.root, WORKING_DIRECTORIES), { recursive: true });
-  try {
-    await rename(placeAmongBest(layout, trial), workingDirectory(layout, trial));
-    await linkWork(layout, trial, workingDirectory(layout, trial));
-  } catch (error) {
-    if (!hasCode(error, 'ENOENT', 'ENOTEMPTY', 'EEXIST')) throw error;
-  }
+  const own = workingDirectory(layout, trial);
+  if (await moveFolder(placeAmongBest(layout, trial), own)) await ifPresent(linkWork(layout, trial, own));
 }
 
 export async function prepareWorkingDirectory(layout: Layout, trial: number, attempt: number): Promise<void> {

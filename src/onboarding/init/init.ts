@@ -6,6 +6,7 @@ import { hasCode, messageOf, type Say, StudyqError } from '../../errors.ts';
 import { connect } from '../../schedulers/connection.ts';
 import { withoutJobVariables } from '../../schedulers/inherited.ts';
 import { schedulerOf } from '../../schedulers/registry.ts';
+import { formatOf } from '../../spec/document/read.ts';
 import { resolveSite } from '../../spec/site.ts';
 import { findSitesFile, readSites, sitesFolder } from '../../spec/sites-file.ts';
 import { exists } from '../../system/files.ts';
@@ -23,7 +24,7 @@ interface Started {
   sites_file: string | null;
 }
 
-const isYaml = (path: string): boolean => /\.ya?ml$/i.test(path);
+const isYaml = (path: string): boolean => formatOf(path) === 'yaml';
 
 /** Never replaces a file. In YAML, the first line leads editors to the schema. */
 async function writeNew(path: string, schema: 'spec' | 'sites', text: string): Promise<void> {
@@ -37,7 +38,7 @@ async function writeNew(path: string, schema: 'spec' | 'sites', text: string): P
 /** The spec works without one, so trouble here is only mentioned. */
 async function writeSitesFile(path: string, found: Surroundings, say: Say): Promise<string | null> {
   try {
-    await writeNew(path, 'sites', isYaml(path) ? starterSites(found) : bareSites(found, /\.toml$/i.test(path)));
+    await writeNew(path, 'sites', isYaml(path) ? starterSites(found) : bareSites(found, formatOf(path) === 'toml'));
     return path;
   } catch (error) {
     say(`warning: no sites file was written: ${messageOf(error)}`);

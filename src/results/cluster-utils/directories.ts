@@ -10,7 +10,7 @@ import {
   workingDirectory,
 } from '../../clients/cluster-utils/places.ts';
 import type { Layout } from '../../directory/layout.ts';
-import type { Ledger } from '../../directory/ledger.ts';
+import type { Ledger, Moment } from '../../directory/ledger.ts';
 import { hasCode } from '../../errors.ts';
 import type { ClusterUtilsClient } from '../../study/plan.ts';
 import type { Trial } from '../../study/trial.ts';
@@ -70,12 +70,10 @@ async function keepAmongBest(layout: Layout, trial: Trial, moves: boolean): Prom
 }
 
 /** The trials with a result, best first, as of one version of the ledger. */
-interface Ranking {
+interface Ranking extends Moment {
   best: Trial[];
   /** All that had ended by then. One that ends later has not been ranked, and may be the best. */
   settled: Trial[];
-  retried: number;
-  version: string;
 }
 
 async function trialsIn(folder: string, name: RegExp): Promise<Set<number>> {
@@ -87,9 +85,8 @@ async function trialsIn(folder: string, name: RegExp): Promise<Set<number>> {
  * optimizer was frozen, to a later and better one.
  */
 async function dropCopy(ledger: Ledger, trial: number, ranking: Ranking): Promise<void> {
-  await ledger.refresh();
   const isRanked = ranking.best.some((each) => each.trial === trial);
-  if (isRanked ? ledger.census.retried !== ranking.retried : ledger.version !== ranking.version) return;
+  if (!(await ledger.stillHolds(ranking, !isRanked))) return;
   if (!isRanked) await takeBackFromBest(ledger.layout, trial);
   await removeWhatCanBe(placeAmongBest(ledger.layout, trial));
 }
@@ -108,12 +105,8 @@ export async function tendDirectories(
   const hasRunItsCourse = isFinal && state.status !== 'cancelled' && state.status !== 'failed';
   const isDue = (trial: Trial): boolean =>
     hasRunItsCourse || (client.runType === 'optimization' && hasResult(trial) && !isNeeded(trial));
-  const mayGo = async (trial: Trial): Promise<boolean> => {
-    if (!client.removeWorkingDirs || !isDue(trial)) return false;
-    await ledger.refresh();
-    // A retry may have changed the ranking, or an order reopened the study. Then there is another pass.
-    return isFinal ? ledger.version === ranking.version : ledger.census.retried === ranking.retried;
-  };
+  const mayGo = async (trial: Trial): Promise<boolean> =>
+    client.removeWorkingDirs && isDue(trial) && ledger.stillHolds(ranking, isFinal);
   const present = await trialsIn(join(layout.root, WORKING_DIRECTORIES), /^(\d+)$/);
   const copies = await trialsIn(join(layout.root, BEST_JOBS), /^directories_(\d+)$/);
   // After a retry, the best may include trials that were cleared long ago; some files must still be kept.

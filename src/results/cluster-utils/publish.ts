@@ -29,7 +29,8 @@ export async function publishForClusterUtils(
   moment: { isFinal: boolean; isNeeded: (trial: Trial) => boolean },
 ): Promise<void> {
   const { layout, state, version, census } = history.ledger;
-  const seen = { version, retried: census.retried, settled: history.trials().filter(({ state }) => isSettled(state)) };
+  const settled = history.trials().filter(({ state }) => isSettled(state));
+  const seen = { version, census: { retried: census.retried }, settled };
   const write = derivedWriter(history.ledger);
   const metadata = {
     run_type: client.runType === 'grid' ? 'GRID_SEARCH' : 'HP_OPTIMIZATION',

@@ -17,6 +17,10 @@ const FORMATS: Record<string, DocumentFormat> = {
   '.toml': 'toml',
 };
 
+export function formatOf(file: string): DocumentFormat | undefined {
+  return FORMATS[extname(file).toLowerCase()];
+}
+
 export type Parsers = Record<DocumentFormat, (text: string) => Tree>;
 const PARSERS: Parsers = { json: parseJson, yaml: (text) => parseYaml(text, OURS), toml: parseToml };
 export const CONFIG_PARSERS: Parsers = { ...PARSERS, yaml: (text) => parseYaml(text, BASE_CONFIG) };
@@ -70,7 +74,7 @@ export type Source = Pick<Document, 'file' | 'format' | 'text'>;
 
 export async function readSource(file: string): Promise<Source> {
   const text = await readTypedText(file);
-  const format = FORMATS[extname(file).toLowerCase()];
+  const format = formatOf(file);
   if (!format) throw invalid(`${file}: its name must end in .json, .yaml, .yml or .toml, which says how to read it.`);
   checkCount(file, text);
   return { file, format, text };
