@@ -183,7 +183,7 @@ export function siteContract(site: TestSite) {
 
     test.concurrent('loses nothing and repeats nothing when the engine is killed again and again', async (context) => {
       const own = ownLab(context, site);
-      const total = 16;
+      const total = 24;
       const command = `${SIGN}; [ {trial} -ge 4 ] || ${gate()}; sleep 0.2; ${report('"loss": {x}, "who": {trial}')}`;
       const search = { algorithm: 'tpe', trials: total, parallel: 4 };
       const study = own.study({ command, params: { x: { low: 0, high: 1 } }, objective: { minimize: 'loss' }, search });
@@ -210,7 +210,7 @@ export function siteContract(site: TestSite) {
         await own.crash();
         kills++;
       }
-      expect(kills).toBeGreaterThanOrEqual(2);
+      expect(kills).toBeGreaterThanOrEqual(3);
 
       const trials = await study.finish();
       expect(study.starts()).toEqual(range(total).map((trial) => `${trial}.1`));

@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { cancelCall, tookOrder } from '../../../src/schedulers/lsf/cancel.ts';
+import { connect } from '../../../src/schedulers/connection.ts';
 import { lsf } from '../../../src/schedulers/lsf/index.ts';
+import { planOf } from '../../support/plans.ts';
 import { capture, reply, scripted } from './support.ts';
 
 const watching = (token, size = 1) =>
@@ -178,4 +180,10 @@ test.each([
 test('finds its queues and limits', async () => {
   const { connection } = scripted(reply('QUEUE_NAME PRIO\nnormal 30'), reply('MAX_JOB_ARRAY_SIZE = 500'));
   expect(await lsf.inspect(connection)).toEqual({ queues: ['normal'], maxArray: 500 });
+});
+
+test('no call waits for a daemon that is down', async () => {
+  const { site } = await planOf({ site: 'lsf' });
+  const { stdout } = await connect(site, { PATH: process.env.PATH }).call({ argv: ['printenv', 'LSB_NTRIES'] });
+  expect(stdout).toBe('1');
 });
