@@ -143,10 +143,12 @@ export async function servingWorkers(store: Store | undefined): Promise<Worker[]
 /** Starts an engine unless some host has one, and returns once its workers are serving. */
 export async function startEngine(say: Say): Promise<void> {
   if (await leaveToJob(say, { atOnce: true })) return;
-  const deadline = Date.now() + 2 * START_MS;
+  let deadline: number | undefined;
   let workers: Worker[];
   // Each round looks afresh, since the owner may be one that has just died.
   while ((workers = await withEngine(say, servingWorkers)).length === 0) {
+    // The first round may have had to fetch a Redis, however long that took.
+    deadline ??= Date.now() + 2 * START_MS;
     if (Date.now() > deadline) {
       throw new StudyqError('engine', 'The workers did not start.', `See ${enginePath('engine.log')}.`);
     }

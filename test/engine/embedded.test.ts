@@ -117,6 +117,17 @@ test.concurrent('with no Redis to be had, it prints the one command that would g
   expect(readdirSync(study.folder)).not.toContain('studies');
 });
 
+test.concurrent('a Redis that takes over a minute to fetch leaves the workers their time to start', async (context) => {
+  const lab = ownLab(context);
+  const PATH = onlyPrograms(lab, ['bash', 'sleep', 'mkdir', 'cp']);
+  const server = findProgram('redis-server', lab.variables);
+  const script = `#!/bin/bash\nsleep 61; mkdir -p "$5/bin"; cp '${server}' "$5/bin"\n`;
+  writeFileSync(join(PATH, 'micromamba'), script, { mode: 0o755 });
+  const { exitCode, stderr } = await lab.studyq(['engine', 'start'], { env: { PATH } });
+  expect(exitCode, stderr).toBe(0);
+  expect(stderr).toContain('Fetching Valkey');
+});
+
 // These two download, and so run only where CI does.
 test.runIf(process.env.CI).concurrent.for([
   ['conda-forge', () => findProgram('micromamba', process.env).replace(/\/micromamba$/, '')],
