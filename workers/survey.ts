@@ -43,6 +43,12 @@ function askedOf(state: StudyState, site: Site): Asked[] {
   });
 }
 
+/** An attempt that waits for a slot has no job to look for. */
+function watchedFor({ attempt, callOver }: Asked): Watched[] {
+  if (attempt.pool !== undefined && attempt.phase !== 'running') return [];
+  return [attempt.phase === 'sending' && !callOver ? { ...attempt, isBeingSent: true } : attempt];
+}
+
 /** The job that we know by id if it is listed; else one that is alive, since the queue outranks history. */
 function pickSighting(sightings: Sighting[] = [], { job, phase }: Attempt): Sighting | undefined {
   const named = sightings.filter((sighting) => sighting.job === job);
@@ -119,8 +125,7 @@ export async function surveyOnce(context: Context, siteKey: string): Promise<'el
   for (const { ledger, site } of studies) connection ??= await reach(context, ledger, site).catch(() => undefined);
   if (!connection) return studies.length > 0 ? 'elsewhere' : undefined;
   const scheduler = schedulerOf(connection.site);
-  const hasJob = ({ pool, phase }: Attempt): boolean => pool === undefined || phase === 'running';
-  const watched: Watched[] = studies.flatMap(({ asked }) => asked.map(({ attempt }) => attempt).filter(hasJob));
+  const watched = studies.flatMap(({ asked }) => asked.flatMap(watchedFor));
   const askedAt = Date.now();
   const survey = await scheduler.survey(connection, watched);
   if (!survey.ok) context.log.warn({ site: connection.site.name, message: survey.message }, 'a poll failed');

@@ -50,6 +50,8 @@ export interface Watched {
   job?: string;
   scope?: string;
   submittedAt: number;
+  /** Its submit call is still under way, so it means nothing that no queue lists it. */
+  isBeingSent?: boolean;
 }
 
 export type Survey =

@@ -8,7 +8,7 @@ export const elementKey = ({ token, index }: Element): string => `${token}/${ind
 /** The attempts that a queue does not list, which only the history can account for. */
 export function missingFrom(queue: Element[], watched: Watched[]): Watched[] {
   const listed = new Set(queue.map(elementKey));
-  return watched.filter((attempt) => !listed.has(elementKey(attempt)));
+  return watched.filter((attempt) => !attempt.isBeingSent && !listed.has(elementKey(attempt)));
 }
 
 /** How far back a history must be searched for these. */

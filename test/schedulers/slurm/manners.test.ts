@@ -24,14 +24,28 @@ describe.runIf(slurm.enabled)('on the real Slurm', () => {
     const studies = range(3).map(() =>
       lab.study({ command: gate(), params: { x: [1, 2] } }, { settings, env: spy.env }),
     );
-    for (const study of studies) await study.enqueue();
-    await eventually(() => spy.calls('squeue').length).toBe(2);
-    const [first, second] = spy.calls('squeue').map((line) => Number(line.split(' ')[1]));
-    // The second turn is taken 30 s after the first, less however long the first call took to start.
-    expect(second - first).toBeGreaterThan(20);
+    await lab.studyq(['engine', 'start']);
+    // A call can start long after its turn was taken, but no turn is taken before this.
+    const start = Date.now() / 1000;
+    await Promise.all(studies.map((study) => study.enqueue()));
+    await eventually(() => spy.calls('squeue').length).toBeGreaterThan(1);
+    for (const [turn, line] of spy.calls('squeue').entries()) {
+      expect(Number(line.split(' ')[1]) - start).toBeGreaterThan(30 * turn);
+    }
     for (const study of studies) study.open();
     for (const study of studies) await study.finish();
     expect([spy.calls('sbatch').length, spy.calls('sacct').length]).toEqual([3, 0]);
+  });
+
+  test.concurrent('F19: the history is not searched for a job that is still being submitted', async () => {
+    const spy = spyOnSlurm(lab, 'sending', { sbatch: gate('../sent') });
+    const study = lab.study({ command: SIGN }, { env: spy.env, settings: { command_timeout: '5m' } });
+    await study.enqueue();
+    await eventually(() => spy.calls('squeue').length).toBeGreaterThan(2);
+    const searches = spy.calls('sacct');
+    writeFileSync(join(lab.root, 'sent'), '');
+    await study.finish();
+    expect([searches, study.starts()]).toEqual([[], firstAttempts(1)]);
   });
 
   test.concurrent('F05: 1,000 trials go as one array, and an array above the cap is split', async () => {
