@@ -1,11 +1,13 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Metrics } from '../study/objective.ts';
-import { withDeadline } from '../system/deadline.ts';
+import { finishesWithin } from '../system/deadline.ts';
 import { compilePattern } from '../values/pattern.ts';
 import { toMetric } from './report-line.ts';
 
 /** A pattern that backtracks without end must not hold up every other study. */
 const PATIENCE_MS = 2000;
+/** More would look to the supervisor like workers that have frozen. */
+const TRIES = 3;
 
 /** A pattern that ends in \S+ also takes the comma after a number. */
 function valueOf(match: RegExpMatchArray): string {
@@ -16,8 +18,9 @@ function valueOf(match: RegExpMatchArray): string {
 export function matchPatterns(patterns: Record<string, string>, lines: string[]): Metrics[] {
   if (lines.length === 0) return [];
   const compiled = Object.entries(patterns).map(([name, pattern]) => ({ name, regex: compilePattern(pattern) }));
-  const reports: Metrics[] = [];
+  let reports: Metrics[] = [];
   const matchLines = (): void => {
+    reports = [];
     for (const raw of lines) {
       const line = raw.includes('\x1b') ? stripVTControlCharacters(raw) : raw;
       // Most lines of a long log match nothing, and this finds that out several times faster.
@@ -29,11 +32,7 @@ export function matchPatterns(patterns: Record<string, string>, lines: string[])
       if (found.length > 0) reports.push(Object.fromEntries(found));
     }
   };
-  try {
-    withDeadline(matchLines, PATIENCE_MS);
-  } catch {
-    // Keeping the earlier lines' value as the last one would be a wrong result.
-    return [Object.fromEntries(compiled.map(({ name }) => [name, 'unknown: a pattern in `metrics` was too slow']))];
-  }
-  return reports;
+  if (finishesWithin(PATIENCE_MS, matchLines, TRIES)) return reports;
+  // Keeping the earlier lines' value as the last one would be a wrong result.
+  return [Object.fromEntries(compiled.map(({ name }) => [name, 'unknown: a pattern in `metrics` was too slow']))];
 }

@@ -1,5 +1,5 @@
 import { type AST, parseRegExpLiteral, visitRegExpAST } from '@eslint-community/regexpp';
-import { withDeadline } from '../system/deadline.ts';
+import { finishesWithin } from '../system/deadline.ts';
 import { unique } from '../values/collections.ts';
 
 const LINE_LENGTH = 200;
@@ -54,21 +54,7 @@ function hardLines(regex: RegExp): string[] {
   return unique(lines);
 }
 
-function isSlow(regex: RegExp, line: string): boolean {
-  const before = process.cpuUsage();
-  // Only time on a processor counts, since a login node may be busy.
-  while (process.cpuUsage(before).user < PATIENCE_MS * 750) {
-    try {
-      withDeadline(() => line.search(regex), PATIENCE_MS);
-      return false;
-    } catch {
-      continue;
-    }
-  }
-  return true;
-}
-
 /** Whether a pattern takes absurdly long on some line of an ordinary length. */
 export function isRunaway(regex: RegExp): boolean {
-  return hardLines(regex).some((line) => isSlow(regex, line));
+  return hardLines(regex).some((line) => !finishesWithin(PATIENCE_MS, () => line.search(regex)));
 }
