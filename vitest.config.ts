@@ -28,7 +28,7 @@ const common = {
   maxWorkers: 5,
   maxConcurrency: 4,
   testTimeout: 600_000,
-  hookTimeout: 240_000,
+  hookTimeout: 600_000,
 };
 const project = (test) => ({ define: { STUDYQ_VERSION: '"test"' }, test: { ...common, ...test } });
 

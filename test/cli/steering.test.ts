@@ -46,7 +46,8 @@ test.concurrent('cancelling chosen trials leaves the others, and extend changes 
   const study = lab.study({ ...ONE_BY_ONE, params: { x: range(5) } });
   await study.enqueue();
   await study.untilStarts(1);
-  expect(await study.json('cancel', ['0', '3-4'])).toMatchObject({ trials: [0, 3, 4], counts: { cancelled: 3 } });
+  expect(await study.json('cancel', ['0', '3-4'])).toMatchObject({ trials: [0, 3, 4] });
+  await study.untilStatus({ counts: { cancelled: 3 } });
   await study.json('extend', ['--parallel', '2']);
   await study.untilStatus({ counts: { running: 2 } });
   study.open();

@@ -28,7 +28,7 @@ test.concurrent('a Node trial reads, reports and resumes, even from a loop that 
     command: ['node', 'train.mjs'],
     params: { 'model.depth': 3, seed: 4, waits: true },
     objective: { minimize: 'loss' },
-    resources: { time: '10m', warn_before: '598s' },
+    resources: { time: '10m', warn_before: '588s' },
   };
   const [trial] = await lab.study(spec, { files: { 'train.mjs': program() } }).runToEnd();
   expect(outcomes(trial)).toEqual(['checkpointed', 'succeeded']);

@@ -49,14 +49,16 @@ export function packingContract(site, lab) {
 
   test.concurrent('an adaptive search stops trials early without ending their allocation', async () => {
     const at = (step) => report(`"step": ${step}, "loss": {trial}`);
-    const study = lab.study({
+    const spec = {
       command: `${SIGN}; ${at(1)}; ${at(2)}; [ {trial} != 3 ] || exec sleep 600; ${at(9)}`,
       params: { x: { low: 0, high: 1 } },
       objective: { minimize: 'loss' },
       search: { algorithm: 'tpe', trials: 6 },
       early_stopping: { rule: 'median', min_step: 2, min_trials: 2 },
       pack: { slots: 1 },
-    });
+    };
+    // An allocation stays for two polls without work, which must cover the suggesting of the next trial.
+    const study = lab.study(spec, { settings: { poll_interval: '15s' } });
     const trials = await study.runToEnd();
     expect(study.starts()).toEqual(range(6).map((trial) => `${trial}.1`));
     expect(trials[3]).toMatchObject({ state: 'stopped', metrics: { loss: 3 } });

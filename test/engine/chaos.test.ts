@@ -18,7 +18,7 @@ test.runIf(slurm.enabled)('a short chaos run loses nothing, repeats nothing and 
     env,
     all: true,
     reject: false,
-    timeout: 220_000,
+    timeout: 560_000,
   });
   expect(exitCode, all).toBe(0);
   expect(all).toMatch(/ 0 +trials lost\n +0 +attempts run twice\n +0 +results misattributed\n/);

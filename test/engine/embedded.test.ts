@@ -13,6 +13,12 @@ import { local } from '../support/sites/local.ts';
 const engineFolder = (lab) => join(lab.variables.STUDYQ_HOME, 'engines', hostname());
 const pidOf = ({ processes }, wanted) => processes.find(({ role }) => role === wanted)?.pid;
 
+async function runningPid(lab, role) {
+  let pid;
+  await eventually(async () => (pid = pidOf(await lab.engine(), role))).toBeTypeOf('number');
+  return pid;
+}
+
 /** A PATH with just these programs. */
 function onlyPrograms(lab, names) {
   const folder = join(lab.root, 'only');
@@ -60,7 +66,7 @@ test.concurrent('whichever process dies comes back with no command typed', async
   await study.enqueue();
   for (const [started, role] of roles.entries()) {
     await study.untilStarts(started + 1);
-    const victim = pidOf(await lab.engine(), role);
+    const victim = await runningPid(lab, role);
     process.kill(victim, 'SIGKILL');
     study.open(`go-${role}`);
     await eventually(async () => (pidOf(await lab.engine(), role) ?? victim) !== victim, { interval: 500 }).toBe(true);
@@ -76,7 +82,7 @@ test.concurrent.for(['supervisor', 'workers', 'redis'])('a frozen %s is replaced
   const study = lab.study({ command: `${SIGN}; ${gate()}`, params: { x: range(2) }, search: { parallel: 1 } });
   await study.enqueue();
   await study.untilStarts(1);
-  const victim = identify(pidOf(await lab.engine(), role));
+  const victim = identify(await runningPid(lab, role));
   process.kill(victim.pid, 'SIGSTOP');
   study.open();
   await eventually(() => isAlive(victim)).toBe(false);

@@ -39,6 +39,7 @@ describe.runIf(process.env.STUDYQ_TEST_SITES).concurrent('several login nodes', 
     const studies = range(2).map(() =>
       lab.study({ command: `${SIGN}; ${holding(held)}`, params: { x: range(3) } }, { settings: { max_jobs: 2 } }),
     );
+    await succeeds(lab.studyq(['engine', 'start'], { on: first }));
     for (const [i, study] of studies.entries()) await succeeds(study.run(['enqueue', 'spec.json'], { on: nodes[i] }));
     expect(second.processes()).toEqual([]);
     expect(await listening(lab, first)).toEqual(['127.0.0.1']);

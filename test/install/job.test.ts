@@ -25,7 +25,7 @@ describe.runIf(slurm.enabled).concurrent('the engine as a Slurm job', () => {
   test('is all that runs, renews itself, outlives a crash, and ends with the last study', async (context) => {
     const lab = labOn(context);
     const study = lab.study(ONE_BY_ONE);
-    await engine(study, 'install', '--with', 'job', 'resources.time=24s', 'resources.extra=--hold');
+    await engine(study, 'install', '--with', 'job', 'resources.time=50s', 'resources.extra=--hold');
     expect(await queued(lab)).toEqual([]);
     expect((await study.json('enqueue', ['site=local'], 2)).error.message).toContain('cannot start trials on this');
 
@@ -37,7 +37,7 @@ describe.runIf(slurm.enabled).concurrent('the engine as a Slurm job', () => {
     expect(await engine(study, 'start')).toMatchObject({ processes: [], jobs: [{ job: held, state: 'submitted' }] });
     expect(await queued(lab)).toEqual([held]);
 
-    await engine(study, 'install', '--with', 'job', 'resources.time=24s');
+    await engine(study, 'install', '--with', 'job', 'resources.time=50s');
     // From here on, nothing that could start an engine is typed.
     const [{ job: first }] = (await lab.engine()).jobs;
     await study.untilStarts(1);

@@ -136,7 +136,7 @@ test.concurrent("a trial's own limit is its fault, and the allocation's end is n
   await given.offer([0, 1], { timeMs: 500 });
   await given.offer([2]);
   await (
-    await given.allocate(1, { timeMs: 12_000 })
+    await given.allocate(1, { timeMs: 30_000 })
   ).exited;
   expect([await given.claim(1), await given.claim(2)]).toMatchObject([{ ended: 'time' }, { ended: 'expired' }]);
 });

@@ -50,9 +50,10 @@ test.runIf(hasPython).concurrent('the Python example with the client reports wha
 });
 
 test.runIf(hasPython).concurrent('the checkpointing example, cut into jobs, ends where one job would', async () => {
-  const { trials } = await runExample('checkpointing', 'study.yaml', 'params.lr=0.01');
+  const overrides = ['params.lr=0.01', 'params.steps=300', 'resources.time=10m', 'resources.warn_before=594s'];
+  const { trials } = await runExample('checkpointing', 'study.yaml', ...overrides);
   expect(outcomes(trials[0]).join(' ')).toMatch(/^(checkpointed )+succeeded$/);
-  expect(trials[0].metrics.loss).toBeCloseTo(9 * 0.98 ** 200, 10);
+  expect(trials[0].metrics.loss).toBeCloseTo(9 * 0.98 ** 600, 10);
 });
 
 test.runIf(hasPython).concurrent.each([

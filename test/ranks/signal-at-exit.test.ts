@@ -19,7 +19,8 @@ test('F31 the exit code survives a signal that reaches the script just as the co
 test('a command that has died but was never collected does not keep its job alive', async () => {
   const script = `
     ${SOURCES}
-    exec {silent}< <(sleep 0.2 & echo $!; exec sleep 100)
+    outlive_bash() { until [[ $(<"/proc/$1/comm") == sleep ]]; do sleep 0.05; done; }
+    exec {silent}< <(me=$BASHPID; outlive_bash "$me" & echo $!; exec sleep 100)
     parent=$!
     read -r -u "$silent" sq_child
     sq_await_command "$silent"

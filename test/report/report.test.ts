@@ -61,6 +61,7 @@ describe('the report of a real study', () => {
       const browser = await chromium.launch({ executablePath: findProgram('chromium', process.env) });
       onTestFinished(() => browser.close());
       const page = await browser.newPage();
+      page.setDefaultTimeout(120_000);
       const troubles = [];
       page
         .on('pageerror', (error) => troubles.push(error.message))

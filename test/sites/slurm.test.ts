@@ -60,7 +60,9 @@ describe.runIf(slurm.enabled)('a Slurm site', () => {
     const file = join(own.root, 'held');
     const make = () => own.study({ command: holding(file), params: { x: range(2) } }, { settings: { max_jobs: 3 } });
     const studies = [make(), make()];
-    for (const study of studies) await study.enqueue();
+    await studies[0].enqueue();
+    await eventually(() => peaks(file)).toEqual({ job: 2 });
+    await studies[1].enqueue();
     await eventually(() => peaks(file)).toEqual({ job: 3 });
     await studies[1].untilStatus({ counts: { running: 1, waiting: 1 } });
     expect(await Promise.all(studies.map(async (study) => (await study.liveJobs()).length))).toEqual([2, 1]);

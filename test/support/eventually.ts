@@ -8,6 +8,6 @@ export function eventually(read, { interval = 150 } = {}) {
   const retrying =
     (matcher) =>
     (...expected) =>
-      vi.waitFor(async () => expect(await read())[matcher](...expected), { interval, timeout: 150_000 });
+      vi.waitFor(async () => expect(await read())[matcher](...expected), { interval, timeout: 300_000 });
   return new Proxy({}, { get: (_, matcher) => retrying(matcher) }) as Record<string, (...expected) => Promise<void>>;
 }

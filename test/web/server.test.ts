@@ -195,6 +195,7 @@ test('a bad port or study is a usage error, a deleted study is gone, and Ctrl-C 
     expect(await lab.studyq(['dashboard', argument])).toMatchObject(failure);
   }
   await study.json('cancel');
+  await study.json('wait', [], 1);
   await study.json('delete', ['--yes']);
   expect([(await dashboard.call(`${page}/changes`)).status, await get('/api/v1/studies')]).toEqual([404, []]);
   const { exitCode, stderr } = await dashboard.stop();

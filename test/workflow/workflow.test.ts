@@ -141,7 +141,7 @@ test.concurrent('a failure is retried `failures` times, in the same directory', 
 test.concurrent('the local site enforces `time`, and tries again with more', async () => {
   const spec = {
     command: '[ $STUDYQ_ATTEMPT$MORE = 2yes ] || sleep 600',
-    resources: { time: '2s' },
+    resources: { time: '6s' },
     search: { parallel: 1 },
   };
   const [capped, uncapped] = [
@@ -149,6 +149,6 @@ test.concurrent('the local site enforces `time`, and tries again with more', asy
     lab.study(spec),
   ];
   const [[trial], [failed]] = await Promise.all([capped.runToEnd(), uncapped.runToEnd(3)]);
-  expect(trial.attempts).toMatchObject([{ outcome: 'timed_out' }, { outcome: 'succeeded', time_limit_seconds: 4 }]);
+  expect(trial.attempts).toMatchObject([{ outcome: 'timed_out' }, { outcome: 'succeeded', time_limit_seconds: 12 }]);
   expect(failed.attempts).toMatchObject([{ outcome: 'timed_out', cause: expect.stringContaining('retry.max_time') }]);
 });

@@ -31,10 +31,10 @@ describe.runIf(htcondor.enabled).concurrent('on a real pool', () => {
   });
 
   test('F21 a duration hold escalates', async () => {
-    const study = lab.study({ command: FIRST_WAITS, resources: { time: '8s' }, retry: { max_time: '1m' } });
+    const study = lab.study({ command: FIRST_WAITS, resources: { time: '15s' }, retry: { max_time: '1m' } });
     const [trial] = await study.runToEnd();
     expect(outcomes(trial)).toEqual(['timed_out', 'succeeded']);
-    expect(trial.attempts.map((attempt) => attempt.time_limit_seconds)).toEqual([8, 16]);
+    expect(trial.attempts.map((attempt) => attempt.time_limit_seconds)).toEqual([15, 30]);
     await eventually(() => study.liveJobs()).toEqual([]);
   });
 

@@ -26,10 +26,11 @@ test('a command that outlives both its script and its watchdog is ended before t
   const study = lab.study({ command });
   await study.enqueue();
   await eventually(() => study.read('pid')).toMatch(/\n/);
-  const ours = allPids().filter(
-    (pid) => variableOf(pid, 'STUDYQ_LOCAL_JOB')?.startsWith(study.name) && !variableOf(pid, 'STUDYQ_TRIAL'),
-  );
-  expect(ours).toHaveLength(2);
+  const isOurs = (pid) =>
+    variableOf(pid, 'STUDYQ_LOCAL_JOB')?.startsWith(study.name) && !variableOf(pid, 'STUDYQ_TRIAL');
+  let ours;
+  // The watchdog has children of its own now and then.
+  await eventually(() => (ours = allPids().filter(isOurs))).toHaveLength(2);
   for (const signal of ['SIGSTOP', 'SIGKILL']) for (const pid of ours) process.kill(pid, signal);
   expect((await study.finish()).map(outcomes)).toEqual([['lost', 'succeeded']]);
 });

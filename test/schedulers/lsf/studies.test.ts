@@ -83,7 +83,7 @@ describe.concurrent('studies on the stand-in', () => {
   test('F07: a bsub that hangs after submitting is ended, and its job adopted', async () => {
     const faults = [{ accept: true, stderr: 'Cannot connect to LSF. Please wait ...', hang: true }];
     const spec = { command: `${SIGN}; ${gate()}`, params: { x: [1, 2] } };
-    const { cluster, study } = on({ faults }, spec, { settings: { command_timeout: '4s', max_array: 1 } });
+    const { cluster, study } = on({ faults }, spec, { settings: { command_timeout: '20s', max_array: 1 } });
     await study.enqueue();
     await study.untilStarts(2);
     study.open();

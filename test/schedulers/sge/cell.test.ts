@@ -15,11 +15,16 @@ describe.runIf(sge.enabled)('on a real Grid Engine', () => {
 
   test.concurrent('F32 a time limit escalates to one correct result', async () => {
     const command = `${SIGN}; [ $STUDYQ_ATTEMPT = 2 ] || exec sleep 600; ${report('"loss": 2')}`;
-    const study = lab.study({ command, objective, resources: { time: '6s', memory: '1G' }, retry: { max_time: '1m' } });
+    const study = lab.study({
+      command,
+      objective,
+      resources: { time: '15s', memory: '1G' },
+      retry: { max_time: '1m' },
+    });
     const [trial] = await study.runToEnd();
     expect(trial.attempts).toMatchObject([
-      { outcome: 'timed_out', time_limit_seconds: 6 },
-      { outcome: 'succeeded', time_limit_seconds: 12, memory_mb: 1024 },
+      { outcome: 'timed_out', time_limit_seconds: 15 },
+      { outcome: 'succeeded', time_limit_seconds: 30, memory_mb: 1024 },
     ]);
     expect([trial.metrics, study.starts()]).toEqual([{ loss: 2 }, ['0.1', '0.2']]);
   });

@@ -92,7 +92,10 @@ describe.runIf(site.enabled)('on a Grid Engine cell that the tests change and br
   test('F26 a job on a host that does not answer lives while its heart beats, and fails over when it stops', async () => {
     await reconfigure(['-sconf'], '-Mconf', { max_unheard: '00:00:05' });
     const command = `echo $PPID > script{trial}; ${SIGN}; [ $STUDYQ_ATTEMPT = 2 ] || ${gate()}`;
-    const study = lab.study({ command: ['bash', '-c', command], params: { x: range(2) } });
+    const study = lab.study(
+      { command: ['bash', '-c', command], params: { x: range(2) } },
+      { settings: { grace: '15s' } },
+    );
     await study.enqueue();
     await study.untilStarts(2);
     site.control('stop-execd');

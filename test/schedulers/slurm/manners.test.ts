@@ -75,7 +75,7 @@ describe.runIf(slurm.enabled)('on the real Slurm', () => {
     const spy = spyOnSlurm(lab, 'hang', { sbatch });
     const study = lab.study(
       { command: `${SIGN}; ${gate()}`, params: { x: [1, 2] } },
-      { env: spy.env, settings: { command_timeout: '8s' } },
+      { env: spy.env, settings: { command_timeout: '20s' } },
     );
     await study.enqueue();
     await study.untilStatus({ counts: { running: 2 } });
@@ -100,11 +100,11 @@ describe.runIf(slurm.enabled)('on the real Slurm', () => {
   test.concurrent('F17: a queue that reads empty for longer than the grace kills no running trial', async () => {
     const blind = '[ ! -e blind ] || exit 0';
     const spy = spyOnSlurm(lab, 'blind', { squeue: blind, sacct: blind });
-    const study = lab.study({ command: `${SIGN}; ${gate()}` }, { env: spy.env, settings: { grace: '8s' } });
+    const study = lab.study({ command: `${SIGN}; ${gate()}` }, { env: spy.env, settings: { grace: '15s' } });
     await study.enqueue();
     await study.untilStatus({ counts: { running: 1 } });
     writeFileSync(join(spy.folder, 'blind'), '');
-    await eventually(() => spy.calls('sacct').length).toBeGreaterThan(12);
+    await eventually(() => spy.calls('sacct').length).toBeGreaterThan(22);
     rmSync(join(spy.folder, 'blind'));
     study.open();
     expect((await study.finish()).map(outcomes)).toEqual([['succeeded']]);

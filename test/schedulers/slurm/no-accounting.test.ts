@@ -20,7 +20,10 @@ describe.runIf(cluster.enabled)('on a real Slurm without accounting', () => {
     await eventually(async () => (await lab.exec(['squeue', '--noheader', '--states=all'])).stdout, {
       interval: 1000,
     }).toBe('');
+    // Each life of the engine finds out once that there is no accounting, if it has reason to ask.
+    const before = spy.calls('sacct').length;
+    expect(before).toBeLessThanOrEqual(1);
     expect((await study.finish()).map(outcomes)).toEqual([['succeeded'], ['lost', 'succeeded']]);
-    expect(spy.calls('sacct')).toHaveLength(1);
+    expect(spy.calls('sacct')).toHaveLength(before + 1);
   });
 });
