@@ -15,7 +15,7 @@ const MOST_NUMBERED_CATEGORIES = 12;
 
 function paramValue(literal: Literal): ParamValue {
   const value = isNumber(literal) ? Number(literal) : NaN;
-  const isExact = /^-?\d+$/.test(literal) ? Number.isSafeInteger(value) : Number.isFinite(value);
+  const isExact = Number.isSafeInteger(value) || (Number.isFinite(value) && !/^-?\d+$/.test(literal));
   return isExact ? value : literalText(literal);
 }
 
@@ -90,6 +90,8 @@ export function attemptRows(attempts: Attempt[]): AttemptRow[] {
 }
 
 export function someMetrics({ goals }: StudyInfo, metrics: Metrics): Metrics {
+  const all = Object.values(metrics);
+  if (all.length <= MOST_METRICS && all.every((value) => typeof value !== 'string')) return metrics;
   const kept = Object.entries(metrics).filter(
     ([name], index) => index < MOST_METRICS || goals.some(({ metric }) => metric === name),
   );

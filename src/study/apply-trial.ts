@@ -63,8 +63,11 @@ function settle(state: StudyState, trial: Trial, final: TrialState, onSettled?: 
 export function forgetSettledCalls(state: StudyState): void {
   const tokens = Object.keys(state.calls);
   if (tokens.length === 0) return;
-  const attempts = [...state.live.values()].map(openAttempt).filter((attempt) => attempt?.phase === 'sending');
-  const inDoubt = new Set(attempts.map((attempt) => attempt?.token));
+  const inDoubt = new Set<string>();
+  for (const trial of state.live.values()) {
+    const attempt = openAttempt(trial);
+    if (attempt?.phase === 'sending') inDoubt.add(attempt.token);
+  }
   for (const token of tokens) if (!inDoubt.has(token)) delete state.calls[token];
 }
 

@@ -135,7 +135,8 @@ export function isSettled(state: TrialState): boolean {
 
 /** The attempt that has not ended, if there is one. */
 export function openAttempt({ attempts }: Trial): Attempt | undefined {
-  const last = attempts.at(-1);
+  // Reading a journal calls this millions of times, and `at` is several times slower.
+  const last = attempts[attempts.length - 1];
   return last?.phase === 'ended' ? undefined : last;
 }
 

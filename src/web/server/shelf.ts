@@ -53,6 +53,12 @@ export class Shelf {
     return study;
   }
 
+  /** Reads the study that is likeliest to be looked at: the one that was named, or else the newest. */
+  async readAhead(): Promise<void> {
+    const likeliest = this.named ?? (await knownStudies()).sort((a, b) => a.createdAt - b.createdAt).at(-1);
+    if (likeliest) await this.watch(likeliest.key);
+  }
+
   async statuses(): Promise<{ statuses: Status[] } & Pick<Listing, 'unreadable'>> {
     const known = await knownStudies();
     const places = this.named && !known.some(({ key }) => key === this.named?.key) ? [...known, this.named] : known;

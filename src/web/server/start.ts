@@ -26,6 +26,6 @@ export async function startDashboard(study: Ledger | undefined, chosenPort: numb
   const answer = getRequestListener(createApp(shelf, token, files).fetch);
   const port = await listen((request, response) => void answer(request, response), chosenPort);
   // Read while its user is still copying the link. Any fault is told to the page that asks.
-  if (study) shelf.watch(study.key).catch(() => {});
+  shelf.readAhead().catch(() => {});
   return { url: `http://${ADDRESS}:${port}/?token=${token}${study ? `#/studies/${study.key}` : ''}`, port, token };
 }

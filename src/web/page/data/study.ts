@@ -25,7 +25,10 @@ export interface Study extends Omit<Summary, 'study'> {
 function merged(old: TrialRow[], rows: TrialRow[]): TrialRow[] {
   if (rows.length === 0) return old;
   const byNumber = new Map([...old, ...rows].map((row) => [row.trial, row]));
-  return [...byNumber.values()].sort((a, b) => a.trial - b.trial);
+  const trials = [...byNumber.values()].sort((a, b) => a.trial - b.trial);
+  // The charts then share what is worked out from it.
+  Object.freeze(trials);
+  return trials;
 }
 
 function updated(id: string, last: Study | undefined, changes: Changes): Study {
