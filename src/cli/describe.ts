@@ -13,7 +13,8 @@ import { showPath } from './output.ts';
 import { visible } from './terminal-text.ts';
 
 const LONGEST_CELL = 40;
-const IF_THE_SPEC = 'If the spec is at fault, correct and enqueue it; a changed command also needs --fresh.';
+const IF_THE_SPEC =
+  'If the spec is at fault, correct and enqueue it; a changed command or objective also needs --fresh.';
 
 function showMetric(value: Metric | undefined): string {
   return typeof value === 'number' && !Number.isInteger(value)

@@ -78,7 +78,9 @@ export async function gatherEvidence(
     if (!evidence.reports) return { evidence };
   }
   const end = endOf();
-  const wentWrong = end && !trial.halt && end.outcome !== 'succeeded' && end.outcome !== 'checkpointed';
+  // A pause or a stop of the study leaves an attempt that has started to end by itself.
+  const wasEndedByUs = kills(trial.halt) || (trial.halt && !claim);
+  const wentWrong = end && !wasEndedByUs && end.outcome !== 'succeeded' && end.outcome !== 'checkpointed';
   return wentWrong ? explainFailure(layout, state, given, end.endedAt) : { evidence };
 }
 

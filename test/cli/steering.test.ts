@@ -42,6 +42,15 @@ test.concurrent('stop lets the running trial end and finishes; retry --cancelled
   expect(study.starts()).toEqual(['0.1', '1.1', '2.1']);
 });
 
+test.concurrent('a trial that fails while its study is being stopped is explained like any other', async () => {
+  const study = lab.study({ command: `${SIGN}; ${gate()}; echo "KeyError: 'lr'"; exit 1` });
+  await study.enqueue();
+  await study.untilStarts(1);
+  await study.json('stop');
+  study.open();
+  expect(await study.finish(3)).toMatchObject([{ attempts: [{ cause: 'KeyError, exit code 1' }] }]);
+});
+
 test.concurrent('cancelling chosen trials leaves the others, and extend changes `parallel`', async () => {
   const study = lab.study({ ...ONE_BY_ONE, params: { x: range(5) } });
   await study.enqueue();
