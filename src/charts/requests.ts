@@ -2,12 +2,15 @@ import type { StudyData } from '../results/analysis/model.ts';
 import { requestAdvice, type Resource, RESOURCES, type Use, usesOf } from '../results/analysis/requests.ts';
 import { evenSample, extent } from '../results/analysis/statistics.ts';
 import { groupBy } from '../values/collections.ts';
+import { showCount } from '../values/counts.ts';
 import { axisOf, ruler } from './axes.ts';
 import type { Chart, View } from './chart.ts';
 import { dots, frame, type Mark, tip } from './parts.ts';
 import { outcomeStyle } from './theme.ts';
 
 const MOST_DOTS = 1000;
+/** A rare outcome, such as a memory kill, is what this chart is looked at for. */
+const LEAST_DOTS_OF_A_KIND = 30;
 
 const TICK_STEPS: Record<Resource, number[]> = {
   memory: Array.from({ length: 26 }, (_, power) => 2 ** power),
@@ -32,6 +35,7 @@ export function requestsChart({ trials }: StudyData, { theme }: View, resource: 
   });
   const kinds = [...groupBy(all, ({ outcome }) => outcomeStyle(theme, outcome).name)];
   const limits = evenSample(all, MOST_DOTS / 2).flatMap((use) => (use.asked === undefined ? [] : mark(use, use.asked)));
+  const share = Math.min(1, MOST_DOTS / all.length);
   const series = [
     dots('Requested', theme.text, limits, {
       symbol: 'path://M0 0h8v1.5H0z',
@@ -43,18 +47,22 @@ export function requestsChart({ trials }: StudyData, { theme }: View, resource: 
       dots(
         name,
         outcomeStyle(theme, uses[0].outcome).color,
-        evenSample(uses, MOST_DOTS).map((use) => mark(use, use.used)),
-        { symbolSize: uses.length > 300 ? 4 : 6 },
+        evenSample(uses, Math.max(LEAST_DOTS_OF_A_KIND, Math.round(share * uses.length))).map((use) =>
+          mark(use, use.used),
+        ),
+        { symbolSize: all.length > 300 ? 4 : 6 },
       ),
     ),
   ];
   const [, most] = extent(all.map(({ used, asked = 0 }) => Math.max(used, asked)));
+  const advice =
+    requestAdvice(trials, resource)?.text ?? 'Too few attempts have run to their end to suggest a request.';
   return {
     option: frame(theme, series, {
       xAxis: axisOf(theme, 'trial', ruler(all[0]!.trial, all.at(-1)!.trial, { integer: true })),
       yAxis: axisOf(theme, resource, { ...ruler(0, most || 1, { steps: TICK_STEPS[resource] }), label: format }),
     }),
     height: 260,
-    caption: requestAdvice(trials, resource)?.text ?? 'Too few attempts have run to their end to suggest a request.',
+    caption: share < 1 ? `${advice} Of ${showCount(all.length)} attempts, an even sample is drawn.` : advice,
   };
 }

@@ -5,6 +5,7 @@ import { bestChart } from '../../src/charts/best.ts';
 import { init, use } from '../../src/charts/echarts.ts';
 import { brushedTrials } from '../../src/charts/parallel.ts';
 import { repeatsChart } from '../../src/charts/repeats.ts';
+import { requestsChart } from '../../src/charts/requests.ts';
 import { sliceChart } from '../../src/charts/slice.ts';
 import { DARK } from '../../src/charts/theme.ts';
 import { timelineChart } from '../../src/charts/timeline.ts';
@@ -144,4 +145,16 @@ test('of 10,000 trials a chart draws a bounded number, with the best one and the
     const drawn = chart(data, view).option.series.flatMap((series) => series.data.map(({ trial }) => trial));
     expect([drawn.length < 2500, drawn.includes(wanted)]).toEqual([true, true]);
   }
+});
+
+test('a sample of what was used keeps the outcomes in proportion, and a rare one whole', () => {
+  const data = withLosses(rows(10_000, (trial) => trial));
+  for (const row of data.trials) {
+    const outcome = row.trial < 5 ? 'preempted' : row.trial % 10 === 9 ? 'failed' : 'succeeded';
+    row.attempts = [attempt({ outcome, usedMemoryMb: 100 })];
+  }
+  const { option, caption } = requestsChart(data, view, 'memory');
+  const counts = Object.fromEntries(option.series.map((series) => [series.name, series.data.length]));
+  expect(counts).toMatchObject({ Interrupted: 5, Failed: 100, Succeeded: 900 });
+  expect(caption).toContain('Of 10,000 attempts');
 });
