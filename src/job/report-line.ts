@@ -4,6 +4,7 @@ import { LONGEST_LINE } from './lines.ts';
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const LONGEST_TEXT = 1000;
 const DEEPEST = 8;
+const LONGEST_SHOWN_KEY = 60;
 
 /** Text that spells a number is one, since shell scripts quote everything. */
 export function toMetric(value: number | string): Metric {
@@ -71,15 +72,42 @@ export function parseReport(line: string): Metrics | undefined {
   return isObject ? flatten({}, '', parsed, 0) : undefined;
 }
 
-/** `bad` has the positions of the lines that are neither reports nor comments. */
-export function parseLines(lines: string[]): { reports: Metrics[]; bad: number[]; hasLongLine: boolean } {
-  const reports: Metrics[] = [];
-  const bad: number[] = [];
+const KEYS_AND_BRACES = /("(?:[^"\\]|\\.)*")(\s*:)?|[{}]/g;
+
+/** A key that one object of a report has twice. JSON's readers take its last value without a word. */
+function repeatedKey(line: string, memberCount: number): string | undefined {
+  let colons = 0;
+  for (let at = line.indexOf(':'); at >= 0; at = line.indexOf(':', at + 1)) colons++;
+  if (colons <= memberCount) return undefined;
+  const open: Set<string>[] = [];
+  for (const [piece, key = '', colon] of toStrictJson(line).matchAll(KEYS_AND_BRACES)) {
+    if (piece === '{') open.push(new Set());
+    else if (piece === '}') open.pop();
+    else if (colon && open.at(-1)?.has(key)) return key;
+    else if (colon) open.at(-1)?.add(key);
+  }
+  return undefined;
+}
+
+export interface ParsedLines {
+  reports: Metrics[];
+  /** The positions of the lines that are neither reports nor comments. */
+  bad: number[];
+  /** The first report that has a key twice. */
+  repeat?: { position: number; key: string };
+  hasLongLine: boolean;
+}
+
+export function parseLines(lines: string[]): ParsedLines {
+  const parsed: ParsedLines = { reports: [], bad: [], hasLongLine: lines.some((line) => line.length > LONGEST_LINE) };
   lines.forEach((line, position) => {
     if (line.length > LONGEST_LINE || line.trim() === '') return;
     const report = parseReport(line);
-    if (!report) bad.push(position);
-    else if (Object.keys(report).length > 0) reports.push(report);
+    if (!report) return void parsed.bad.push(position);
+    const memberCount = Object.keys(report).length;
+    if (memberCount > 0) parsed.reports.push(report);
+    const key = parsed.repeat ? undefined : repeatedKey(line, memberCount);
+    if (key) parsed.repeat = { position, key: key.slice(0, LONGEST_SHOWN_KEY) };
   });
-  return { reports, bad, hasLongLine: lines.some((line) => line.length > LONGEST_LINE) };
+  return parsed;
 }

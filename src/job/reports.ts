@@ -47,7 +47,8 @@ interface Chunk<Report> {
   bytes: number;
   badLines: number;
   firstBadLine?: string;
-  hasLongLine: boolean;
+  /** What was passed over in lines that are JSON. */
+  excess?: string;
 }
 
 interface Kept {
@@ -84,18 +85,22 @@ async function* reportsOf(source: Source, attempt: number, span: Span): AsyncGen
   const part = { ...span, ended: span.ended || attempt < span.last };
   if (Object.keys(patterns).length > 0) {
     for await (const [lines, bytes] of linesOf(source, files.log, part)) {
-      yield { reports: matchPatterns(patterns, lines), bytes, badLines: 0, hasLongLine: false };
+      yield { reports: matchPatterns(patterns, lines), bytes, badLines: 0 };
     }
   }
   if (attempt === span.last && span.exit?.metricsBytes === 0 && isLocal(files.metrics)) return;
   let linesBefore = 0;
   for await (const [lines, bytes] of linesOf(source, files.metrics, part)) {
-    const { reports, bad, hasLongLine } = parseLines(lines);
+    const { reports, bad, repeat, hasLongLine } = parseLines(lines);
     // In a tail the lines' numbers are not known.
-    const first = bad[0] === undefined || span.tailBytes ? undefined : linesBefore + bad[0] + 1;
-    const firstBadLine = first ? `line ${first} of ${basename(files.metrics)}` : undefined;
+    const placeOf = (position: number | undefined): string | undefined =>
+      position === undefined || span.tailBytes
+        ? undefined
+        : `line ${linesBefore + position + 1} of ${basename(files.metrics)}`;
+    const twice = repeat && `${placeOf(repeat.position) ?? 'a report'} has ${repeat.key} twice; the last value counts`;
+    const excess = hasLongLine ? EXCESS.line : twice;
+    yield { reports, bytes, badLines: bad.length, firstBadLine: placeOf(bad[0]), excess };
     linesBefore += lines.length;
-    yield { reports, bytes, badLines: bad.length, firstBadLine, hasLongLine };
   }
 }
 
@@ -112,7 +117,7 @@ export async function* keptReports(source: Source, span: Span): AsyncGenerator<C
     for await (const { reports, bytes } of reportsOf(source, attempt, { ...span, ended: true })) {
       firstStep = reports.map(stepOf).find((step) => step !== undefined);
       if (firstStep !== undefined) break;
-      yield { attempt, reports: [], bytes, badLines: 0, hasLongLine: false };
+      yield { attempt, reports: [], bytes, badLines: 0 };
     }
     cutoffs.set(attempt - 1, Math.min(cutoffs.get(attempt) ?? Infinity, firstStep ?? Infinity));
   }
@@ -166,7 +171,7 @@ async function sumUp(source: Source, span: Span, mostBytes: number): Promise<Rep
     if ((bytes += chunk.bytes) > mostBytes) return undefined;
     badLines += chunk.badLines;
     firstBadLine ??= chunk.firstBadLine;
-    if (chunk.hasLongLine) excess = EXCESS.line;
+    excess ??= chunk.excess;
     for (const { step: reached, metrics } of chunk.reports) {
       if (chunk.attempt === span.last && reached !== undefined) step = Math.max(step ?? reached, reached);
       for (const [name, value] of Object.entries(metrics)) {

@@ -43,7 +43,7 @@ export interface Reports {
   badLines: number;
   /** Where the first of them is, in words. */
   firstBadLine?: string;
-  /** What was left out for passing a limit. */
+  /** What was left out, for passing a limit or for repeating a key. */
   excess?: string;
   /** The files are as long as the exit record says. */
   complete: boolean;

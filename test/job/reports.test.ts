@@ -106,6 +106,18 @@ test('what passes a limit is left out with a word on why, and never costs the ob
   expect([longName.metrics, longName.excess]).toEqual([{ loss: 1 }, expect.stringContaining('over 250 characters')]);
 });
 
+test('a key that a report has twice is named with its line, and one that only looks so is not', async () => {
+  const innocent =
+    '{"a": {"loss": 1}, "b": {"loss": 2}, "at": "\\"at\\": 12:30", "l": [{"x": 1}, {"x": 2}]} // "a": 1\n';
+  expect((await read([innocent])).excess).toBeUndefined();
+  for (const line of ['{"loss": 1, "loss": 2}', '{"loss" : NaN, "a": {"b": 1}, "loss": 2,}']) {
+    expect(await read([`${innocent}\n${line}\n`])).toMatchObject({
+      metrics: { loss: 2 },
+      excess: expect.stringMatching(/^line 3 of \S+ has "loss" twice; the last value counts$/),
+    });
+  }
+});
+
 test('a pattern finds the end of an endless line, and a look at the tail takes no half line for a report', async () => {
   const patterns = { loss: 'loss=(\\S+)' };
   expect((await read([''], { patterns, log: `${'.'.repeat(2 ** 22 - 3)}loss=7` })).metrics).toEqual({ loss: 7 });

@@ -116,6 +116,7 @@ test.each([
   ['p.csv', 'a,b\nadam,2\n#sgd,4\n', 'p.csv:3: a is "#sgd", which may be a comment'],
   ['p.csv', 'a,b\n1,2 # baseline\n', 'p.csv:2: b is "2 # baseline", which may be a comment'],
   ['p.csv', 'a,b\n1,1e\u22123\n', 'with a typographic minus'],
+  ['p.csv', 'a,b\n1,2\nTotal,2\n', 'p.csv:3: a is "Total", which looks like'],
   ['p.csv', 'a,b\n1,2\na,b\n', 'p.csv:3: the names are here again'],
   ['p.csv', 'My points\na,b\n1,2\n', 'a line above it must start with #'],
   ['p.csv', `${range(1001).join()}\n1\n`, 'the limit is 1000'],

@@ -37,6 +37,9 @@ export function doubtAbout(cell: string, isAmongNumbers: boolean): string | unde
   if (hasTypesetMinus(cell.replace(',', '.'))) return 'with a typographic minus; write -';
   if (cell.includes('#') && (isAmongNumbers || isNumeric(cell.split(' #')[0]!.trim()))) return MISPLACED_COMMENT;
   if (GROUPED_BY_MARKS.test(cell)) return 'with its digits in groups; write it as 12000';
+  if (isAmongNumbers && /^((grand )?totals?|sum|average):?$/i.test(cell)) {
+    return "which looks like a spreadsheet's summary; remove its row";
+  }
   const isGarbled =
     isAmongNumbers && !isNumeric(cell) && (!/\p{L}|^[[{]/u.test(cell) || /^(n\/a|NA|<NA>)$/i.test(cell));
   return isGarbled ? 'but the column holds numbers; write it as 1000 or 1.5, or leave it empty' : undefined;
