@@ -1,6 +1,5 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readIdentity } from '../directory/identity.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { reviveEngine } from '../engine/revive.ts';
 import { type Say, StudyqError } from '../errors.ts';
@@ -78,9 +77,7 @@ async function follow(
     if (ledger.version !== version) changedAt = Date.now();
     if (Date.now() - checkedAt < CHECK_ENGINE_MS) continue;
     checkedAt = Date.now();
-    if ((await readIdentity(ledger.layout.root))?.uid !== ledger.identity.uid) {
-      throw new StudyqError('refused', 'The study has been deleted.');
-    }
+    await ledger.refuseIfDeleted();
     await adopt(ledger).catch(() => {});
     if (needsEngine(ledger.state)) await reviveEngine(say);
   }
