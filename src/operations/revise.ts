@@ -18,6 +18,10 @@ export interface Revision {
   events: StudyEvent[];
 }
 
+function requestsOf({ resources, retry, site, before, after }: Plan): string {
+  return canonicalJson([resources, retry.maxMemoryMb, retry.maxTimeMs, site, before, after]);
+}
+
 /** What enqueueing a plan again does to its study. It throws if the plan is another study. */
 export function revise(state: StudyState, next: Plan): Revision {
   const old = state.plan;
@@ -61,9 +65,7 @@ export function revise(state: StudyState, next: Plan): Revision {
   // New settings are the person's answer to whatever made the study pause.
   const resumed: StudyEvent[] = state.needsPerson ? [{ type: 'resumed' }] : [];
   // Other jobs keep their place in the queue, but one that cannot start is only in the way of a corrected request.
-  const asksOtherwise =
-    canonicalJson([old.resources, old.site, old.before, old.after]) !==
-    canonicalJson([plan.resources, plan.site, plan.before, plan.after]);
+  const asksOtherwise = requestsOf(old) !== requestsOf(plan);
   // Queued trials are the very ones that `pack` is added for, and their jobs would keep allocations out.
   const startsPacking = plan.pack && !old.pack && !plan.site.machine;
   const inTheWay = jobsInFlight(state)

@@ -109,9 +109,10 @@ function fillBatch(state: StudyState, due: Trial[], usage: SiteUsage, room: Room
   return batch && { batch };
 }
 
-/** A trial that an allocation's end has cut short gets all of the next one's time. */
-export function needsNewAllocation({ attempts }: Trial): boolean {
-  return attempts.some(({ outcome, excused }) => outcome === 'preempted' && excused);
+/** A trial that an allocation's end has cut short gets all of the next one's time, unless it has saved since. */
+export function needsNewAllocation({ attempts, forgiven = 0 }: Trial): boolean {
+  const saved = attempts.findLastIndex(({ outcome }) => outcome === 'checkpointed') + 1;
+  return attempts.slice(Math.max(saved, forgiven)).some(({ outcome, excused }) => outcome === 'preempted' && excused);
 }
 
 /** The next batch: due trials with equal resources, as many as the limits allow. What it takes is added to `usage`. */

@@ -1,6 +1,7 @@
 import { sum } from '../values/collections.ts';
+import { demandOf } from './demand.ts';
 import type { StudyEvent } from './events.ts';
-import { packingOf, slotLimit } from './pool.ts';
+import { packingOf, placeOfPool, poolFor, slotLimit } from './pool.ts';
 import { type StudyState, unissued } from './state.ts';
 import { avoidedHosts } from './track-record.ts';
 import { type Allocation, attemptInFlight, isAllocation, type Trial } from './trial.ts';
@@ -25,6 +26,8 @@ export function placesTaken({ live }: StudyState): number {
 interface Work {
   ready: number[];
   running: number[];
+  /** The first trial that is ready. */
+  next: (Trial | undefined)[];
   /** The allocations in which a trial is known to run. */
   busy: Set<number>;
   /** Trials that have yet to become ready. */
@@ -33,7 +36,7 @@ interface Work {
 
 function workOf(state: StudyState): Work {
   const zeros = (): number[] => state.pools.map(() => 0);
-  const work: Work = { ready: zeros(), running: zeros(), busy: new Set(), coming: unissued(state) };
+  const work: Work = { ready: zeros(), running: zeros(), next: [], busy: new Set(), coming: unissued(state) };
   for (const trial of state.live.values()) {
     if (trial.trial < 0) continue;
     const attempt = attemptInFlight(trial);
@@ -42,7 +45,10 @@ function workOf(state: StudyState): Work {
     else if (attempt.phase === 'running') {
       work.running[attempt.pool]!++;
       work.busy.add(attempt.lead);
-    } else if (!trial.halt) work.ready[attempt.pool]!++;
+    } else if (!trial.halt) {
+      work.ready[attempt.pool]!++;
+      work.next[attempt.pool] ??= trial;
+    }
   }
   return work;
 }
@@ -55,12 +61,20 @@ function lackingIn(pool: number, work: Work, staying: Allocation[]): number {
   return (work.ready[pool] ?? 0) + (work.running[pool] ?? 0) - slotsIn(staying.filter(serves(pool)));
 }
 
+/** How many slots a pool could fill. Trials to come do not go where one waits only because it needed more. */
+function prospectsOf(pool: number, state: StudyState, work: Work, staying: Allocation[]): number {
+  const next = work.next[pool];
+  const usual = next?.boost && poolFor(state, demandOf(state, { ...next, boost: undefined }).resources);
+  return lackingIn(pool, work, staying) + (usual && placeOfPool(state, usual) !== pool ? 0 : work.coming);
+}
+
 /** It was asked for when there was less work or a lower limit, and now stands in the way of one twice its size. */
-function isOutgrown(one: Allocation, { plan }: StudyState, staying: Allocation[], work: Work): boolean {
+function isOutgrown(one: Allocation, state: StudyState, staying: Allocation[], work: Work): boolean {
+  const { plan } = state;
   const { allocations, slots: most } = packingOf(plan);
   const { pool, slots } = one.allocation;
   const possible = Math.min(most, slotLimit(plan) - slotsIn(staying) + slots);
-  const isWorthTheWait = lackingIn(pool, work, staying) + work.coming >= 2 * possible;
+  const isWorthTheWait = prospectsOf(pool, state, work, staying) >= 2 * possible;
   return staying.length >= allocations && possible >= 2 * slots && isWorthTheWait;
 }
 
@@ -86,13 +100,13 @@ function surplus(state: StudyState, staying: Allocation[], work: Work, now: numb
   });
 }
 
-/** The pool that most lacks slots, if any does. */
-function neediest(work: Work, staying: Allocation[]): { pool: number; lacking: number } | undefined {
-  const needs = work.ready.map((ready, pool) => {
+/** The pool that most lacks slots, if any does. Among equals, it is the one with the earliest trial. */
+function neediest(work: Work, staying: Allocation[]): number | undefined {
+  const needs = work.next.flatMap((next, pool) => {
     const held = slotsIn(staying.filter(serves(pool)));
-    return { pool, held, ready, lacking: lackingIn(pool, work, staying) };
+    return next && lackingIn(pool, work, staying) > 0 ? { pool, held, first: next.trial } : [];
   });
-  return needs.filter(({ ready, lacking }) => ready > 0 && lacking > 0).sort((a, b) => a.held - b.held)[0];
+  return needs.sort((a, b) => a.held - b.held || a.first - b.first)[0]?.pool;
 }
 
 /** Asks for an allocation while trials wait for slots, and lets go of those that are no longer needed. */
@@ -108,10 +122,10 @@ export function allocationEvents(state: StudyState, now: number): StudyEvent[] {
   const { count } = state.barren;
   const notBefore = count > 0 ? now + state.plan.site.pollIntervalMs * count : undefined;
   const events: StudyEvent[] = [];
-  for (let need; all.length < allocations && (need = neediest(work, staying));) {
-    const slots = Math.min(most, slotLimit(state.plan) - slotsIn(all), need.lacking + work.coming);
+  for (let pool; all.length < allocations && (pool = neediest(work, staying)) !== undefined;) {
+    const slots = Math.min(most, slotLimit(state.plan) - slotsIn(all), prospectsOf(pool, state, work, staying));
     if (slots <= 0) break;
-    const allocation = { pool: need.pool, slots };
+    const allocation = { pool, slots };
     events.push({ type: 'allocated', allocation, notBefore });
     const asked = { allocation } as Allocation;
     all.push(asked);

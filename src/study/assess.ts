@@ -90,7 +90,8 @@ function assessExited(given: Case, exit: ExitRecord, selfEnded: boolean): Assess
   const memoryMatters = (attempt.grant.memoryMb ?? plan.retry.maxMemoryMb) !== undefined;
   if (speaksForItself(exit, memoryMatters) || selfEnded || kills(trial.halt) || site.machine) return end(given);
   // An allocation goes on, and its slot has waited to see whether a signal was meant for all of it.
-  if (attempt.pool !== undefined) return end(given);
+  const mayEarnMemory = exit.signal !== undefined && plan.retry.maxMemoryMb !== undefined;
+  if (attempt.pool !== undefined && !mayEarnMemory) return end(given);
   const { poll } = evidence;
   if (!poll) return NOTHING;
   const { sighting } = poll;

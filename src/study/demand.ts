@@ -38,18 +38,29 @@ export function askedResources(plan: Plan, trial: TrialPoint): ReturnType<typeof
   return resolveResources(workOf(plan, trial.trial).resources, plan.site, bindingsOf(plan, trial));
 }
 
+/** What other trials have taught about how much this one needs. */
+function floorFor(state: StudyState, { trial }: Trial, resource: 'memoryMb' | 'timeMs'): number {
+  const { resources, pack, site } = state.plan;
+  // A request that follows the parameters already says which trials need more.
+  if (trial < 0 || resources[resource === 'timeMs' ? 'time' : 'memory']?.includes('{')) return 0;
+  const floor = learnedFloor(state, resource);
+  // A slot starts a trial only while all of its time is left, so each would run just one.
+  const undoesPacking = resource === 'timeMs' && !site.machine && 2 * floor > (pack?.timeMs ?? Infinity);
+  return undoesPacking ? 0 : floor;
+}
+
 /** What the next attempt of a trial asks for: the spec's request, or more where that has proved too little. */
 export function demandOf(state: StudyState, trial: Trial): { resources: Resources; problem?: string } {
   const { allocation } = trial;
   if (allocation) return { resources: allocationResources(state.pools[allocation.pool]!, allocation.slots) };
   const { resources, problems } = askedResources(state.plan, trial);
-  for (const [resource, key] of [
-    ['memoryMb', 'memory'],
-    ['timeMs', 'time'],
+  const { maxMemoryMb, maxTimeMs } = state.plan.retry;
+  for (const [resource, cap = 0] of [
+    ['memoryMb', maxMemoryMb],
+    ['timeMs', maxTimeMs],
   ] as const) {
-    // A request that follows the parameters already says which trials need more.
-    const uniform = trial.trial >= 0 && !state.plan.resources[key]?.includes('{');
-    const least = Math.max(trial.boost?.[resource] ?? 0, uniform ? learnedFloor(state, resource) : 0);
+    // The cap may have been lowered since, because the scheduler refused that much.
+    const least = Math.min(cap, Math.max(trial.boost?.[resource] ?? 0, floorFor(state, trial, resource)));
     if (least > (resources[resource] ?? 0)) resources[resource] = least;
   }
   const [first] = problems;

@@ -2,6 +2,7 @@ import { formatDuration, formatSize } from '../values/units.ts';
 import type { Sequel, Verdict } from './events.ts';
 import type { Plan } from './plan.ts';
 import { type Attempt, kills, type Outcome, type Trial } from './trial.ts';
+import { ALLOCATION_OUT_OF_MEMORY } from './verdict.ts';
 
 const LONGEST_DELAY_MS = 10 * 60_000;
 const STALLED_RESUMES = 5;
@@ -83,7 +84,10 @@ function decide(trial: Trial, ended: Attempt, plan: Plan, now: number): Decision
       const faults = recent.filter(({ outcome }) => INFRASTRUCTURE.includes(outcome)).length;
       const { infrastructure } = plan.retry;
       if (faults > infrastructure) return giveUp(`retry.infrastructure (${infrastructure}) is used up`);
-      return afterDelay(plan, faults - 1, now);
+      const { sequel } = afterDelay(plan, faults - 1, now);
+      // Nobody knows which of its trials was to blame, and with no more they would end the next allocation too.
+      const boost = ended.cause === ALLOCATION_OUT_OF_MEMORY && withMore(trial, ended, plan, 'memoryMb').sequel.boost;
+      return { sequel: boost ? { ...sequel, boost } : sequel };
     }
   }
 }

@@ -6,6 +6,7 @@ import type { Attempt, Ending, Trial } from './trial.ts';
 import type { Evidence, ExitRecord, Reports } from './witnesses.ts';
 
 const CHECKPOINT_EXIT_CODE = 75;
+export const ALLOCATION_OUT_OF_MEMORY = 'its allocation ran out of memory';
 
 type Finding = Pick<Verdict, 'outcome' | 'cause' | 'excused'>;
 
@@ -71,7 +72,7 @@ function fromEnding(ending: Ending, { grant }: Attempt): Finding {
 /** Whatever ends an allocation is not the fault of any one trial in it. */
 function fromAllocationsEnding(ending: Ending): Finding {
   const causes: Record<Ending, string> = {
-    out_of_memory: 'its allocation ran out of memory',
+    out_of_memory: ALLOCATION_OUT_OF_MEMORY,
     timed_out: 'its allocation ran out of time',
     preempted: 'its allocation was preempted',
     node_failed: 'its node failed',

@@ -113,12 +113,15 @@ test.concurrent('a slot starts no trial whose time limit would outlast the alloc
   expect(given.starts()).toEqual(['0.1', '2.1']);
 });
 
-test.concurrent('what needs a whole allocation is taken first, and only first', async () => {
+test.concurrent('what needs a whole allocation is taken first, and only first, and ends no other', async () => {
   const given = await pool(SIGN);
   await given.offer([0]);
   await given.offer([1, 2], {}, true);
-  expect(await (await given.allocate(1, { timeMs: 600_000 })).exited).toBe(0);
-  expect(given.starts()).toEqual(['1.1', '0.1']);
+  const { leave } = await given.allocate(1, { timeMs: 600_000 });
+  await eventually(() => given.claim(0)).toHaveProperty('exit');
+  await given.offer([3]);
+  await eventually(() => given.starts()).toHaveLength(3);
+  expect([await leave(), given.starts()]).toEqual([0, ['1.1', '0.1', '3.1']]);
 });
 
 test.concurrent("after a scheduler's warning, which reaches the trial, no other starts", async () => {

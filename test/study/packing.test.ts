@@ -3,6 +3,7 @@ import { Layout } from '../../src/directory/layout.ts';
 import { revise } from '../../src/operations/revise.ts';
 import { packingAdvice } from '../../src/results/packing.ts';
 import { adviceOnPack } from '../../src/spec/pack.ts';
+import { needsNewAllocation } from '../../src/study/admission.ts';
 import { allocationsOf } from '../../src/study/allocations.ts';
 import { poolFor } from '../../src/study/pool.ts';
 import { abortEvents, dueEvents, stageIsDone, stopEvents } from '../../src/study/progress.ts';
@@ -172,6 +173,70 @@ test("a trial that is cut off by its allocation's time spends no retry", async (
   run(world, 0, { code: 143 }, { ended: 'time' });
   expect([world.trial().state, world.outcomes()]).toEqual(['failed', ['preempted', 'timed_out']]);
   expect(world.trial().attempts[1].cause).toMatch(/raise pack.time/);
+});
+
+/** The slot of a trial reports that the kernel killed it for memory. */
+const runOutOfMemory = (world, trial) => run(world, trial, { code: 137 }, { ended: 'memory' });
+const ESCALATING = { resources: { memory: '1G' }, retry: { max_memory: '8G' } };
+
+test.each([
+  ['without a word', (world, trial) => world.kill('out_of_memory', trial)],
+  [
+    'by a signal',
+    (world, trial) => {
+      run(world, trial, { code: 143, signal: 'TERM' });
+      world.exit(143, { trial, signal: 'TERM', seen: { state: 'ended', ending: 'out_of_memory' } });
+    },
+  ],
+])('the trials of an allocation that is ended for memory %s come back with more', async (_, end) => {
+  const world = await World.create({ ...ESCALATING, pack: { slots: 2 } }, 2);
+  settle(world);
+  for (const trial of [0, 1]) world.see({ trial, claim: slotsClaim(world) });
+  for (const trial of [0, 1]) end(world, trial);
+  world.kill('out_of_memory', allocationsOf(world.state)[0].trial);
+  expect([world.outcomes(0), world.outcomes(1)]).toEqual([['preempted'], ['preempted']]);
+  expect(settle(world)).toMatchObject([{ cpus: 2, memoryMb: 4096 }]);
+});
+
+test('one trial that needs more gets one slot, however many trials are still to come', async () => {
+  const world = await World.create({ ...ESCALATING, params: { x: range(50) }, pack: { allocations: 2, slots: 4 } }, 4);
+  expect(cpusOf(settle(world))).toEqual([4]);
+  runOutOfMemory(world, 0);
+  expect([settle(world), halts(world)]).toMatchObject([[{ cpus: 1, memoryMb: 2048 }], [undefined, undefined]]);
+});
+
+test('when pools take turns, the trial that has waited longest is next', async () => {
+  const world = await World.create({ ...ESCALATING, params: { x: range(50) }, pack: {} });
+  settle(world);
+  runOutOfMemory(world, 0);
+  settle(world);
+  world.apply([{ type: 'suggested', points: [{ x: '1' }] }]);
+  settle(world);
+  world.exit(0, { trial: allocationsOf(world.state)[0].trial });
+  expect(settle(world)).toMatchObject([{ memoryMb: 2048 }]);
+});
+
+test.each([
+  [{ time: '4h' }, {}, undefined],
+  [{ time: '4h' }, { time: '10m' }, 10],
+  [{ time: '16h' }, { time: '10m' }, 480],
+])(
+  'with pack %j and resources %j, a few trials that needed 8h leave the rest %s minutes',
+  async (pack, resources, minutes) => {
+    const world = await World.create({ pack, resources, retry: { max_time: '8h' } });
+    world.state.needs.timeMs = range(3).map(() => 480 * MINUTE);
+    expect(world.submit().resources.timeMs).toBe(minutes && minutes * MINUTE);
+  },
+);
+
+test('a trial that was cut off needs a new allocation only until it has saved a checkpoint', async () => {
+  const world = await World.create({ pack: { time: '1h' } });
+  settle(world);
+  run(world, 0, { code: 143 }, { ended: 'expired' });
+  settle(world);
+  expect(needsNewAllocation(world.trial())).toBe(true);
+  run(world, 0, { code: 75 });
+  expect(needsNewAllocation(world.trial())).toBe(false);
 });
 
 test('a pause takes ready attempts back at no cost, and one that a slot took meanwhile still counts', async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { revise } from '../../src/operations/revise.ts';
 import { avoidedHosts } from '../../src/study/track-record.ts';
 import { range } from '../support/lab.ts';
 import { GRACE, MINUTE, World } from './world.ts';
@@ -79,6 +80,24 @@ test('with no cap the trial fails, and the message names the key to set', async 
   const world = await World.create({ resources: { time: '1h' } });
   untilSettled(world, () => world.kill('timed_out'));
   expect(world.trial().attempts).toMatchObject([{ cause: expect.stringContaining('set retry.max_time') }]);
+});
+
+test('a request that was doubled past what the cluster takes comes down with its cap', async () => {
+  const world = await World.create({ resources: { memory: '3G' }, retry: { max_memory: '8G' } });
+  const capAt = (maxMemoryMb) => {
+    const { plan } = world.state;
+    world.apply(revise(world.state, { ...plan, retry: { ...plan.retry, maxMemoryMb } }).events);
+  };
+  world.submit();
+  world.kill('out_of_memory');
+  expect(world.submit('permanent').resources.memoryMb).toBe(6144);
+  expect(world.state.status).toBe('paused');
+  capAt(5000);
+  expect(world.submit().resources.memoryMb).toBe(5000);
+  world.see({ seen: { state: 'pending', note: 'no node is that large', stuck: true } });
+  capAt(undefined);
+  world.see({ seen: { state: 'ended' } });
+  expect(world.submit().resources.memoryMb).toBe(3072);
 });
 
 test('later trials start with more once running out keeps happening', async () => {

@@ -62,7 +62,8 @@ sq_work_through() {
     if sq_must_leave || [[ ! -e $1 ]]; then break; fi
     sq_limit_ms=$sq_batch_limit_ms sq_warn_ms=$sq_batch_warn_ms sq_limit_why='time'
     if ((sq_usable_ms > 0)) && ! sq_fit_in; then
-      sq_lacks_time=yes
+      # An allocation that has hours left does not give them up for one trial.
+      [[ -n $sq_needs_new_allocation ]] || sq_lacks_time=yes
       break
     fi
     sq_check_study
