@@ -42,3 +42,11 @@ test('a straggler joins a later update, and changes no earlier one', async () =>
   const learnt = records.filter(({ notes }) => notes.ranked?.includes(1));
   expect(learnt.map(({ trial, notes }) => [trial >= 20, notes.ranked[0]])).toEqual([[true, 1]]);
 });
+
+test('a parameter that was fixed and now varies starts a new run, in which all of them move', async () => {
+  const history = search(await spaceOf({ size: 32, ...cube(2) }), 'cmaes', ({ x0 }) => x0, { trials: 20 });
+  const searcher = searcherOf({ space: await spaceOf({ size: [32, 64], ...cube(2) }), algorithm: 'cmaes' }, history);
+  const { suggestions } = searcher.suggest({ firstTrial: 20, count: 5, budget: 100 });
+  expect(suggestions[0].notes.mean).toHaveLength(3);
+  expect(new Set(suggestions.map(({ params }) => params.x1)).size).toBe(5);
+});

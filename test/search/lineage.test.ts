@@ -108,6 +108,18 @@ describe('pbt', () => {
     expect(ask({ space, algorithm: 'pbt', budget: 400 }, history, 99)).toHaveLength(4);
   });
 
+  test('does not count the replacements of a failed first generation as a larger population', async () => {
+    const given = { space: await spaceOf(cube(1)), algorithm: 'pbt', options: { generations: 5 } };
+    const history = search(given.space, 'pbt', ({ x0 }, { trial }) => (trial < 4 ? null : x0), {
+      ...given,
+      trials: 20,
+    });
+    const sizes = [1, 2, 3, 4].map(
+      (number) => history.filter(({ params }) => params.generation === `${number}`).length,
+    );
+    expect(sizes).toEqual([8, 4, 4, 4]);
+  });
+
   test('beats fixed random values at equal compute where the best rate keeps falling', async () => {
     const space = await spaceOf({ lr: { low: 1e-4, high: 1, log: true } });
     const train = (distance, lr) => Math.max(lr, distance - 5 * lr);

@@ -36,6 +36,11 @@ describe('asha', () => {
     expect(stoppedAt('asha', { factor: 2 }, field, curve(2.5, steps))).toBeUndefined();
   });
 
+  test('does not rank a new trial against ones whose curves begin long after its rung', () => {
+    const resumed = complete([-9, -8, -7, -6], upTo(30, 16));
+    expect(stoppedAt('asha', { min_step: 1 }, [...field, ...resumed], curve(-1, upTo(15)))).toBeUndefined();
+  });
+
   test.each([
     ['epochs from 0', upTo(30, 0), 1],
     ['iterations', upTo(100_000, 100, 100), 900],

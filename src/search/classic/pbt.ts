@@ -21,8 +21,10 @@ const generationOf = ({ params }: Point): number => Number(params.generation ?? 
 function populationSize({ population, generations }: PbtOptions, { all, budget }: SamplerInput): number {
   if (population !== undefined) return population;
   // Once the first generation is over its size stands, even if the study is given more trials.
-  const founders = all.filter(isOwn).findIndex(({ from }) => from !== undefined);
-  if (founders >= 0) return founders;
+  const own = all.filter(isOwn);
+  const founders = own.findIndex(({ from }) => from !== undefined);
+  // It has more members than that if some of them replaced failures.
+  if (founders >= 0) return Number(own[founders - 1]?.notes?.population ?? founders);
   return Math.max(2, generations ? Math.floor(budget / generations) : Math.min(40, Math.round(Math.sqrt(budget))));
 }
 
@@ -85,7 +87,10 @@ export const pbt = defineSampler(OPTIONS, ({ axes, options }) => {
     }
     const added = { generation: String(generation) };
     const parents = heirsOf(within(history, generation - 1));
-    if (parents.length === 0) return yield* extended(founders(input, replaced), added);
+    if (parents.length === 0) {
+      for (const founder of extended(founders(input, replaced), added)) yield { ...founder, notes: { population } };
+      return;
+    }
     const continued = new Set(within(all, generation).map(({ from }) => from));
     const survivor = parents.slice(0, population - replaced).find(({ trial }) => !continued.has(trial));
     const parent = survivor ?? pickOne(parents.slice(0, replaced), rng);

@@ -21,14 +21,18 @@ function rungBelow(step: number, pace: Pace, factor: number, minStep: number | u
 /** Asynchronous successive halving: at each rung, a trial goes on only if it is in the best part of those that got there. */
 export const asha = defineRule(OPTIONS, ({ min_step, factor = 3, min_trials = 3 }, curves) => {
   const pace = paceOf(curves);
-  const lossesAt = memoized((rung: number) =>
-    ascending(curves.flatMap(({ steps, losses }) => losses[countBelow(steps, rung)] ?? [])),
-  );
+  // The curve of a retried trial may begin at its checkpoint, and says nothing of the rungs before that.
+  const covers = (steps: number[], rung: number): boolean =>
+    steps[0]! <= Math.max(rung, pace.origin + pace.stride) + pace.stride;
+  const lossesAt = memoized((rung: number) => {
+    const present = curves.filter(({ steps }) => covers(steps, rung));
+    return ascending(present.flatMap(({ steps, losses }) => losses[countBelow(steps, rung)] ?? []));
+  });
   return ({ steps, losses }, cleared) => {
     const step = steps.at(-1) ?? 0;
     // A trial that passed several rungs between two looks is judged by the latest, which says the most.
     const rung = rungBelow(step, pace, factor, min_step);
-    if (rung === undefined) return 'undecided';
+    if (rung === undefined || !covers(steps, rung)) return 'undecided';
     const report = countBelow(steps, rung);
     // Not `pass`, which would clear a report that thinning may yet replace with the next rung's.
     if (report < cleared) return 'undecided';

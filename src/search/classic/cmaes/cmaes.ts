@@ -63,7 +63,8 @@ export const cmaes = defineSampler(OPTIONS, ({ axes, options }) => {
       return { run: { ...notes, start, generations: [] }, notes };
     };
     const run = currentRun(all);
-    if (!run) {
+    // The study may have been enqueued again with more parameters to vary.
+    if (run?.mean.length !== free.length) {
       const known = frontOf(history)[0] ?? pending[0];
       return open(known ? coordinates(known, []) : free.map(() => 0.5), population);
     }
