@@ -10,6 +10,7 @@ import type { Claim, Evidence, PollAnswer } from '../study/witnesses.ts';
 import { ifPresent, readTail, readText, removeFile } from '../system/files.ts';
 import { askToStop, fence, readClaim } from './claim.ts';
 import { reportsIfReady } from './long-reports.ts';
+import { spanOf } from './reports.ts';
 
 /** A disk is usually full for a while before anybody notices. */
 const UNNOTICED_MS = 60_000;
@@ -73,7 +74,7 @@ export async function gatherEvidence(
   const mustStop = kills(trial.halt) || (trial.allocation && trial.halt);
   if (mayBeRunning && (mustStop || endOf())) await askToStop(files);
   if (claim && (claim.exit || endOf())) {
-    const span = { first: (trial.forgiven ?? 0) + 1, last: attempt.attempt, ended: true, exit: claim.exit };
+    const span = { ...spanOf(trial), last: attempt.attempt, ended: true, exit: claim.exit };
     evidence.reports = await reportsIfReady({ layout, plan, trial: trial.trial }, span, attempt.token);
     if (!evidence.reports) return { evidence };
   }

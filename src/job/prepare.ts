@@ -7,7 +7,7 @@ import { hasCode } from '../errors.ts';
 import { leadOf, type Submission } from '../schedulers/submission.ts';
 import { mergeConfig } from '../spec/config-file.ts';
 import type { Plan } from '../study/plan.ts';
-import { FILE_CONCURRENCY, replaceFile } from '../system/files.ts';
+import { exists, FILE_CONCURRENCY, moveFolder, replaceFile } from '../system/files.ts';
 import { mkdir, writeFile } from '../system/quick-files.ts';
 import { nestedParamsJson } from '../values/params.ts';
 import { publishBatch } from './batches.ts';
@@ -25,9 +25,18 @@ async function write(path: string, text: string, folderIsNew: boolean): Promise<
   await replaceFile(path, text);
 }
 
+/** Done once, however many attempts follow: the folder that it leaves says so. */
+async function setAside(work: string, lastAttempt: number): Promise<void> {
+  const earlier = `${work}-until-attempt-${lastAttempt}`;
+  if (await exists(earlier)) return;
+  await mkdir(work, { recursive: true });
+  await moveFolder(work, earlier);
+}
+
 async function prepareTrial(layout: Layout, plan: Plan, attempt: Submission['attempts'][number]): Promise<void> {
-  const { trial, params } = attempt;
+  const { trial, params, staleUntil } = attempt;
   const { config } = plan;
+  if (staleUntil) await setAside(layout.work(trial), staleUntil);
   const client = clientOf(plan, trial)?.name;
   const isHosted = client === 'cluster_utils';
   const folderIsNew =

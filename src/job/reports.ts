@@ -4,7 +4,7 @@ import type { Layout } from '../directory/layout.ts';
 import { required } from '../errors.ts';
 import { lossOf, type Metrics } from '../study/objective.ts';
 import type { Plan } from '../study/plan.ts';
-import type { Trial } from '../study/trial.ts';
+import { firstContinuedAttempt, type Trial } from '../study/trial.ts';
 import type { ExitRecord, Reports } from '../study/witnesses.ts';
 import { ifPresent } from '../system/files.ts';
 import { isLocal } from '../system/quick-files.ts';
@@ -34,6 +34,8 @@ export interface Source {
 /** Which attempts count, and whether the last one has ended. */
 export interface Span {
   first: number;
+  /** The attempts up to this came before a person's retry. Only those of their steps count that it goes on from. */
+  forgiven?: number;
   last: number;
   ended: boolean;
   exit?: ExitRecord;
@@ -57,9 +59,9 @@ interface Kept {
   metrics: Metrics;
 }
 
-/** The attempts since a person last asked for a retry. */
-export function spanOf({ forgiven = 0, attempts, state }: Trial): Span {
-  return { first: forgiven + 1, last: attempts.length, ended: state !== 'running' };
+export function spanOf(trial: Trial): Span {
+  const { forgiven, attempts, state } = trial;
+  return { first: firstContinuedAttempt(trial), forgiven, last: attempts.length, ended: state !== 'running' };
 }
 
 async function* linesOf(
@@ -121,12 +123,16 @@ export async function* keptReports(source: Source, span: Span): AsyncGenerator<C
     }
     cutoffs.set(attempt - 1, Math.min(cutoffs.get(attempt) ?? Infinity, firstStep ?? Infinity));
   }
-  for (let attempt = span.first; attempt <= span.last; attempt++) {
+  const { forgiven = 0 } = span;
+  const goesOn = (cutoffs.get(forgiven) ?? Infinity) < Infinity;
+  for (let attempt = goesOn ? span.first : Math.max(span.first, forgiven + 1); attempt <= span.last; attempt++) {
+    const stepless = attempt > forgiven ? -Infinity : Infinity;
     const cutoff = cutoffs.get(attempt) ?? Infinity;
     let reached: number | undefined;
     for await (const chunk of reportsOf(source, attempt, span)) {
       const all = chunk.reports.map((metrics) => ({ step: (reached = stepOf(metrics) ?? reached), metrics }));
-      yield { ...chunk, attempt, reports: all.filter(({ step = -Infinity }) => step < cutoff) };
+      const reports = all.filter(({ step = stepless }) => step < cutoff);
+      yield attempt > forgiven ? { ...chunk, attempt, reports } : { attempt, reports, bytes: chunk.bytes, badLines: 0 };
     }
   }
 }

@@ -13,7 +13,7 @@ export interface Submission {
   uid: string;
   token: string;
   resources: Resources;
-  attempts: (Offer & Pick<Trial, 'params' | 'from' | 'repeat'>)[];
+  attempts: (Offer & Pick<Trial, 'params' | 'from' | 'repeat' | 'staleUntil'>)[];
   /** Set for the job of an allocation. */
   allocation?: Trial['allocation'];
   /** Set for a batch. */
@@ -24,8 +24,8 @@ export function submissionOf(state: StudyState, batch: Batch, names: Pick<Submis
   const { resources, offers, pool } = batch;
   const trialOf = (offer: Offer | undefined): Trial => required(state.live.get(offer?.trial ?? NaN), 'a trial');
   const attempts = offers.map((offer) => {
-    const { params, from, repeat } = trialOf(offer);
-    return { ...offer, params, from, repeat };
+    const { params, from, repeat, staleUntil } = trialOf(offer);
+    return { ...offer, params, from, repeat, staleUntil };
   });
   const lead = trialOf(offers[0]);
   const forSlots = pool && { pool: placeOfPool(state, pool), needsNewAllocation: needsNewAllocation(lead) };

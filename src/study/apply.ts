@@ -29,9 +29,9 @@ function applyResumed(state: StudyState, at: number): void {
   state.barren = { count: 0 };
 }
 
-function applyReopened(state: StudyState, { pastEarlyEnd, cutShort }: EventOf<'reopened'>, at: number): void {
+function applyReopened(state: StudyState, { overruled = [], cutShort }: EventOf<'reopened'>, at: number): void {
   state.stage = state.steps.before?.state === 'succeeded' || !state.plan.before ? 'search' : 'before';
-  state.pastEarlyEnd ||= pastEarlyEnd;
+  state.overruled.push(...overruled);
   state.cutShort = cutShort;
   state.openingFailures &&= 0;
   // An attempt that was being drained may already be fenced, so one that has not started is withdrawn instead.

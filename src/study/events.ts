@@ -4,7 +4,7 @@ import type { Metrics } from './objective.ts';
 import type { Plan } from './plan.ts';
 import type { Pool } from './pool.ts';
 import type { Judged } from './repeats.ts';
-import type { ProcessId, Stage, StudyStatus, Throttle } from './state.ts';
+import type { EarlyEnd, ProcessId, Stage, StudyStatus, Throttle } from './state.ts';
 import type { Allocation, Attempt, Grant, Outcome, Trial, Watch } from './trial.ts';
 
 /** How an attempt ended. */
@@ -55,8 +55,8 @@ export type StudyEvent =
   | { type: 'paused'; reason: string; by: 'person' | 'study' | 'disk' }
   | { type: 'resumed' }
   | { type: 'stopping'; reason: string; status?: Extract<StudyStatus, 'cancelled' | 'failed'> }
-  /** A study that had stopped or ended has trials to run again. */
-  | { type: 'reopened'; pastEarlyEnd: boolean; cutShort: boolean }
+  /** A study that had stopped or ended has trials to run again, despite the limits that it has met. */
+  | { type: 'reopened'; overruled?: EarlyEnd[]; cutShort: boolean }
   | { type: 'advanced'; stage: Stage }
   | { type: 'closed'; reason: string | null }
   | { type: 'alerted'; failure?: string };

@@ -7,7 +7,7 @@ import { allocationEvents, allocationsOf, barrenReason } from './allocations.ts'
 import type { StudyEvent } from './events.ts';
 import { lossOf } from './objective.ts';
 import { parallelLimit, type Plan, repeatsOf } from './plan.ts';
-import { type Stage, type StudyState, unissued } from './state.ts';
+import { type EarlyEnd, type Stage, type StudyState, unissued } from './state.ts';
 import { hostsToAvoid, OPENING_FAILURES_TO_PAUSE } from './track-record.ts';
 import { attemptInFlight, STEP_NUMBERS, type StepName } from './trial.ts';
 
@@ -34,16 +34,23 @@ function selfPause(state: StudyState): string | undefined {
   return `its first ${OPENING_FAILURES_TO_PAUSE} trials all failed (${cause})`;
 }
 
-/** Why the search should end before its budget is spent, if it should. */
-function earlyEnd({ plan, best, startedAt, pastEarlyEnd }: StudyState, now: number): string | undefined {
-  if (pastEarlyEnd) return undefined;
+/** The limits that are met and still hold, each with the reason that it gives. */
+function earlyEnds({ plan, best, startedAt, overruled }: StudyState, now: number): [EarlyEnd, string][] {
   const { deadline, target } = plan.search;
   const [goal] = plan.objective.goals;
+  const met: [EarlyEnd, string][] = [];
   if (goal && best && target !== undefined && lossOf(goal, best.metrics) <= lossOf(goal, { [goal.metric]: target })) {
-    return `trial ${best.trial} reached the target of ${target}`;
+    met.push(['target', `trial ${best.trial} reached the target of ${target}`]);
   }
-  if (!deadline || startedAt === undefined) return undefined;
-  return now >= ('at' in deadline ? deadline.at : startedAt + deadline.afterMs) ? 'the deadline passed' : undefined;
+  if (deadline && startedAt !== undefined && now >= ('at' in deadline ? deadline.at : startedAt + deadline.afterMs)) {
+    met.push(['deadline', 'the deadline passed']);
+  }
+  return met.filter(([limit]) => !overruled.includes(limit));
+}
+
+/** Why the search should end before its budget is spent, if it should. */
+function earlyEnd(state: StudyState, now: number): string | undefined {
+  return earlyEnds(state, now)[0]?.[1];
 }
 
 /** Whether the search is about to pause or end. No trial may start in the moment before the optimizer stores that. */
@@ -83,11 +90,10 @@ function stepEvents(state: StudyState, step: StepName): StudyEvent[] {
   }
   if (state.live.has(trial) || !stepIsDue(state, step)) return [];
   const { params = {}, trial: from, repeat } = (step === 'after' && state.best) || {};
+  const attempts = past?.attempts ?? [];
+  const staleUntil = past && past.from !== from ? attempts.length : past?.staleUntil;
   return [
-    {
-      type: 'opened',
-      trials: [{ trial, state: 'waiting', params, from, repeat, metrics: {}, attempts: past?.attempts ?? [] }],
-    },
+    { type: 'opened', trials: [{ trial, state: 'waiting', params, from, repeat, metrics: {}, attempts, staleUntil }] },
   ];
 }
 
@@ -158,5 +164,5 @@ export function reopenEvents(state: StudyState, now: number, searchesOn: boolean
   const cutShort = !searchesOn && (state.cutShort || state.stopping !== undefined);
   const isOpen = state.stopping === undefined && (state.stage === 'before' || state.stage === 'search');
   if (isOpen && cutShort === state.cutShort) return [];
-  return [{ type: 'reopened', pastEarlyEnd: earlyEnd(state, now) !== undefined, cutShort }];
+  return [{ type: 'reopened', overruled: earlyEnds(state, now).map(([limit]) => limit), cutShort }];
 }

@@ -12,6 +12,8 @@ export const PAUSED_BY_REQUEST = 'paused by request';
 /** A node of a study's flow. */
 export type Stage = 'before' | 'search' | 'after' | 'finish';
 
+export type EarlyEnd = 'target' | 'deadline';
+
 /** A process, told apart from any other that had or will have its pid. */
 export interface ProcessId {
   host: string;
@@ -70,13 +72,15 @@ export interface StudyState {
   stopping: string | undefined;
   /** It was reopened for chosen trials only, after its search had been stopped. */
   cutShort: boolean;
-  /** A person carried on past the deadline or the target. */
-  pastEarlyEnd: boolean;
+  /** The limits that a person has carried on past. */
+  overruled: EarlyEnd[];
   /** How many orders to halt trials there have been; each is worth one poll out of turn. */
   halts: number;
   /** Trials numbered so far, and how many of those a person added. */
   issued: number;
   added: number;
+  /** The keys of the points that were added, which a grid leaves out. */
+  addedKeys: string[];
   cursor: number;
   earlierGrids: GridProgress[];
   spent: boolean;
@@ -129,10 +133,11 @@ export function initialState(plan: Plan, at: number): StudyState {
     resultsAtEnd: 0,
     stopping: undefined,
     cutShort: false,
-    pastEarlyEnd: false,
+    overruled: [],
     halts: 0,
     issued: 0,
     added: 0,
+    addedKeys: [],
     cursor: 0,
     earlierGrids: [],
     spent: false,

@@ -100,6 +100,8 @@ export interface Trial {
   notes?: Notes;
   /** Attempts made before a person last asked for a retry, which no budget counts. */
   forgiven?: number;
+  /** For the `after` step: the last attempt that was for another best trial, whose files must not be resumed from. */
+  staleUntil?: number;
   notBefore?: number;
   /** More than the spec asks for, after running out. */
   boost?: { memoryMb?: number; timeMs?: number };
@@ -144,6 +146,12 @@ export function openAttempt({ attempts }: Trial): Attempt | undefined {
 export function attemptInFlight(trial: Trial): Attempt | undefined {
   const attempt = openAttempt(trial);
   return attempt?.phase === 'unsent' ? undefined : attempt;
+}
+
+/** The first attempt whose steps a person's retry may go on from. One that ran to its end is replaced as a whole. */
+export function firstContinuedAttempt({ attempts, forgiven = 0 }: Trial): number {
+  const isWhole = ({ outcome }: Attempt): boolean => outcome === 'succeeded' || outcome === 'diverged';
+  return attempts.slice(0, forgiven).findLastIndex(isWhole) + 2;
 }
 
 export function nextAttemptNumber(trial: Trial): number {

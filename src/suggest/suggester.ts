@@ -10,9 +10,11 @@ import { type Params, paramsKey } from '../values/params.ts';
 export type SearchPlan = Pick<Plan, 'space' | 'search' | 'objective' | 'base'>;
 
 /** How far a search has come, in trials. */
-type SearchProgress = Pick<StudyState, 'issued' | 'added' | 'cursor' | 'earlierGrids'> & { budget: number };
+type SearchProgress = Pick<StudyState, 'issued' | 'added' | 'addedKeys' | 'cursor' | 'earlierGrids'> & {
+  budget: number;
+};
 
-export const NO_PROGRESS = { issued: 0, added: 0, cursor: 0, earlierGrids: [] };
+export const NO_PROGRESS = { issued: 0, added: 0, addedKeys: [], cursor: 0, earlierGrids: [] };
 
 type NextPoints = Suggested & { cursor?: number };
 
@@ -87,6 +89,7 @@ export class Suggester {
     } else {
       const { passes } = search.options as { passes?: number };
       const current = { space, cursor: progress.cursor };
+      for (const key of progress.addedKeys) this.tried.add(key);
       next = gridPoints({ current, earlier: progress.earlierGrids, passes, tried: this.tried }, rest);
     }
     return { ...next, suggestions: [...listed, ...next.suggestions] };

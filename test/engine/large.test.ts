@@ -49,7 +49,7 @@ test.concurrent('the order of a killed command is carried out, and a finished st
     // The engine looks at the study while it still has nothing to do.
     await eventually(() => redis.keys('*:studies')).toHaveLength(1);
     await ledger.commit('add', () => [
-      { type: 'reopened', pastEarlyEnd: false, cutShort: false },
+      { type: 'reopened', cutShort: false },
       { type: 'suggested', points: [{ x: '7' }], byHand: true },
     ]);
     await new Promise(() => {});

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Layout } from '../../src/directory/layout.ts';
 import { parseClaim } from '../../src/job/claim.ts';
-import { readReports } from '../../src/job/reports.ts';
+import { readReports, spanOf } from '../../src/job/reports.ts';
 import { range } from '../support/lab.ts';
 import { scratch } from '../support/plans.ts';
 
@@ -22,6 +22,17 @@ test('the last value of each metric counts, or with `best` the values at the bes
   const text = `${steps([1, 3], [2, 1], [3, 2])}{"test": {"acc": 0.9}}`;
   expect((await read([text])).metrics).toEqual({ step: 3, loss: 2, 'test.acc': 0.9 });
   expect((await read([text], { use: 'best' })).metrics).toEqual({ step: 2, loss: 1, 'test.acc': 0.9 });
+});
+
+test.each([
+  ['goes on from its checkpoint', 'timed_out', steps([3, 6]), 1],
+  ['starts again', 'timed_out', steps([1, 7], [2, 6]), 6],
+  ['reports no steps', 'failed', '{"loss": 6}', 6],
+  ['had been complete', 'succeeded', steps([3, 6]), 6],
+])("a person's retry of a trial that %s", async (_, outcome, retried, loss) => {
+  const span = spanOf({ state: 'succeeded', forgiven: 1, attempts: [{ outcome }, {}] });
+  const first = `{"loss": 0}\n${steps([1, 1], [2, 4])}`;
+  expect((await read([first, retried], { use: 'best', ...span })).metrics.loss).toBe(loss);
 });
 
 test('a later attempt supersedes the steps that it repeats, and no others', async () => {

@@ -13,7 +13,7 @@ import { pretendAttempts } from '../support/synthetic.ts';
 const HOSTED = { client: { name: 'cluster_utils', best_jobs_kept: 1, remove_working_dirs: true } };
 const FINISH = { type: 'advanced', stage: 'finish' };
 const CANCEL = { type: 'stopping', reason: 'cancelled', status: 'cancelled' };
-const REOPEN = { type: 'reopened', pastEarlyEnd: false, cutShort: false };
+const REOPEN = { type: 'reopened', cutShort: false };
 
 const store = (ledger, ...events) => ledger.commit('test', () => events);
 const publish = (ledger, isFinal) => publishResults(ledger, isFinal, {});

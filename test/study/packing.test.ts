@@ -259,7 +259,7 @@ test('a study that goes on after `cancel` gives no trial to an allocation that i
   settle(world);
   world.apply(abortEvents('asked', 'cancelled'));
   world.apply([
-    { type: 'reopened', pastEarlyEnd: false, cutShort: true },
+    { type: 'reopened', cutShort: true },
     { type: 'suggested', points: [{ x: '7' }], byHand: true },
   ]);
   settle(world);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { revise } from '../../src/operations/revise.ts';
+import { dueEvents, reopenEvents } from '../../src/study/progress.ts';
 import { avoidedHosts } from '../../src/study/track-record.ts';
 import { range } from '../support/lab.ts';
 import { GRACE, MINUTE, World } from './world.ts';
@@ -197,4 +198,14 @@ test('F29: when losses follow no node, the study pauses rather than burn its bud
   }
   expect(world.state).toMatchObject({ status: 'paused', reason: expect.stringContaining('retries in a row') });
   expect(world.state.settled.failed).toBe(0);
+});
+
+test('going on past the target leaves the deadline in force', async () => {
+  const world = await World.create({ objective: { minimize: 'loss' }, search: { target: 1, deadline: '48h' } }, 3);
+  world.submit();
+  world.exit(0, { metrics: { loss: 0.5 } });
+  expect(world.state.stopping).toContain('reached the target');
+  world.apply(reopenEvents(world.state, world.now, true));
+  expect(dueEvents(world.state, world.now)).toEqual([]);
+  expect(dueEvents(world.state, 48 * 60 * MINUTE)[0]).toEqual({ type: 'stopping', reason: 'the deadline passed' });
 });

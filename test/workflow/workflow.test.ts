@@ -31,6 +31,37 @@ test.concurrent('before runs once ahead of the trials, and after once with the b
   expect(study.lines().slice(5)).toEqual(['trial', 'after 0']);
 });
 
+test.concurrent('after resumes from its own files, and never from those that it made for another best trial', async () => {
+  const model = '{trial_dir}/model';
+  const spec = { ...SCORED, after: `[ -e ${model} ] || { echo {x} > ${model}; exit 75; }; cat ${model} >> finals` };
+  const study = lab.study(spec);
+  await study.runToEnd();
+  for (const more of [[4], [4, 0]]) {
+    study.setSpec({ ...spec, params: { x: [3, 1, 2, ...more] } });
+    await study.runToEnd();
+  }
+  expect(study.lines('finals')).toEqual(['1', '1', '0']);
+  expect(study.lines(`studies/${study.name}/steps/after/work-until-attempt-3/model`)).toEqual(['1']);
+});
+
+test.concurrent('a point that was added by hand is not run again when the grid grows to hold it', async () => {
+  const study = lab.study(SCORED);
+  await study.runToEnd();
+  await study.json('add', ['x=7']);
+  await study.finish();
+  study.setSpec({ ...SCORED, params: { x: [3, 1, 2, 7, 8] } });
+  expect((await study.runToEnd()).map(({ params }) => params.x)).toEqual([3, 1, 2, 7, 8]);
+});
+
+test.concurrent('a search that ended for want of results goes on when its failures are retried', async () => {
+  const search = { algorithm: 'halving', trials: 20, options: { max_resource: 3 } };
+  const study = lab.study({ ...SCORED, command: `ls data || exit 1; ${SCORED.command}`, search });
+  expect(await study.runToEnd(3)).toHaveLength(3);
+  study.open('data');
+  await study.json('retry');
+  expect((await study.finish()).at(-1)).toMatchObject({ state: 'succeeded', params: { x: 1, resource: 3 } });
+});
+
 test.concurrent('a failed before starts no trial and fails what follows; retry takes it up again', async () => {
   const study = lab.study({ ...SCORED, before: 'ls data', notify: NOTIFY });
   const status = await study.json('enqueue', ['--wait'], 1);
