@@ -1,9 +1,10 @@
 import { dirname } from 'node:path';
-import type { FailureView, StatusView } from '../results/status.ts';
+import type { CommitView, FailureView, StatusView } from '../results/status.ts';
 import type { TrialView } from '../results/views.ts';
 import type { Goal, Metric } from '../study/objective.ts';
 import { PAUSED_BY_REQUEST } from '../study/state.ts';
 import { stepOf, TRIAL_STATES, trialLabel } from '../study/trial.ts';
+import { localMinute } from '../system/clock.ts';
 import { quote } from '../template/quote.ts';
 import { groupBy } from '../values/collections.ts';
 import { plural, showCount } from '../values/counts.ts';
@@ -109,11 +110,19 @@ function showAllocation({ state, job, host, slots, trials }: StatusView['allocat
   return `${job ? `job ${job}, ` : ''}${state} ${use}`;
 }
 
+function showCode(code: NonNullable<StatusView['code']>): string {
+  const show = ({ commit, dirty }: CommitView): string =>
+    `${commit?.slice(0, 12) ?? 'no commit'}${dirty ? ' with changes' : ''}`;
+  const earlier = code.earlier.map(
+    (each) => `${show(each)} for attempts submitted before ${localMinute(Date.parse(each.until))}`,
+  );
+  return [`${show(code)}, ${code.frozen ? 'frozen' : 'run in place'}`, ...earlier].join('\n');
+}
+
 export function statusLines(view: StatusView): string[] {
   const { study, best, code } = view;
   const row = (label: string, text: string): string =>
     `${label.padEnd(11)}${text.replaceAll('\n', `\n${' '.repeat(11)}`)}`;
-  const where = code?.frozen ? 'frozen' : 'run in place';
   const steps = Object.entries(view.steps).map(([name, step]) => row(name, step.state));
   return [
     row('study', `${study} (${view.algorithm} on ${view.site})`),
@@ -125,7 +134,7 @@ export function statusLines(view: StatusView): string[] {
     ...(best
       ? [row('best', `trial ${best.trial}: ${showScore(view.objective, best)}\n${showParams(best.params)}`.trimEnd())]
       : []),
-    ...(code?.commit ? [row('code', `${code.commit.slice(0, 12)}${code.dirty ? ' with changes' : ''}, ${where}`)] : []),
+    ...(code?.commit ? [row('code', showCode(code))] : []),
     row('directory', showPath(view.directory)),
     ...view.warnings.map((warning) => row('warning', warning)),
     ...view.advice.map((advice) => row('advice', advice)),

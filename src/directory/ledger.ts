@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import { Mutex } from 'async-mutex';
-import { required, StudyqError } from '../errors.ts';
+import { type ErrorCode, required, StudyqError } from '../errors.ts';
 import type { OnSettled } from '../study/apply-trial.ts';
 import { applyRecord } from '../study/apply.ts';
 import type { StudyEvent } from '../study/events.ts';
@@ -107,9 +107,9 @@ export class Ledger {
   }
 
   /** Another study may have taken its place, which reading on would not show. */
-  async refuseIfDeleted(): Promise<void> {
+  async refuseIfDeleted(code: ErrorCode = 'not_found'): Promise<void> {
     if ((await readIdentity(this.layout.root))?.uid === this.identity.uid) return;
-    throw new StudyqError('not_found', `The study in ${this.layout.root} has been deleted.`);
+    throw new StudyqError(code, `The study in ${this.layout.root} has been deleted.`);
   }
 
   /** A journal that has lost a record reads as if it ended there, and the next record would give it a false past. */

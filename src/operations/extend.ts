@@ -40,9 +40,10 @@ export async function extend(ledger: Ledger, { more, parallel }: Extension, say:
   await order(ledger, 'extend', say, (state): StudyEvent[] => {
     const { plan } = state;
     const budget = more === undefined ? plan.budget : extendedBudget(state, more);
-    const search = { ...plan.search, parallel: parallel ?? plan.search.parallel };
+    const { overriddenParallel = plan.search.parallel ?? null } = plan;
+    const pace = parallel === undefined ? {} : { search: { ...plan.search, parallel }, overriddenParallel };
     return [
-      { type: 'planned', plan: { ...plan, budget, search } },
+      { type: 'planned', plan: { ...plan, budget, ...pace } },
       ...(more === undefined ? [] : reopenEvents(state, Date.now(), true)),
     ];
   });

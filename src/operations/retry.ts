@@ -1,9 +1,7 @@
 import { stat } from 'node:fs/promises';
-import { freezeCode } from '../code/freeze.ts';
-import { writeEnvironment } from '../directory/environment-file.ts';
 import type { History } from '../directory/history.ts';
 import { type Say, StudyqError } from '../errors.ts';
-import { inheritedVariables } from '../schedulers/inherited.ts';
+import { traitsOf } from '../search/algorithms.ts';
 import type { StudyEvent } from '../study/events.ts';
 import { repeatsOf } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
@@ -14,6 +12,7 @@ import { unique } from '../values/collections.ts';
 import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 import { refuseUnknownTrials } from './find.ts';
 import { order } from './hand-over.ts';
+import { refresh } from './refresh.ts';
 
 interface RetryRequest {
   /** By default, every failed trial. */
@@ -39,7 +38,8 @@ function choose(history: History, { trials, cancelled }: RetryRequest): Trial[] 
 function retryEvents(history: History, state: StudyState, request: RetryRequest): StudyEvent[] {
   const trials = choose(history, request);
   const reopensUnfinished = request.cancelled === true && state.stopping !== undefined;
-  if (trials.length === 0 && state.status !== 'failed' && !reopensUnfinished) return [];
+  const resumed: StudyEvent[] = state.needsPerson ? [{ type: 'resumed' }] : [];
+  if (trials.length === 0 && state.status !== 'failed' && !reopensUnfinished) return request.refresh ? resumed : [];
   const { objective } = state.plan;
   const again = new Set(trials.map(({ trial }) => trial));
   const best = objective.goals.length > 0 ? history.judged(again)[0] : undefined;
@@ -52,10 +52,13 @@ function retryEvents(history: History, state: StudyState, request: RetryRequest)
   const searchesOn = failedEarly || request.cancelled === true;
   const needsParents = (searchesOn && state.stopping !== undefined) || trials.some(({ from }) => from !== undefined);
   if (needsParents) refuseIfCheckpointsAreGone(state);
+  // A search that had nothing to learn from may have more to try now. Any other may have lost its checkpoints.
+  const hadNoResult = state.settled.succeeded + state.settled.stopped === 0;
+  const revives = (state.spent && hadNoResult && trials.length > 0 && traitsOf(state.plan.search).learns) || undefined;
   return [
-    ...(state.needsPerson ? [{ type: 'resumed' } as const] : []),
+    ...resumed,
     ...reopenEvents(state, Date.now(), searchesOn),
-    { type: 'opened', trials, best: best ?? null, peers: repeats > 1 ? peers : undefined },
+    { type: 'opened', trials, best: best ?? null, peers: repeats > 1 ? peers : undefined, revives },
   ];
 }
 
@@ -71,14 +74,11 @@ export async function retry(history: History, request: RetryRequest, say: Say): 
   if ((await writtenAt(plan.specFile)) > (await writtenAt(ledger.layout.environment))) {
     say('The spec file has been edited, and retry does not read it. Enqueue it to apply the changes.');
   }
-  const refreshes =
-    request.refresh &&
-    ledger.isAtHome &&
-    (retryEvents(history, ledger.state, request).length > 0 || ledger.state.stage !== 'closed');
-  const code = refreshes ? await freezeCode(plan, ledger.layout.root, say) : undefined;
-  if (refreshes) await writeEnvironment(ledger.layout.environment, inheritedVariables(process.env, plan.site));
+  // A request that will be refused must change nothing.
+  if (request.refresh) retryEvents(history, ledger.state, request);
+  const refreshEvents = request.refresh && ledger.isAtHome ? await refresh(ledger, say) : undefined;
   const events = await order(ledger, 'retry', say, (state) => [
-    ...(code ? [{ type: 'planned', plan: { ...state.plan, code } } as const] : []),
+    ...(refreshEvents?.(state) ?? []),
     ...retryEvents(history, state, request),
   ]);
   return events.flatMap((event) => (event.type === 'opened' ? event.trials.map(({ trial }) => trial) : []));

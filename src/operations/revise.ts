@@ -1,14 +1,14 @@
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { readIdentity } from '../directory/identity.ts';
 import { StudyqError } from '../errors.ts';
 import { canonicalJson, refusedChanges } from '../spec/growth.ts';
 import type { StudyEvent } from '../study/events.ts';
-import type { Plan } from '../study/plan.ts';
+import type { Code, Plan } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
 import { jobsInFlight, type StudyState } from '../study/state.ts';
 import { openAttempt } from '../study/trial.ts';
 import { timeStamp } from '../system/clock.ts';
-import { exists } from '../system/files.ts';
+import { exists, isInside } from '../system/files.ts';
 import { quote } from '../template/quote.ts';
 import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 
@@ -20,6 +20,12 @@ export interface Revision {
 
 function requestsOf({ resources, retry, site, before, after }: Plan): string {
   return canonicalJson([resources, retry.maxMemoryMb, retry.maxTimeMs, site, before, after]);
+}
+
+/** Paths of the project lead into the frozen copy, so its root has to move with the project. */
+function movedCode({ code, base, directory }: Plan, next: Plan): Code | undefined {
+  const isInPlace = !code || (directory === next.directory && isInside(code.root, next.base));
+  return isInPlace ? code : { ...code, root: resolve(next.base, relative(base, code.root)) };
 }
 
 /** What enqueueing a plan again does to its study. It throws if the plan is another study. */
@@ -47,15 +53,17 @@ export function revise(state: StudyState, next: Plan): Revision {
     );
   }
   const sameSpace = canonicalJson([old.space, old.search.options]) === canonicalJson([next.space, next.search.options]);
-  const { name, specFile, code, follows } = old;
-  // `extend` may have changed the budget, and the same spec must not undo that.
+  const { name, follows, overriddenParallel } = old;
+  // `extend` may have changed the budget or the pace, and the same spec must not undo that.
+  const keepsPace = overriddenParallel === (next.search.parallel ?? null);
   const budget = sameSpace && old.search.trials === next.search.trials ? old.budget : Math.max(old.budget, next.budget);
   const plan: Plan = {
     ...next,
-    search: { ...next.search, first: old.search.first },
+    search: { ...next.search, first: old.search.first, parallel: (keepsPace ? old : next).search.parallel },
+    overriddenParallel: keepsPace ? overriddenParallel : undefined,
     name,
-    specFile,
-    code,
+    specFile: (old.directory === next.directory ? old : next).specFile,
+    code: movedCode(old, next),
     follows,
     budget,
   };

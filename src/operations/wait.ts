@@ -77,7 +77,8 @@ async function follow(
     if (ledger.version !== version) changedAt = Date.now();
     if (Date.now() - checkedAt < CHECK_ENGINE_MS) continue;
     checkedAt = Date.now();
-    await ledger.refuseIfDeleted();
+    // The study was there when the command named it, so this is no bad usage.
+    await ledger.refuseIfDeleted('refused');
     await adopt(ledger).catch(() => {});
     if (needsEngine(ledger.state)) await reviveEngine(say);
   }

@@ -5,15 +5,13 @@ import { traitsOf } from '../search/algorithms.ts';
 import { parallelLimit, type Plan } from '../study/plan.ts';
 import { closingReason } from '../study/progress.ts';
 import { countTrials, type StudyState } from '../study/state.ts';
-import { localTime } from '../system/clock.ts';
+import { localMinute } from '../system/clock.ts';
 import { plural, showCount } from '../values/counts.ts';
 import { bestCard, computeCard, trendCard, trialsCard } from './cards.ts';
 import type { FigureData, Report } from './content.ts';
 import { sampleCurves } from './curves.ts';
 import type { SampledSnapshot } from './sampled-snapshot.ts';
 import { sectionsOf } from './sections.ts';
-
-const showTime = (milliseconds: number): string => localTime(milliseconds).slice(0, 16).replace('T', ' ');
 
 /** The report that a study gets by itself is written just before it closes, and tells what it closes as. */
 function standing(state: StudyState): string {
@@ -55,7 +53,7 @@ export async function gatherReport(ledger: Ledger, snapshot: SampledSnapshot, cu
     subtitle: [
       standing(state),
       `${plan.search.algorithm} search on ${plan.site.name}`,
-      `started ${showTime(createdAt)}`,
+      `started ${localMinute(createdAt)}`,
     ].join(' · '),
     notes: notes.filter((note) => note !== false),
     cards: [
@@ -64,8 +62,8 @@ export async function gatherReport(ledger: Ledger, snapshot: SampledSnapshot, cu
       trialsCard(countTrials(state)),
       computeCard(sample.usage, now - createdAt),
     ],
-    sections: sectionsOf(state, data, sample),
-    footer: `Written by studyq ${STUDYQ_VERSION} on ${showTime(Date.now())}`,
+    sections: sectionsOf(ledger, data, sample),
+    footer: `Written by studyq ${STUDYQ_VERSION} on ${localMinute(Date.now())}`,
     data,
   };
 }

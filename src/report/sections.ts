@@ -1,10 +1,11 @@
-import { trialBindings } from '../job/trial-context.ts';
+import type { Ledger } from '../directory/ledger.ts';
 import { formatShare, formatSpan } from '../results/analysis/format.ts';
 import { isObjective, measuresOf, pointsOf } from '../results/analysis/points.ts';
+import { invocationOf } from '../results/invocation.ts';
 import type { Goal } from '../study/objective.ts';
 import type { Code } from '../study/plan.ts';
 import type { StudyState } from '../study/state.ts';
-import { commandLine } from '../template/command.ts';
+import { localMinute } from '../system/clock.ts';
 import { literalText } from '../values/params.ts';
 import { showHours } from './cards.ts';
 import type { Block, FigureData, FigureGroup, Section } from './content.ts';
@@ -30,7 +31,8 @@ function facts(rows: [string, string | false | undefined][]): Block {
   return { kind: 'facts', rows: rows.filter((row): row is [string, string] => Boolean(row[1])) };
 }
 
-function resultBlocks({ plan, best, issued }: StudyState, data: FigureData): Block[] {
+function resultBlocks(ledger: Ledger, data: FigureData): Block[] {
+  const { plan, best, issued } = ledger.state;
   const [first] = measuresOf(data);
   if (!first || pointsOf(data).length === 0) {
     return [trialsTable(data), ...(data.curves.length > 0 ? [figures('progress')] : [])];
@@ -45,7 +47,7 @@ function resultBlocks({ plan, best, issued }: StudyState, data: FigureData): Blo
   }
   if (best && goals.length > 0) {
     const values = Object.entries(best.params).map(([name, literal]) => `${name} = ${literalText(literal)}`);
-    const text = [commandLine(plan.command, trialBindings(plan, best)), '', ...values].join('\n').trimEnd();
+    const text = [invocationOf(ledger, best).command, '', ...values].join('\n').trimEnd();
     const which = best.group ? `the best run of the best point in ${first.metric}` : `the best in ${first.metric}`;
     blocks.push({ kind: 'code', title: `The command and parameters of trial ${best.trial}, ${which}`, text });
   }
@@ -86,31 +88,39 @@ function clusterBlocks({ plan }: StudyState, { usage, failures }: Sample): Block
   ];
 }
 
-function codeFacts(code: Code | undefined): Block {
-  const { commit, dirty, url, about, folder } = code ?? {};
+function showCommit({ commit, dirty }: Partial<Code>): string {
+  return commit
+    ? `${commit}${dirty ? ', with uncommitted changes' : ''}`
+    : 'none; the code was not in a git repository';
+}
+
+function codeFacts({ plan, earlierCodes }: StudyState): Block {
+  const { url, about, folder } = plan.code ?? {};
   return facts([
-    [
-      'Commit',
-      commit ? `${commit}${dirty ? ', with uncommitted changes' : ''}` : 'none; the code was not in a git repository',
-    ],
+    ['Commit', showCommit(plan.code ?? {})],
     ['Subject', about?.subject],
     ['Author', about && `${about.author}, ${about.date.slice(0, 10)}`],
     ['Branch', about?.branch],
     ['Origin', url],
     ['Ran', folder === undefined ? 'in place, not from a frozen copy' : 'from a frozen copy'],
+    ...earlierCodes.map(({ code, until }): [string, string] => [
+      'Earlier code',
+      `for attempts submitted before ${localMinute(until)}${code.commit ? `: ${showCommit(code)}` : ''}`,
+    ]),
   ]);
 }
 
-export function sectionsOf(state: StudyState, data: FigureData, sample: Sample): Section[] {
+export function sectionsOf(ledger: Ledger, data: FigureData, sample: Sample): Section[] {
+  const { state } = ledger;
   const canCompare = data.study.axes.length > 0 && measuresOf(data).length > 0 && pointsOf(data).length > 1;
   const all: Section[] = [
-    { title: 'Results', blocks: resultBlocks(state, data) },
+    { title: 'Results', blocks: resultBlocks(ledger, data) },
     { title: 'Parameters', blocks: canCompare ? [figures('parameters')] : [] },
     { title: 'Metrics', blocks: metricBlocks(data) },
     { title: 'Cluster', blocks: clusterBlocks(state, sample) },
     {
       title: 'Code and spec',
-      blocks: [codeFacts(state.plan.code), { kind: 'code', title: 'The spec, as it ran', text: specText(state.plan) }],
+      blocks: [codeFacts(state), { kind: 'code', title: 'The spec, as it ran', text: specText(state.plan) }],
     },
   ];
   return all

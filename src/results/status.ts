@@ -4,6 +4,7 @@ import { isNewerRelease } from '../directory/format.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { demandOf } from '../study/demand.ts';
 import type { Goal } from '../study/objective.ts';
+import type { Code } from '../study/plan.ts';
 import { countTrials, type StudyState, type StudyStatus, trialsInFlight } from '../study/state.ts';
 import { avoidedHosts } from '../study/track-record.ts';
 import { attemptInFlight, STEP_NUMBERS, type StepName, type Trial, type TrialState } from '../study/trial.ts';
@@ -24,6 +25,12 @@ interface WaitView {
   stuck: boolean;
 }
 
+/** The commit that the code was at, where it is in a git repository. */
+export interface CommitView {
+  commit: string | null;
+  dirty: boolean;
+}
+
 export interface StatusView {
   study: string;
   state: StudyStatus;
@@ -35,8 +42,7 @@ export interface StatusView {
   site: string;
   algorithm: string;
   objective: Goal[];
-  /** The commit that the code was at, where it is in a git repository. */
-  code: { commit: string | null; dirty: boolean; frozen: boolean } | null;
+  code: (CommitView & { frozen: boolean; earlier: (CommitView & { until: string })[] }) | null;
   steps: Partial<Record<StepName, TrialView>>;
   waits: WaitView[];
   allocations: AllocationView[];
@@ -124,6 +130,15 @@ export function stepTrial({ live, steps }: StudyState, step: StepName): Trial | 
   return live.get(STEP_NUMBERS[step]) ?? steps[step];
 }
 
+function codeView({ plan, earlierCodes }: StudyState): StatusView['code'] {
+  const commitView = ({ commit, dirty = false }: Code): CommitView => ({ commit: commit ?? null, dirty });
+  const earlier = earlierCodes.map(({ code, until }) => ({
+    ...commitView(code),
+    until: new Date(until).toISOString(),
+  }));
+  return plan.code ? { ...commitView(plan.code), frozen: plan.code.folder !== undefined, earlier } : null;
+}
+
 /** Takes no longer for a million trials than for a hundred. */
 export async function statusView(ledger: Ledger): Promise<StatusView> {
   const { state, layout, identity } = ledger;
@@ -146,9 +161,7 @@ export async function statusView(ledger: Ledger): Promise<StatusView> {
     site: plan.site.name,
     algorithm: plan.search.algorithm,
     objective: plan.objective.goals,
-    code: plan.code
-      ? { commit: plan.code.commit ?? null, dirty: plan.code.dirty ?? false, frozen: plan.code.folder !== undefined }
-      : null,
+    code: codeView(state),
     steps: Object.fromEntries(steps.map(([name, step]) => [name, trialView(layout, step)])),
     waits,
     allocations: allocationViews(state, layout),

@@ -1,12 +1,13 @@
 import { startingParams } from '../search/algorithms.ts';
-import type { Dimension } from '../search/space.ts';
+import type { Dimension, Space } from '../search/space.ts';
 import type { Metrics } from '../study/objective.ts';
-import { type Plan, repeatsOf } from '../study/plan.ts';
+import { repeatsOf } from '../study/plan.ts';
 import type { StudyState } from '../study/state.ts';
 import type { Attempt, Trial } from '../study/trial.ts';
 import { unique } from '../values/collections.ts';
 import { isNumber, type Literal, literalText } from '../values/params.ts';
 import type { AttemptRow, ParamAxis, ParamValue, StudyInfo, TrialRow } from './analysis/model.ts';
+import { type Searched, shownSpace, variedDimensions } from './shown-space.ts';
 
 export const MOST_METRICS = 24;
 const LONGEST_TEXT = 300;
@@ -38,7 +39,7 @@ function axesOf(dimension: Dimension): ParamAxis[] {
   });
 }
 
-function fixedParams({ space }: Plan): Record<string, ParamValue> {
+function fixedParams(space: Space): Record<string, ParamValue> {
   const entries = space.flatMap((dimension) =>
     dimension.kind === 'choice' && dimension.rows.length === 1
       ? dimension.rows[0]!.map((literal, column) => [dimension.names[column]!, paramValue(literal)] as const)
@@ -47,16 +48,16 @@ function fixedParams({ space }: Plan): Record<string, ParamValue> {
   return Object.fromEntries(entries);
 }
 
-export function studyInfo(name: string, { plan, createdAt }: Pick<StudyState, 'plan' | 'createdAt'>): StudyInfo {
-  const varied = plan.space.filter((dimension) => dimension.kind === 'range' || dimension.rows.length > 1);
+export function studyInfo(name: string, state: Searched & Pick<StudyState, 'createdAt'>): StudyInfo {
+  const { plan, createdAt } = state;
   const added = Object.entries(startingParams(plan.search)).map(([key, literal]): ParamAxis => {
     return { name: key, conditional: false, added: true, kind: 'number', log: false, integer: /^\d+$/.test(literal) };
   });
   return {
     name,
     algorithm: plan.search.algorithm,
-    axes: [...varied.flatMap(axesOf), ...added],
-    fixed: fixedParams(plan),
+    axes: [...variedDimensions(state).flatMap(axesOf), ...added],
+    fixed: fixedParams(shownSpace(state)),
     goals: plan.objective.goals,
     repeats: repeatsOf(plan),
     createdAt,

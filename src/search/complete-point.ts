@@ -50,6 +50,8 @@ export function pointCompleter(space: Space): (given: Params, fill?: Rng) => Com
         if (isLeftOut || missing.length > 0) continue;
         return { params, outside, problem: `${axis.names.join(', ')} is not active at this point; leave it out` };
       }
+      // An empty condition marks what some listed points lack.
+      if (isLeftOut && axis.when && Object.keys(axis.when).length === 0) continue;
       if (absent.length === 0) {
         const typed = axis.names.map((name) => given[name]!);
         const problem = numberProblem(dimension, typed);

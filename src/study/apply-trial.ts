@@ -1,7 +1,5 @@
 import { required } from '../errors.ts';
-import { traitsOf } from '../search/algorithms.ts';
 import { groupBy } from '../values/collections.ts';
-import { paramsKey } from '../values/params.ts';
 import { rememberAllocation } from './allocations.ts';
 import { noteSlotTaken } from './apply-pack.ts';
 import type { EventOf } from './events.ts';
@@ -93,17 +91,15 @@ export function applySuggested(state: StudyState, event: EventOf<'suggested'>): 
   for (const trial of trialsOf(event, state.issued, repeats)) state.live.set(state.issued++, trial);
   if (event.byHand) {
     state.added += event.points.length * repeats;
-    state.addedKeys.push(...event.points.map(paramsKey));
+    state.addedPoints.push(...event.points);
   }
   state.cursor = event.cursor ?? state.cursor;
   state.spent = event.spent ?? state.spent;
 }
 
-export function applyOpened(state: StudyState, { trials, best, peers }: EventOf<'opened'>): void {
+export function applyOpened(state: StudyState, { trials, best, peers, revives }: EventOf<'opened'>): void {
   const placeOf = ({ trial }: Trial): number => pointOf(trial, repeatsOf(state.plan));
-  // A search that had nothing to learn from may have more to try now. Any other may have lost its checkpoints.
-  const hadNoResult = state.settled.succeeded + state.settled.stopped === 0;
-  if (hadNoResult && traitsOf(state.plan.search).learns && trials.some(({ trial }) => trial >= 0)) state.spent = false;
+  if (revives) state.spent = false;
   for (const trial of peers ? trials : []) delete state.openPoints[placeOf(trial)];
   for (const [point, settled] of groupBy(peers ?? [], placeOf)) state.openPoints[point] = settled;
   for (const trial of structuredClone(trials)) {

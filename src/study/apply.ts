@@ -1,10 +1,11 @@
 import { StudyqError } from '../errors.ts';
 import { applyAllocated, takeBackReady } from './apply-pack.ts';
 import * as trials from './apply-trial.ts';
+import { isSameCode } from './code-versions.ts';
 import type { EventOf, StudyEvent } from './events.ts';
 import { initialState, type StudyState } from './state.ts';
 
-function applyPlanned(state: StudyState, { plan }: EventOf<'planned'>): void {
+function applyPlanned(state: StudyState, { plan, repeatsBefore }: EventOf<'planned'>, at: number): void {
   const { space } = state.plan;
   if (JSON.stringify(space) !== JSON.stringify(plan.space)) {
     if (plan.search.algorithm === 'grid') state.earlierGrids.push({ space, cursor: state.cursor });
@@ -15,6 +16,12 @@ function applyPlanned(state: StudyState, { plan }: EventOf<'planned'>): void {
   // What was learned about the old requests says nothing about new ones.
   if (JSON.stringify(state.plan.resources) !== JSON.stringify(plan.resources)) {
     state.needs = { memoryMb: [], timeMs: [] };
+  }
+  const { code } = state.plan;
+  if (code && !isSameCode(code, plan.code)) state.earlierCodes.push({ code, until: at });
+  if (repeatsBefore && state.steps.before) {
+    state.steps.before.state = 'waiting';
+    if (state.stage === 'search') state.stage = 'before';
   }
   state.plan = plan;
   state.sites[plan.site.key] = plan.site;
@@ -29,9 +36,10 @@ function applyResumed(state: StudyState, at: number): void {
   state.barren = { count: 0 };
 }
 
-function applyReopened(state: StudyState, { overruled = [], cutShort }: EventOf<'reopened'>, at: number): void {
+function applyReopened(state: StudyState, event: EventOf<'reopened'>, at: number): void {
+  const { overruled = [], pastEarlyEnd, cutShort } = event;
   state.stage = state.steps.before?.state === 'succeeded' || !state.plan.before ? 'search' : 'before';
-  state.overruled.push(...overruled);
+  state.overruled.push(...(pastEarlyEnd ? (['target', 'deadline'] as const) : overruled));
   state.cutShort = cutShort;
   state.openingFailures &&= 0;
   // An attempt that was being drained may already be fenced, so one that has not started is withdrawn instead.
@@ -60,7 +68,7 @@ function refuseUnknown({ plan }: StudyState, event: never): never {
 function applyEvent(state: StudyState, event: StudyEvent, at: number, onSettled?: trials.OnSettled): void {
   switch (event.type) {
     case 'planned':
-      return applyPlanned(state, event);
+      return applyPlanned(state, event, at);
     case 'released':
       state.startedAt = at;
       return;

@@ -95,8 +95,10 @@ function assessExited(given: Case, exit: ExitRecord, selfEnded: boolean): Assess
   const { poll } = evidence;
   if (!poll) return NOTHING;
   const { sighting } = poll;
-  // A job can leave the queue before the history says which limit killed it.
-  if (!sighting) return hasWaited(given, Math.min(site.graceMs, HISTORY_LAG_MS)) ? end(given) : keepWaiting(given);
+  // A job can leave the queue before the history says which limit killed it, and an allocation outlive one slot.
+  if (!sighting || (attempt.pool !== undefined && sighting.state !== 'ended')) {
+    return hasWaited(given, Math.min(site.graceMs, HISTORY_LAG_MS)) ? end(given) : keepWaiting(given);
+  }
   if (sighting.state === 'ended') return end(given);
   // A job that a person held while it ran stays in the queue, and the trial waits with it.
   return sighting.stuck ? note(given, { note: sighting.note, stuck: true }) : NOTHING;

@@ -30,12 +30,16 @@ export interface Offer {
  * policy still reads the same history.
  */
 export type StudyEvent =
-  | { type: 'planned'; plan: Plan }
+  /** `repeatsBefore`: its new copy of the code lacks what the `before` step built in the old one. */
+  | { type: 'planned'; plan: Plan; repeatsBefore?: boolean }
   | { type: 'released' }
   /** Each point becomes as many trials as the plan has repeats. */
   | { type: 'suggested'; points: Params[]; origins?: Origin[]; cursor?: number; spent?: boolean; byHand?: boolean }
-  /** Settled trials wait again, or a step begins. `best` is the best that stays settled, `peers` their other repeats. */
-  | { type: 'opened'; trials: Trial[]; best?: Judged | null; peers?: Trial[] }
+  /**
+   * Settled trials wait again, or a step begins. `best` is the best that stays settled, `peers` their other repeats.
+   * `revives` asks a search that had nothing more to try once more.
+   */
+  | { type: 'opened'; trials: Trial[]; best?: Judged | null; peers?: Trial[]; revives?: boolean }
   /** With a `pool` they go to its slots, and no scheduler is called. */
   | { type: 'offered'; token: string; site: string; scope?: string; sender: ProcessId; offers: Offer[]; pool?: Pool }
   /** `allocation.pool` counts the pools in the order in which they were first offered to. */
@@ -56,7 +60,12 @@ export type StudyEvent =
   | { type: 'resumed' }
   | { type: 'stopping'; reason: string; status?: Extract<StudyStatus, 'cancelled' | 'failed'> }
   /** A study that had stopped or ended has trials to run again, despite the limits that it has met. */
-  | { type: 'reopened'; overruled?: EarlyEnd[]; cutShort: boolean }
+  | {
+      type: 'reopened';
+      overruled?: EarlyEnd[];
+      /** Overrules both. Only read. */ pastEarlyEnd?: boolean;
+      cutShort: boolean;
+    }
   | { type: 'advanced'; stage: Stage }
   | { type: 'closed'; reason: string | null }
   | { type: 'alerted'; failure?: string };

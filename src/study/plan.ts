@@ -103,6 +103,8 @@ export interface Plan {
   earlyStopping?: EarlyStopping;
   /** How many trials the search will suggest at most. */
   budget: number;
+  /** What the spec gave as `search.parallel`, where `extend` has set another. */
+  overriddenParallel?: number | null;
   site: Site;
   /** How many trials fit the site's machine at once, where it has one. */
   fit?: number;
@@ -129,10 +131,6 @@ const ADAPTIVE_PARALLEL = 8;
 /** How many trials each point gets. */
 export function repeatsOf({ search }: Pick<Plan, 'search'>): number {
   return search.repeats ?? 1;
-}
-
-export function variedNames({ space }: Plan): string[] {
-  return space.filter((each) => each.kind === 'range' || each.rows.length > 1).flatMap(({ names }) => names);
 }
 
 /** The parameters that the algorithm adds to those of the space. */

@@ -82,19 +82,26 @@ function stepIsDue(state: StudyState, step: StepName): boolean {
   return state.plan.objective.goals.length > 0 ? state.best !== undefined : state.settled.succeeded > 0;
 }
 
+function openStep(state: StudyState, step: StepName): StudyEvent {
+  const past = state.steps[step];
+  const best = step === 'after' ? state.best : undefined;
+  const source = { from: best?.trial, fromAttempts: best?.attempts.length };
+  const attempts = past?.attempts ?? [];
+  const isStale = past && (past.from !== source.from || (past.fromAttempts ?? Infinity) < (source.fromAttempts ?? 0));
+  const staleUntil = isStale ? attempts.length : past?.staleUntil;
+  const point = { trial: STEP_NUMBERS[step], params: best?.params ?? {}, repeat: best?.repeat };
+  return { type: 'opened', trials: [{ ...point, ...source, state: 'waiting', metrics: {}, attempts, staleUntil }] };
+}
+
 function stepEvents(state: StudyState, step: StepName): StudyEvent[] {
-  const trial = STEP_NUMBERS[step];
   const past = state.steps[step];
   if (past?.state === 'failed' || (past?.state === 'cancelled' && (step === 'after' || !state.stopping))) {
-    return abortEvents(`its ${step} step did not succeed (${past.attempts.at(-1)?.cause ?? past.state})`, 'failed');
+    const reason = `its ${step} step did not succeed (${past.attempts.at(-1)?.cause ?? past.state})`;
+    // Trials are under way by the time that it is repeated for new code, and a failure of the study would kill them.
+    const isRepeat = step === 'before' && past.attempts.some(({ outcome }) => outcome === 'succeeded');
+    return isRepeat ? [{ type: 'paused', reason, by: 'study' }, openStep(state, step)] : abortEvents(reason, 'failed');
   }
-  if (state.live.has(trial) || !stepIsDue(state, step)) return [];
-  const { params = {}, trial: from, repeat } = (step === 'after' && state.best) || {};
-  const attempts = past?.attempts ?? [];
-  const staleUntil = past && past.from !== from ? attempts.length : past?.staleUntil;
-  return [
-    { type: 'opened', trials: [{ trial, state: 'waiting', params, from, repeat, metrics: {}, attempts, staleUntil }] },
-  ];
+  return state.live.has(STEP_NUMBERS[step]) || !stepIsDue(state, step) ? [] : [openStep(state, step)];
 }
 
 function courseEvents(state: StudyState, now: number): StudyEvent[] {

@@ -1,5 +1,6 @@
 import type { GridProgress } from '../search/grid.ts';
-import type { Plan } from './plan.ts';
+import type { Params } from '../values/params.ts';
+import type { Code, Plan } from './plan.ts';
 import type { Pool } from './pool.ts';
 import type { Judged } from './repeats.ts';
 import type { Site } from './site.ts';
@@ -55,6 +56,8 @@ export interface StudyState {
   plan: Plan;
   /** The version of studyq that wrote the plan. */
   plannedWith?: string;
+  /** What `retry --refresh` has replaced, oldest first. */
+  earlierCodes: { code: Code; until: number }[];
   /** Every site that the study has used, since attempts outlive a change of site. */
   sites: Record<string, Site>;
   status: StudyStatus;
@@ -79,8 +82,7 @@ export interface StudyState {
   /** Trials numbered so far, and how many of those a person added. */
   issued: number;
   added: number;
-  /** The keys of the points that were added, which a grid leaves out. */
-  addedKeys: string[];
+  addedPoints: Params[];
   cursor: number;
   earlierGrids: GridProgress[];
   spent: boolean;
@@ -122,6 +124,7 @@ export interface StudyState {
 export function initialState(plan: Plan, at: number): StudyState {
   return {
     plan,
+    earlierCodes: [],
     sites: { [plan.site.key]: plan.site },
     status: 'running',
     reason: null,
@@ -137,7 +140,7 @@ export function initialState(plan: Plan, at: number): StudyState {
     halts: 0,
     issued: 0,
     added: 0,
-    addedKeys: [],
+    addedPoints: [],
     cursor: 0,
     earlierGrids: [],
     spent: false,

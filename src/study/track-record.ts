@@ -28,6 +28,13 @@ function rememberHost(state: StudyState, trial: Trial, attempt: Attempt): void {
   }
 }
 
+/** All the trials of an allocation that ran out come back with more, though it may be that only one needed it. */
+function neededMoreMemory({ attempts }: Trial, { usedMemoryMb = 0 }: Attempt): boolean {
+  return attempts.some(
+    ({ outcome, grant }) => outcome === 'out_of_memory' || usedMemoryMb > (grant.memoryMb ?? Infinity),
+  );
+}
+
 /** Keeps what one attempt's end teaches about hosts, about the cluster and about how much trials need. */
 export function rememberEnd(state: StudyState, trial: Trial, attempt: Attempt): void {
   rememberHost(state, trial, attempt);
@@ -42,6 +49,7 @@ export function rememberEnd(state: StudyState, trial: Trial, attempt: Attempt): 
     if (pool === undefined) state.waitSeconds += Math.max(0, (startedAt ?? 0) - submittedAt) / 1000;
   }
   for (const resource of ['memoryMb', 'timeMs'] as const) {
+    if (resource === 'memoryMb' && !neededMoreMemory(trial, attempt)) continue;
     const needed = trial.boost?.[resource];
     if (needed !== undefined) state.needs[resource] = [...state.needs[resource].slice(1 - RUN_OUTS_TO_LEARN), needed];
   }

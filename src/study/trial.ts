@@ -95,12 +95,14 @@ export interface Trial {
   attempts: Attempt[];
   /** The trial that this one continues: for the `after` step, the best. */
   from?: number;
+  /** For the `after` step: how many attempts the best trial had had. */
+  fromAttempts?: number;
   /** Which run of its values it is, from 0. This selects its seed. */
   repeat?: number;
   notes?: Notes;
   /** Attempts made before a person last asked for a retry, which no budget counts. */
   forgiven?: number;
-  /** For the `after` step: the last attempt that was for another best trial, whose files must not be resumed from. */
+  /** For the `after` step: the last attempt that was for another best result, whose files must not be resumed from. */
   staleUntil?: number;
   notBefore?: number;
   /** More than the spec asks for, after running out. */

@@ -134,7 +134,9 @@ export function judge(trial: Trial, attempt: Attempt, evidence: Evidence, object
   const sighting = evidence.poll?.sighting;
   let finding = find(trial, attempt, evidence, objective);
   if (evidence.diskFull && (finding.outcome === 'failed' || finding.outcome === 'lost')) {
-    finding = { outcome: 'lost', cause: 'the disk was full', excused: true };
+    const cause = 'the disk was full';
+    // After a stop, nothing would run it again, and it would pass for cancelled.
+    finding = trial.halt === 'drain' ? { outcome: 'failed', cause } : { outcome: 'lost', cause, excused: true };
   }
   const said =
     (attempt.watch?.missingSince !== undefined && attempt.watch.note) || (sighting?.state === 'ended' && sighting.note);

@@ -10,11 +10,11 @@ import { type Params, paramsKey } from '../values/params.ts';
 export type SearchPlan = Pick<Plan, 'space' | 'search' | 'objective' | 'base'>;
 
 /** How far a search has come, in trials. */
-type SearchProgress = Pick<StudyState, 'issued' | 'added' | 'addedKeys' | 'cursor' | 'earlierGrids'> & {
+type SearchProgress = Pick<StudyState, 'issued' | 'added' | 'addedPoints' | 'cursor' | 'earlierGrids'> & {
   budget: number;
 };
 
-export const NO_PROGRESS = { issued: 0, added: 0, addedKeys: [], cursor: 0, earlierGrids: [] };
+export const NO_PROGRESS = { issued: 0, added: 0, addedPoints: [], cursor: 0, earlierGrids: [] };
 
 type NextPoints = Suggested & { cursor?: number };
 
@@ -89,7 +89,7 @@ export class Suggester {
     } else {
       const { passes } = search.options as { passes?: number };
       const current = { space, cursor: progress.cursor };
-      for (const key of progress.addedKeys) this.tried.add(key);
+      for (const point of progress.addedPoints) this.tried.add(paramsKey(point));
       next = gridPoints({ current, earlier: progress.earlierGrids, passes, tried: this.tried }, rest);
     }
     return { ...next, suggestions: [...listed, ...next.suggestions] };

@@ -1,4 +1,5 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually } from '../support/eventually.ts';
@@ -95,6 +96,18 @@ test.concurrent('extend and add give a finished search more trials, and its spec
   expect(await study.enqueue()).toMatchObject({ action: 'attached', trials: 6 });
   expect((await study.json('best')).trial).toBe(5);
   expect(study.starts()).toEqual(range(6).map((trial) => `${trial}.1`));
+});
+
+test.concurrent('wait exits with 1 when its study is removed under it', async () => {
+  const study = lab.study({ command: gate(), params: { x: [0, 1] }, search: { parallel: 1 } });
+  await study.enqueue();
+  await study.json('pause');
+  study.open();
+  await study.untilStatus({ counts: { running: 0, queued: 0 } });
+  const waiting = study.run(['wait', study.name]);
+  await Promise.race([once(waiting.stdout, 'data'), once(waiting.stderr, 'data')]);
+  renameSync(study.directory, study.path('removed'));
+  expect(await waiting).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('has been deleted') });
 });
 
 test.concurrent('delete refuses a running study, and asks before removing files', async () => {

@@ -1,7 +1,7 @@
-import { symlinkSync } from 'node:fs';
+import { renameSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { logOf } from '../environment/support.ts';
-import { gate, outcomes, useLab } from '../support/lab.ts';
+import { gate, outcomes, report, useLab } from '../support/lab.ts';
 import { commit, write } from './repository.ts';
 
 const lab = useLab();
@@ -34,7 +34,7 @@ test.concurrent.for([{ git: true }, { snapshot: true }])('with %j, edits do not 
   commit(study.folder, version('new'));
   study.open();
   expect(logOf((await study.finish())[0])).toBe(`${'old\n'.repeat(7)}ignored\n`);
-  expect((await study.status()).code).toEqual({ commit: hash, dirty: false, frozen: true });
+  expect((await study.status()).code).toEqual({ commit: hash, dirty: false, frozen: true, earlier: [] });
 });
 
 test.concurrent('a spec in a subfolder runs in that folder of the clone, with a warning on standard error', async () => {
@@ -64,4 +64,88 @@ test.concurrent('retry keeps the code and the environment, and takes new ones wi
   expect(trials.map(outcomes)).toEqual([['succeeded'], ['failed', 'failed', 'succeeded']]);
   expect(logOf(trials[1])).toBe('mended new\n');
   expect((await study.status()).code.commit).toBe(mended);
+});
+
+test.concurrent('each result is credited to the code that gave it, and --refresh needs no failed trial', async () => {
+  const command = `./run.sh; ${report('"loss": {x}')}`;
+  const spec = { command, params: { x: [0] }, objective: { minimize: 'loss' }, code: { git: true } };
+  const study = lab.study(spec);
+  const first = commit(study.folder, version('old'));
+  await study.runToEnd();
+  const { workdir } = await study.json('best');
+  const second = commit(study.folder, version('new'));
+  await study.json('retry', ['--refresh']);
+  await study.json('add', ['x=1']);
+  expect((await study.finish()).map((trial) => logOf(trial))).toEqual(['old\n', 'new\n']);
+  expect((await study.json('best')).workdir).toBe(workdir);
+  expect((await study.status()).code).toMatchObject({ commit: second, earlier: [{ commit: first, dirty: false }] });
+  expect((await study.run(['status', study.name])).stdout).toContain(`${first.slice(0, 12)} for attempts submitted`);
+  expect(study.read(`studies/${study.name}/report.html`)).toContain(first);
+});
+
+test.concurrent('a project that has moved goes on with its frozen code, and names its files where they are', async () => {
+  const command = `./run.sh {trial_dir}; ${report('"loss": {x}')}`;
+  const spec = { command, params: { x: [0] }, objective: { minimize: 'loss' }, code: { snapshot: true } };
+  const study = lab.study(spec, { files: version('old') });
+  await study.runToEnd();
+  const cwd = `${study.folder}-moved`;
+  renameSync(study.folder, cwd);
+  write(cwd, version('new'));
+  const there = async (...args) =>
+    JSON.parse((await study.run([...args, '--json'], { cwd, env: { STUDYQ_SITES: `${cwd}/sites.json` } })).stdout);
+  const best = await there('best', 'spec.json');
+  expect([best.command, best.workdir]).toEqual([expect.stringContaining(best.directory), expect.stringContaining(cwd)]);
+  await there('enqueue', 'spec.json', 'params.x=[0,1]', '--wait');
+  expect(logOf((await there('trials', 'spec.json'))[1])).toBe('old\n');
+});
+
+const BUILT = { command: './built {x}', params: { x: [0, 1] }, code: { git: true } };
+
+test.concurrent('before runs again in a new copy if it built something in the old one', async () => {
+  const study = lab.study({ ...BUILT, before: 'cp run.sh built' });
+  commit(study.folder, { 'run.sh': '#!/bin/bash\nexit $1' });
+  await study.runToEnd(3);
+  commit(study.folder, version('mended'));
+  await study.json('retry', ['--refresh']);
+  expect(logOf((await study.finish())[1])).toBe('mended\n');
+});
+
+test.concurrent('it does not if it wrote elsewhere, whatever trials and Python left in the copy', async () => {
+  const study = lab.study({});
+  const before = `mkdir __pycache__; touch __pycache__/cached; echo once >> ${study.path('ledger')}`;
+  study.setSpec({ ...BUILT, before, command: 'touch output; ./run.sh {x}' });
+  commit(study.folder, { 'run.sh': '#!/bin/bash\nexit $1' });
+  await study.runToEnd(3);
+  commit(study.folder, version('mended'));
+  await study.json('retry', ['--refresh']);
+  await study.finish();
+  expect(study.lines()).toEqual(['once']);
+});
+
+test.concurrent('a new copy waits for a running before, and one that does not build costs no trial', async () => {
+  const study = lab.study({});
+  const [before, command] = [
+    `${gate(study.path('build'))}; cp run.sh built && ./built 0`,
+    `./built {x} && echo started >> ${study.path('ledger')} && ${gate(study.path('go'))}`,
+  ];
+  study.setSpec({ ...BUILT, before, command, search: { parallel: 2 } });
+  commit(study.folder, { 'run.sh': '#!/bin/bash\nexit $1', '.gitignore': 'studies' });
+  await study.enqueue();
+  await study.untilStatus({ steps: { before: { state: 'running' } } });
+  expect((await study.json('retry', ['--refresh'], 1)).error.message).toContain('before step is still running');
+  study.open('build');
+  await study.untilStatus({ counts: { running: 1, failed: 1 } });
+
+  commit(study.folder, { 'run.sh': '#!/bin/bash\nexit 7' });
+  await study.json('retry', ['--refresh']);
+  expect(await study.json('wait', [], 1)).toMatchObject({
+    state: 'paused',
+    reason: 'its before step did not succeed (exit code 7)',
+    counts: { running: 1, waiting: 1 },
+  });
+
+  commit(study.folder, version('mended'));
+  await study.json('retry', ['--refresh']);
+  study.open();
+  expect((await study.finish()).map(outcomes)).toEqual([['succeeded'], ['failed', 'succeeded']]);
 });

@@ -39,7 +39,7 @@ test('the spec that a report shows is one that gives the same study', async () =
 });
 
 test('axes know their kind, and rows leave out fixed values and keep the digits of long ones', async () => {
-  const study = studyInfo('s', { plan: await planOf(SPEC, { file: 'spec.yaml' }), createdAt: 0 });
+  const study = studyInfo('s', { plan: await planOf(SPEC, { file: 'spec.yaml' }), createdAt: 0, addedPoints: [] });
   expect(Object.fromEntries(study.axes.map((axis) => [axis.name, axis]))).toMatchObject({
     lr: { kind: 'number', log: true, low: 1e-5 },
     layers: { integer: true, log: false },

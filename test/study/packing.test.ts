@@ -198,6 +198,32 @@ test.each([
   expect(settle(world)).toMatchObject([{ cpus: 2, memoryMb: 4096 }]);
 });
 
+test.each([
+  [500, []],
+  [1500, [2048, 2048, 2048]],
+])(
+  'after their allocation ran out of memory, trials that use %d MB teach a need of %j',
+  async (usedMemoryMb, needs) => {
+    const world = await World.create({ ...ESCALATING, pack: { slots: 3 } }, 3);
+    settle(world);
+    for (const trial of range(3)) world.see({ trial, claim: slotsClaim(world) });
+    for (const trial of [...range(3), allocationsOf(world.state)[0].trial]) world.kill('out_of_memory', trial);
+    settle(world);
+    for (const trial of range(3)) run(world, trial, { code: 0, usedMemoryMb });
+    expect([world.state.settled.succeeded, world.state.needs.memoryMb]).toEqual([3, needs]);
+  },
+);
+
+test('a trial whose slot alone was killed does not wait for the end of its allocation', async () => {
+  const world = await World.create({ ...ESCALATING, pack: { slots: 2 } }, 2);
+  settle(world);
+  const claim = slotsClaim(world, { exit: { at: 0, code: 137, signal: 'KILL' } });
+  for (; world.now <= 2 * MINUTE && world.outcomes()[0] === undefined; world.now += MINUTE) {
+    world.see({ claim, seen: { state: 'running' } });
+  }
+  expect(world.outcomes()).toEqual(['preempted']);
+});
+
 test('one trial that needs more gets one slot, however many trials are still to come', async () => {
   const world = await World.create({ ...ESCALATING, params: { x: range(50) }, pack: { allocations: 2, slots: 4 } }, 4);
   expect(cpusOf(settle(world))).toEqual([4]);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { revise } from '../../src/operations/revise.ts';
-import { dueEvents, reopenEvents } from '../../src/study/progress.ts';
+import { dueEvents, reopenEvents, stopEvents } from '../../src/study/progress.ts';
 import { avoidedHosts } from '../../src/study/track-record.ts';
 import { range } from '../support/lab.ts';
 import { GRACE, MINUTE, World } from './world.ts';
@@ -208,4 +208,21 @@ test('going on past the target leaves the deadline in force', async () => {
   world.apply(reopenEvents(world.state, world.now, true));
   expect(dueEvents(world.state, world.now)).toEqual([]);
   expect(dueEvents(world.state, 48 * 60 * MINUTE)[0]).toEqual({ type: 'stopping', reason: 'the deadline passed' });
+});
+
+test('a journal that overrules both limits with one flag still does', async () => {
+  const world = await World.create({ objective: { minimize: 'loss' }, search: { target: 1, deadline: '48h' } }, 3);
+  world.submit();
+  world.exit(0, { metrics: { loss: 0.5 } });
+  world.apply([{ type: 'reopened', pastEarlyEnd: true, cutShort: false }]);
+  expect(dueEvents(world.state, 48 * 60 * MINUTE)).toEqual([]);
+});
+
+test('a trial that fails for lack of space after a stop has failed, since no resume would run it', async () => {
+  const world = await World.create();
+  world.submit();
+  world.see({ claim: world.claim() });
+  world.apply(stopEvents(world.state, 'stopped by request'));
+  world.exit(1, { diskFull: true });
+  expect(world.trial()).toMatchObject({ state: 'failed', attempts: [{ cause: 'the disk was full' }] });
 });

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, linkSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { WatchedStudy } from '../../src/web/server/watched-study.ts';
 import { eventually } from '../support/eventually.ts';
 import { gate, report, useLab } from '../support/lab.ts';
 import { startDashboard } from './support.ts';
@@ -170,6 +171,19 @@ test('an update holds only what has changed, and compute is counted once across 
   const told = rows.map(({ trial, state, attempts }) => `${trial} ${state} ${attempts.length}`).sort();
   expect([isWhole, told, usage.attempts]).toEqual([false, ['2 failed 2', '3 succeeded 1'], 6]);
   await eventually(async () => (await get('/api/page/studies')).studies[0].usage?.attempts).toBe(6);
+});
+
+test('a page gets every row again when a fixed parameter comes to vary', async () => {
+  const grown = lab.study({ command: 'true', params: { depth: [2] } });
+  await grown.runToEnd();
+  const watched = await WatchedStudy.open(grown.directory);
+  await watched.refresh();
+  const { cursor } = await watched.changes('');
+  await grown.enqueue('params.depth=[2,4]', '--wait');
+  await watched.refresh();
+  const { rows } = await watched.changes(cursor);
+  expect(rows.map(({ params }) => params)).toEqual([{ depth: 2 }, { depth: 4 }]);
+  await grown.json('delete', ['--yes']);
 });
 
 test("the engine's restarts are on record", async () => {

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { Ledger } from '../../src/directory/ledger.ts';
 import { gate, outcomes, range, report, SIGN, useLab } from '../support/lab.ts';
 
 const lab = useLab();
@@ -42,6 +43,9 @@ test.concurrent('after resumes from its own files, and never from those that it 
   }
   expect(study.lines('finals')).toEqual(['1', '1', '0']);
   expect(study.lines(`studies/${study.name}/steps/after/work-until-attempt-3/model`)).toEqual(['1']);
+  await study.json('retry', ['4']);
+  await study.finish();
+  expect(study.lines(`studies/${study.name}/steps/after/work-until-attempt-5/model`)).toEqual(['0']);
 });
 
 test.concurrent('a point that was added by hand is not run again when the grid grows to hold it', async () => {
@@ -51,6 +55,36 @@ test.concurrent('a point that was added by hand is not run again when the grid g
   await study.finish();
   study.setSpec({ ...SCORED, params: { x: [3, 1, 2, 7, 8] } });
   expect((await study.runToEnd()).map(({ params }) => params.x)).toEqual([3, 1, 2, 7, 8]);
+});
+
+test.concurrent('a fixed parameter that an added point changes is shown as one that varies', async () => {
+  const study = lab.study({ ...SCORED, params: { x: [1], epochs: 30, depth: 2 } });
+  await study.runToEnd();
+  await study.json('add', ['epochs=300']);
+  await study.finish();
+  const { stdout } = await study.run(['trials', study.name]);
+  expect(stdout).toMatch(/loss +epochs +TIME.*\n.* 30 .*\n.* 300 /);
+});
+
+test.concurrent('a point that is added to a list may lack what other points lack', async () => {
+  const points = [{ kind: 'adam' }, { kind: 'sgd', momentum: 0.9 }];
+  const study = lab.study({ command: 'true', search: { algorithm: 'list', options: { points } } });
+  await study.runToEnd();
+  await study.json('add', ['kind=rmsprop']);
+  expect((await study.finish()).map(({ params }) => params)).toEqual([...points, { kind: 'rmsprop' }]);
+});
+
+test.concurrent('the same spec leaves the pace that extend has set, and one with another pace sets that', async () => {
+  const study = lab.study(SCORED);
+  const parallel = async () => (await Ledger.open(study.directory)).state.plan.search.parallel;
+  await study.runToEnd();
+  for (const count of ['3', '2']) await study.json('extend', ['--parallel', count]);
+  await study.enqueue();
+  expect(await parallel()).toBe(2);
+  await study.enqueue('search.parallel=5');
+  expect(await parallel()).toBe(5);
+  await study.enqueue();
+  expect(await parallel()).toBeUndefined();
 });
 
 test.concurrent('a search that ended for want of results goes on when its failures are retried', async () => {

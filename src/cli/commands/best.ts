@@ -1,7 +1,9 @@
 import { StudyqError } from '../../errors.ts';
 import { type BestView, bestView } from '../../results/best.ts';
+import { variedNames } from '../../results/shown-space.ts';
 import type { TrialView } from '../../results/views.ts';
-import { addedNames, type Plan, repeatsOf, variedNames } from '../../study/plan.ts';
+import { repeatsOf } from '../../study/plan.ts';
+import type { StudyState } from '../../study/state.ts';
 import { plural } from '../../values/counts.ts';
 import { literalText } from '../../values/params.ts';
 import { showParam, showScore, showSpread } from '../describe.ts';
@@ -11,9 +13,9 @@ import { visible } from '../terminal-text.ts';
 
 const indent = (line: string): string => `  ${line}`;
 
-function pointTable(plan: Plan, views: TrialView[]): string[] {
-  const names = [...addedNames(plan), ...variedNames(plan)];
-  const metrics = plan.objective.goals.map(({ metric }) => metric);
+function pointTable(state: StudyState, views: TrialView[]): string[] {
+  const names = variedNames(state);
+  const metrics = state.plan.objective.goals.map(({ metric }) => metric);
   const row = (view: TrialView): string[] => [
     String(view.trial),
     ...metrics.map((metric) => showSpread(view, metric)),
@@ -22,17 +24,17 @@ function pointTable(plan: Plan, views: TrialView[]): string[] {
   return table([['TRIAL', ...metrics, ...names], ...views.map(row)]).map(indent);
 }
 
-function bestLines(plan: Plan, view: BestView): string[] {
+function bestLines(state: StudyState, view: BestView): string[] {
   const { front, lineage, repeats } = view;
-  const { goals } = plan.objective;
+  const { goals } = state.plan.objective;
   const heading = `The Pareto front has ${plural(front.length, 'trial')}, which no other beats in every objective:`;
   const means = repeats ? ` (mean and deviation of trials ${repeats.trials[0]} to ${repeats.trials.at(-1)})` : '';
   return [
-    ...(goals.length > 1 ? [heading, '', ...pointTable(plan, front), '', `Best by ${goals[0]?.metric}:`] : []),
+    ...(goals.length > 1 ? [heading, '', ...pointTable(state, front), '', `Best by ${goals[0]?.metric}:`] : []),
     `Trial ${view.trial}: ${showScore(goals, view)}${means}`,
     '',
     ...table(Object.entries(view.params).map(([name, { text }]) => [name, visible(literalText(text))])).map(indent),
-    ...(lineage.length > 0 ? ['', 'It continues:', ...pointTable(plan, lineage)] : []),
+    ...(lineage.length > 0 ? ['', 'It continues:', ...pointTable(state, lineage)] : []),
     '',
     `command    ${view.command}`,
     `directory  ${showPath(view.directory)}`,
@@ -52,5 +54,5 @@ export async function bestCommand(study: string, options: JsonOption): Promise<v
     throw new StudyqError('refused', `${what}${stage === 'closed' ? '' : ' yet'}.`);
   }
   const view = await bestView(ledger, best);
-  answer(options, view, () => bestLines(plan, view));
+  answer(options, view, () => bestLines(ledger.state, view));
 }

@@ -4,8 +4,8 @@ import { reviveEngine } from '../../engine/revive.ts';
 import { openStudy } from '../../operations/find.ts';
 import { leaders } from '../../results/leaders.ts';
 import { liveView } from '../../results/live-view.ts';
+import { variedNames } from '../../results/shown-space.ts';
 import type { TrialView } from '../../results/views.ts';
-import { addedNames, type Plan, variedNames } from '../../study/plan.ts';
 import type { StudyState } from '../../study/state.ts';
 import type { Trial, TrialState } from '../../study/trial.ts';
 import { FILE_CONCURRENCY } from '../../system/files.ts';
@@ -19,9 +19,9 @@ import { type JsonOption, say, table, write } from '../output.ts';
 const METRIC_COLUMNS = 4;
 
 /** The first trials decide which metrics are shown. */
-function columnsOf(plan: Plan, first: TrialView[]): { names: string[]; row: (view: TrialView) => string[] } {
-  const { objective } = plan;
-  const varied = [...addedNames(plan), ...variedNames(plan)];
+function columnsOf(state: StudyState, first: TrialView[]): { names: string[]; row: (view: TrialView) => string[] } {
+  const { objective } = state.plan;
+  const varied = variedNames(state);
   const reported = unique(first.flatMap(({ metrics }) => Object.keys(metrics)));
   const metrics = unique([...objective.goals.map(({ metric }) => metric), ...reported]).slice(
     0,
@@ -47,15 +47,15 @@ function columnsOf(plan: Plan, first: TrialView[]): { names: string[]; row: (vie
   return { names: ['TRIAL', 'STATE', ...metrics, ...varied, 'TIME', 'NOTE'], row };
 }
 
-async function printTable({ plan, issued }: StudyState, batches: AsyncIterable<TrialView[]>): Promise<void> {
-  const widths = [String(issued).length];
+async function printTable(state: StudyState, batches: AsyncIterable<TrialView[]>): Promise<void> {
+  const widths = [String(state.issued).length];
   let columns: ReturnType<typeof columnsOf> | undefined;
   const print = (rows: string[][]): Promise<void> => write(`${clean(table(rows, widths).join('\n'))}\n`);
   for await (const views of batches) {
-    const heading = columns ? [] : [(columns = columnsOf(plan, views)).names];
+    const heading = columns ? [] : [(columns = columnsOf(state, views)).names];
     await print([...heading, ...views.map(columns.row)]);
   }
-  if (!columns) await print([columnsOf(plan, []).names]);
+  if (!columns) await print([columnsOf(state, []).names]);
 }
 
 async function printList(batches: AsyncIterable<unknown[]>, separator: string): Promise<void> {

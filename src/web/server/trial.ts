@@ -3,13 +3,12 @@ import { readConfinedEnd } from '../../directory/confined.ts';
 import type { Layout } from '../../directory/layout.ts';
 import type { Ledger } from '../../directory/ledger.ts';
 import { StudyqError } from '../../errors.ts';
-import { trialBindings } from '../../job/trial-context.ts';
 import { refuseUnknownTrials } from '../../operations/find.ts';
 import type { LogChoice } from '../../operations/logs.ts';
+import { invocationOf } from '../../results/invocation.ts';
 import { trialView } from '../../results/views.ts';
-import { askedResources, workOf } from '../../study/demand.ts';
+import { askedResources } from '../../study/demand.ts';
 import { type Trial, trialLabel } from '../../study/trial.ts';
-import { commandLine } from '../../template/command.ts';
 import { literalText } from '../../values/params.ts';
 import type { LogPart, TrialDetail } from '../messages.ts';
 import type { WatchedStudy } from './watched-study.ts';
@@ -23,9 +22,9 @@ export async function findTrial(study: WatchedStudy, number: number): Promise<Tr
   return trial;
 }
 
-export function trialDetail({ layout, state: { plan } }: Ledger, trial: Trial): TrialDetail {
-  const { state, metrics, attempts, from, directory } = trialView(layout, trial);
-  const { tasksPerNode, launcher } = askedResources(plan, trial).resources;
+export function trialDetail(ledger: Ledger, trial: Trial): TrialDetail {
+  const { state, metrics, attempts, from, directory } = trialView(ledger.layout, trial);
+  const { tasksPerNode, launcher } = askedResources(ledger.state.plan, trial).resources;
   return {
     trial: trial.trial,
     state,
@@ -33,7 +32,7 @@ export function trialDetail({ layout, state: { plan } }: Ledger, trial: Trial): 
     metrics,
     attempts,
     from,
-    command: commandLine(workOf(plan, trial.trial).command, trialBindings(plan, trial)),
+    command: invocationOf(ledger, trial).command,
     directory,
     hasRanks: tasksPerNode !== undefined || launcher !== undefined,
   };

@@ -1,17 +1,18 @@
 import { randomBytes } from 'node:crypto';
 import { Ledger } from '../../directory/ledger.ts';
-import { trialBindings } from '../../job/trial-context.ts';
 import type { TrialRow } from '../../results/analysis/model.ts';
+import { invocationOf } from '../../results/invocation.ts';
 import { statusView, stepTrial } from '../../results/status.ts';
 import { studyInfo, trialRow } from '../../results/study-data.ts';
 import { stepOf, type Trial } from '../../study/trial.ts';
-import { commandLine } from '../../template/command.ts';
 import type { Changes, Status } from '../messages.ts';
 import { Curves } from './curves.ts';
 import { Tally } from './tally.ts';
 
 /** Neither a login node nor a browser should hold more. */
 const MOST_TRIALS_HELD = 50_000;
+
+const newEpoch = (): string => randomBytes(4).toString('hex');
 
 export async function statusOf(ledger: Ledger): Promise<Status> {
   return { id: ledger.key, ...(await statusView(ledger)) };
@@ -44,8 +45,9 @@ class Revisions {
 export class WatchedStudy {
   readonly curves: Curves;
   /** A cursor from another server, or from before this study was forgotten, means nothing here. */
-  private readonly epoch = randomBytes(4).toString('hex');
+  private epoch = newEpoch();
   private version = '';
+  private fixed = '';
 
   private constructor(
     readonly ledger: Ledger,
@@ -72,6 +74,10 @@ export class WatchedStudy {
     revisions.revision++;
     const { live, best } = ledger.state;
     const study = studyInfo(ledger.identity.name, ledger.state);
+    // Rows leave out fixed values, so those that a page holds lack any that has come to vary.
+    const fixed = JSON.stringify(study.fixed);
+    if (this.fixed !== '' && fixed !== this.fixed) this.epoch = newEpoch();
+    this.fixed = fixed;
     for (const trial of live.values()) if (trial.trial >= 0) revisions.noteIfChanged(trial, trialRow(study, trial));
     if (best && !best.group && !revisions.trials.has(best.trial)) revisions.note(best);
   }
@@ -103,7 +109,7 @@ export class WatchedStudy {
     const study = studyInfo(ledger.identity.name, state);
     const changed = [...revisions.trials.values()].filter(({ revision }) => revision > seen);
     const rows = changed.map(({ trial }) => trialRow(study, trial));
-    const bestCommand = state.best ? commandLine(state.plan.command, trialBindings(state.plan, state.best)) : null;
+    const bestCommand = state.best ? invocationOf(ledger, state.best).command : null;
     const omitted = Math.max(0, state.issued - revisions.trials.size);
     return { ...common, summary: { study, bestCommand, omitted, status: await statusOf(ledger) }, rows };
   }

@@ -31,6 +31,7 @@ function Heading({ study: { status, usage } }: { study: Study }): JSX.Element {
           {status.algorithm} on {status.site} · enqueued <Time at={status.created_at} /> ·{' '}
           <span>{computeText(usage)}</span>
           {code?.commit && ` · commit ${code.commit.slice(0, 8)}${code.dirty ? ' with changes' : ''}`}
+          {code?.earlier.length ? ' · earlier attempts had other code' : ''}
         </p>
       </div>
       <StudyActions status={status} />

@@ -1,0 +1,29 @@
+import type { Space } from '../search/space.ts';
+import { addedNames } from '../study/plan.ts';
+import type { StudyState } from '../study/state.ts';
+import { literalKey } from '../values/params.ts';
+
+export type Searched = Pick<StudyState, 'plan' | 'addedPoints'>;
+
+/** The study's space, whose choices also hold the values of points that were added by hand. */
+export function shownSpace({ plan, addedPoints }: Searched): Space {
+  if (addedPoints.length === 0) return plan.space;
+  return plan.space.map((dimension) => {
+    if (dimension.kind === 'range') return dimension;
+    const { names } = dimension;
+    const added = addedPoints
+      .map((point) => names.flatMap((name) => (Object.hasOwn(point, name) ? point[name]! : [])))
+      .filter((row) => row.length === names.length);
+    const rows = new Map([...dimension.rows, ...added].map((row) => [row.map(literalKey).join('\n'), row]));
+    return { ...dimension, rows: [...rows.values()] };
+  });
+}
+
+export function variedDimensions(study: Searched): Space {
+  return shownSpace(study).filter((each) => each.kind === 'range' || each.rows.length > 1);
+}
+
+/** The parameters in which trials differ, the algorithm's own first. */
+export function variedNames(study: Searched): string[] {
+  return [...addedNames(study.plan), ...variedDimensions(study).flatMap(({ names }) => names)];
+}
