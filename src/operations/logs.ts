@@ -19,6 +19,10 @@ export interface LogChoice {
 
 type Followed = Pick<History, 'ledger' | 'trial'>;
 
+function hasNoMoreToCome({ ledger }: Followed, trial: Trial | undefined): boolean {
+  return ledger.state.stage === 'closed' || (trial !== undefined && isSettled(trial.state));
+}
+
 function trialOf(history: Followed, trial: number): Trial | undefined {
   const step = stepOf(trial);
   return step ? stepTrial(history.ledger.state, step) : history.trial(trial);
@@ -50,7 +54,7 @@ export async function locateLog(
 ): Promise<Required<LogChoice> & { path: string }> {
   const trial = trialOf(history, choice.trial);
   const label = trialLabel(choice.trial);
-  const mayCome = follow && (trial ? !isSettled(trial.state) : history.ledger.state.stage !== 'closed');
+  const mayCome = follow && !hasNoMoreToCome(history, trial);
   if (!mayCome) refuseUnknownTrials(history.ledger.state, [choice.trial]);
   const made = trial?.attempts.length ?? 0;
   const found = {
@@ -100,7 +104,7 @@ export async function* followLog(
   for (;;) {
     await history.ledger.refresh();
     const trial = trialOf(history, first.trial);
-    const isOver = trial ? isSettled(trial.state) : history.ledger.state.stage === 'closed';
+    const isOver = hasNoMoreToCome(history, trial);
     const hasEnded = isOver || trial?.attempts[attempt - 1]?.phase === 'ended';
     const hasNext = (trial?.attempts.length ?? 0) > attempt;
     for await (const chunk of readFrom(pathOf(history, { ...first, attempt }), position)) {

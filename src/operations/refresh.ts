@@ -14,31 +14,28 @@ import { ifPresent } from '../system/files.ts';
 /** Merely using the code writes to these. */
 const CACHES = ['__pycache__', '.git'];
 
-/** Unpacking an archive restores the time of modification, so that of the last change counts as well. */
-async function hasFileWritten(folder: string, after: number, until: number): Promise<boolean> {
+async function wasWrittenTo(folder: string, after: number, until: number): Promise<boolean> {
   for await (const entry of (await ifPresent(opendir(folder))) ?? []) {
     if (CACHES.includes(entry.name)) continue;
     const path = join(folder, entry.name);
-    if (entry.isDirectory()) {
-      if (await hasFileWritten(path, after, until)) return true;
-    } else {
-      const { mtimeMs = NaN, ctimeMs = NaN } = (await ifPresent(lstat(path))) ?? {};
-      if ([mtimeMs, ctimeMs].some((time) => time > after && time <= until)) return true;
-    }
+    const { birthtimeMs = NaN, mtimeMs = NaN, ctimeMs = NaN } = (await ifPresent(lstat(path))) ?? {};
+    // Not every filesystem knows births, an archive restores the time of modification, and a cache changes its folder's.
+    const times = entry.isDirectory() ? [birthtimeMs] : [birthtimeMs, mtimeMs, ctimeMs];
+    if (times.some((time) => time > after && time <= until)) return true;
+    if (entry.isDirectory() && (await wasWrittenTo(path, after, until))) return true;
   }
   return false;
 }
 
 /** The step's own files say when it ran, since the file server's clock need not agree with any node's. */
 async function beforeBuiltInCopy({ layout, state }: Ledger): Promise<boolean> {
-  const folder = state.plan.code?.folder;
-  const { before } = state.steps;
-  if (folder === undefined || before?.state !== 'succeeded') return false;
-  const first = before.attempts.find((attempt) => codeOf(state, attempt)?.folder === folder);
-  if (!first) return false;
-  const marks = [`${layout.submission(first)}.sh`, layout.attempt(before.trial, before.attempts.length).claim];
+  const { attempts = [] } = state.steps.before?.state === 'succeeded' ? state.steps.before : {};
+  const first = attempts.find(({ codeVersion }) => codeVersion === attempts.at(-1)?.codeVersion);
+  const folder = codeOf(state, first?.codeVersion)?.folder;
+  if (!first || folder === undefined) return false;
+  const marks = [`${layout.submission(first)}.sh`, layout.attempt(STEP_NUMBERS.before, attempts.length).claim];
   const [script, claim] = await Promise.all(marks.map((path) => ifPresent(stat(path))));
-  return hasFileWritten(join(layout.root, folder), script?.mtimeMs ?? 0, claim?.mtimeMs ?? Infinity);
+  return wasWrittenTo(join(layout.root, folder), script?.mtimeMs ?? 0, claim?.mtimeMs ?? Infinity);
 }
 
 function refuseIfBeforeRuns({ plan, live }: StudyState): void {
@@ -53,14 +50,17 @@ export async function refresh(ledger: Ledger, say: Say): Promise<(state: StudySt
   const { layout } = ledger;
   const { plan } = ledger.state;
   refuseIfBeforeRuns(ledger.state);
+  const hadSucceeded = ledger.state.steps.before?.state === 'succeeded';
   // Otherwise it runs only once: it may write data that running trials are reading.
-  const repeatsBefore = (await beforeBuiltInCopy(ledger)) || undefined;
+  const hadBuilt = await beforeBuiltInCopy(ledger);
   const code = await freezeCode(plan, layout.root, say);
   await writeEnvironment(layout.environment, inheritedVariables(process.env, plan.site));
   say(`Later attempts get this shell's environment${code?.folder ? ' and a new copy of the code' : ''}.`);
-  if (repeatsBefore) say('The before step wrote into the old copy, so it runs again first.');
+  if (hadBuilt) say('The before step wrote into the old copy, so it runs again ahead of any further trial.');
   return (state) => {
     refuseIfBeforeRuns(state);
+    const ranMeanwhile = code?.folder !== undefined && !hadSucceeded && state.steps.before?.state === 'succeeded';
+    const repeatsBefore = hadBuilt || ranMeanwhile || undefined;
     return code ? [{ type: 'planned', plan: { ...state.plan, code }, repeatsBefore }] : [];
   };
 }

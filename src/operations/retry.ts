@@ -2,6 +2,7 @@ import { stat } from 'node:fs/promises';
 import type { History } from '../directory/history.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { traitsOf } from '../search/algorithms.ts';
+import { outdatedBefore } from '../study/code-versions.ts';
 import type { StudyEvent } from '../study/events.ts';
 import { repeatsOf } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
@@ -39,7 +40,9 @@ function retryEvents(history: History, state: StudyState, request: RetryRequest)
   const trials = choose(history, request);
   const reopensUnfinished = request.cancelled === true && state.stopping !== undefined;
   const resumed: StudyEvent[] = state.needsPerson ? [{ type: 'resumed' }] : [];
-  if (trials.length === 0 && state.status !== 'failed' && !reopensUnfinished) return request.refresh ? resumed : [];
+  if (trials.length === 0 && state.status !== 'failed' && !reopensUnfinished) {
+    return request.refresh || outdatedBefore(state) ? resumed : [];
+  }
   const { objective } = state.plan;
   const again = new Set(trials.map(({ trial }) => trial));
   const best = objective.goals.length > 0 ? history.judged(again)[0] : undefined;

@@ -7,7 +7,12 @@ import { commandLine } from '../template/command.ts';
 
 /** How to run a trial by hand: with the code that it ran, and its files where the study is now. */
 export function invocationOf({ layout, state }: Ledger, trial: Trial): { command: string; workdir: string } {
-  const plan = { ...state.plan, directory: layout.root, code: codeOf(state, trial.attempts.at(-1)) };
+  const last = trial.attempts.at(-1);
+  const plan = {
+    ...state.plan,
+    directory: layout.root,
+    code: last ? codeOf(state, last.codeVersion) : state.plan.code,
+  };
   const bindings = trialBindings(plan, trial);
   return { command: commandLine(workOf(plan, trial.trial).command, bindings), workdir: workdirOf(plan, bindings) };
 }

@@ -1,5 +1,6 @@
 import { required } from '../errors.ts';
 import { type Batch, needsNewAllocation } from '../study/admission.ts';
+import { codeOf, codeVersionFor } from '../study/code-versions.ts';
 import type { Offer } from '../study/events.ts';
 import type { Plan } from '../study/plan.ts';
 import { placeOfPool } from '../study/pool.ts';
@@ -29,7 +30,9 @@ export function submissionOf(state: StudyState, batch: Batch, names: Pick<Submis
   });
   const lead = trialOf(offers[0]);
   const forSlots = pool && { pool: placeOfPool(state, pool), needsNewAllocation: needsNewAllocation(lead) };
-  return { plan: state.plan, ...names, resources, attempts, allocation: lead.allocation, batch: forSlots };
+  const code = codeOf(state, codeVersionFor(state, lead.trial));
+  const plan = code === state.plan.code ? state.plan : { ...state.plan, code };
+  return { plan, ...names, resources, attempts, allocation: lead.allocation, batch: forSlots };
 }
 
 export function leadOf({ attempts }: Submission): number {

@@ -2,6 +2,7 @@ import { required } from '../errors.ts';
 import { groupBy } from '../values/collections.ts';
 import { rememberAllocation } from './allocations.ts';
 import { noteSlotTaken } from './apply-pack.ts';
+import { codeVersionFor } from './code-versions.ts';
 import type { EventOf } from './events.ts';
 import { compareTrials } from './objective.ts';
 import { repeatsOf } from './plan.ts';
@@ -131,6 +132,7 @@ export function applyOffered(state: StudyState, event: EventOf<'offered'>, at: n
       index,
       lead,
       grant,
+      codeVersion: codeVersionFor(state, number) || undefined,
       submittedAt: at,
     };
     delete trial.notBefore;

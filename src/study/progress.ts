@@ -4,6 +4,7 @@ import { countPoints } from '../search/grid.ts';
 import { pointLength } from '../search/point-size.ts';
 import { plural } from '../values/counts.ts';
 import { allocationEvents, allocationsOf, barrenReason } from './allocations.ts';
+import { outdatedBefore } from './code-versions.ts';
 import type { StudyEvent } from './events.ts';
 import { lossOf } from './objective.ts';
 import { parallelLimit, type Plan, repeatsOf } from './plan.ts';
@@ -98,8 +99,8 @@ function stepEvents(state: StudyState, step: StepName): StudyEvent[] {
   if (past?.state === 'failed' || (past?.state === 'cancelled' && (step === 'after' || !state.stopping))) {
     const reason = `its ${step} step did not succeed (${past.attempts.at(-1)?.cause ?? past.state})`;
     // Trials are under way by the time that it is repeated for new code, and a failure of the study would kill them.
-    const isRepeat = step === 'before' && past.attempts.some(({ outcome }) => outcome === 'succeeded');
-    return isRepeat ? [{ type: 'paused', reason, by: 'study' }, openStep(state, step)] : abortEvents(reason, 'failed');
+    if (step === 'after' || !outdatedBefore(state)) return abortEvents(reason, 'failed');
+    return state.stopping === undefined ? [{ type: 'paused', reason, by: 'study' }, openStep(state, step)] : [];
   }
   return state.live.has(STEP_NUMBERS[step]) || !stepIsDue(state, step) ? [] : [openStep(state, step)];
 }
@@ -107,10 +108,12 @@ function stepEvents(state: StudyState, step: StepName): StudyEvent[] {
 function courseEvents(state: StudyState, now: number): StudyEvent[] {
   const { stage } = state;
   if (state.status !== 'running' || state.startedAt === undefined) return [];
-  if (stage === 'before' || stage === 'after') return stepEvents(state, stage);
-  if (stage !== 'search' || state.stopping !== undefined) return [];
-  const ended = unsettled(state) > 0 || unissued(state) > 0 ? earlyEnd(state, now) : undefined;
+  const isSearching =
+    state.stopping === undefined && (stage === 'search' || (stage === 'before' && outdatedBefore(state)));
+  const ended = isSearching && (unsettled(state) > 0 || unissued(state) > 0) ? earlyEnd(state, now) : undefined;
   if (ended) return stopEvents(state, ended);
+  if (stage === 'before' || stage === 'after') return stepEvents(state, stage);
+  if (!isSearching) return [];
   const reason = selfPause(state);
   if (!reason) return state.plan.site.machine ? [] : hostsToAvoid(state, now);
   return [

@@ -105,5 +105,6 @@ export function decideSequel(
   const { sequel, remark } = decide(trial, { ...attempt, ...verdict }, plan, now);
   const halted = sequel.state === 'waiting' && (kills(trial.halt) || trial.halt === 'drain');
   const cause = [verdict.cause, remark].filter(Boolean).join('; ') || undefined;
-  return { verdict: { ...verdict, cause }, sequel: halted ? { state: 'cancelled' } : sequel };
+  const state = trial.halt === 'drain' && verdict.outcome === 'failed' ? 'failed' : 'cancelled';
+  return { verdict: { ...verdict, cause }, sequel: halted ? { state } : sequel };
 }

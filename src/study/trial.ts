@@ -66,6 +66,8 @@ export interface Attempt {
   /** The first trial of that submission, which says where its files are. */
   lead: number;
   grant: Grant;
+  /** How often the study's code had been replaced, if at all. */
+  codeVersion?: number;
   submittedAt: number;
   job?: string;
   /** Where the job's id means something: a cluster, or one boot of a machine. */

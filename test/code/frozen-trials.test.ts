@@ -101,8 +101,11 @@ test.concurrent('a project that has moved goes on with its frozen code, and name
 
 const BUILT = { command: './built {x}', params: { x: [0, 1] }, code: { git: true } };
 
-test.concurrent('before runs again in a new copy if it built something in the old one', async () => {
-  const study = lab.study({ ...BUILT, before: 'cp run.sh built' });
+test.concurrent.for([
+  ['cp run.sh built', BUILT.command],
+  ['mkdir out', 'touch out/{x} && ./run.sh {x}'],
+])('`%s` runs again before the trials of a new copy', async ([before, command]) => {
+  const study = lab.study({ ...BUILT, before, command });
   commit(study.folder, { 'run.sh': '#!/bin/bash\nexit $1' });
   await study.runToEnd(3);
   commit(study.folder, version('mended'));

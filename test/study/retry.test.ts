@@ -219,7 +219,7 @@ test('a journal that overrules both limits with one flag still does', async () =
 });
 
 test('a trial that fails for lack of space after a stop has failed, since no resume would run it', async () => {
-  const world = await World.create();
+  const world = await World.create({ retry: { failures: 1 } });
   world.submit();
   world.see({ claim: world.claim() });
   world.apply(stopEvents(world.state, 'stopped by request'));
