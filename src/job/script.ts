@@ -2,7 +2,6 @@ import { Layout } from '../directory/layout.ts';
 import { leadOf, type Submission } from '../schedulers/submission.ts';
 import { hasRanks } from '../study/resources.ts';
 import { heartbeatMs, nodePath } from '../study/site.ts';
-import { quoteAll } from '../template/quote.ts';
 import { NODE_CODE, poolName } from './node-code.ts';
 import { assignments, commandSettings, rowsOf } from './settings.ts';
 import { setsUp } from './setup-lines.ts';
@@ -22,19 +21,15 @@ function jobSettings(submission: Submission): string[] {
   const { site } = plan;
   const layout = new Layout(nodePath(site, plan.directory));
   const lead = leadOf(submission);
-  const pathMap = Object.entries(site.pathMap).sort((a, b) => b[0].length - a[0].length);
-  return [
-    ...assignments({
-      sq_study: layout.root,
-      sq_over_ssh: site.ssh ? 'yes' : '',
-      sq_uid: uid,
-      sq_token: token,
-      sq_lead: lead,
-      sq_script: `${layout.submission({ token, lead })}.sh`,
-      sq_heartbeat_ms: heartbeatMs(site),
-    }),
-    `sq_path_map=(${quoteAll(pathMap.flat())})`,
-  ];
+  return assignments({
+    sq_study: layout.root,
+    sq_over_ssh: site.ssh ? 'yes' : '',
+    sq_uid: uid,
+    sq_token: token,
+    sq_lead: lead,
+    sq_script: `${layout.submission({ token, lead })}.sh`,
+    sq_heartbeat_ms: heartbeatMs(site),
+  });
 }
 
 function allocationSettings({ plan: { site }, resources, allocation }: Submission): string[] {
@@ -49,6 +44,8 @@ function allocationSettings({ plan: { site }, resources, allocation }: Submissio
     sq_usable_ms: usableMs,
     sq_idle_ms: site.machine ? LOCAL_IDLE_MS : Math.max(SHORTEST_IDLE_MS, Math.ceil(2 * site.pollIntervalMs)),
     sq_stay_ms: site.machine ? LOCAL_STAY_MS : usableMs,
+    sq_divides_tmp: site.machine ? '' : 'yes',
+    ...Object.fromEntries(Object.entries(site.options).map(([name, value]) => [`sq_option_${name}`, value])),
   });
 }
 

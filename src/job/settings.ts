@@ -62,6 +62,7 @@ export function commandSettings(submission: Submission): string[] {
   const { timeMs = 0, warnBeforeMs } = resources;
   const { code, site } = plan;
   const root = nodePath(site, plan.directory);
+  const pathMap = Object.entries(site.pathMap).sort((a, b) => b[0].length - a[0].length);
   return [
     ...assignments({
       sq_study_name: plan.name,
@@ -79,6 +80,7 @@ export function commandSettings(submission: Submission): string[] {
       sq_nodes: resources.nodes ?? 1,
       sq_tasks_per_node: resources.tasksPerNode ?? 1,
     }),
+    `sq_path_map=(${quoteAll(pathMap.flat())})`,
     `sq_launcher=(${quoteAll(resources.launcher ?? [])})`,
     'sq_setup() {',
     ...setupLines(plan, resources).map((line) => `  ${line}`),

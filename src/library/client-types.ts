@@ -20,20 +20,34 @@ export interface Trial {
     exit_code: number | null;
     log: string;
     cause: string | null;
+    scheduler: string | null;
+    memory_mb: number | null;
+    used_memory_mb: number | null;
+    time_limit_seconds: number | null;
     submitted_at: string | null;
     started_at: string | null;
     ended_at: string | null;
   }[];
   directory: string;
   seconds: number | null;
+  repeat: number;
+  from: number | null;
   /** Where the trial stands for all repeats of its point: `metrics` are then their means. */
   repeats?: { trials: number[]; deviations: Metrics };
+}
+
+interface Commit {
+  commit: string | null;
+  dirty: boolean;
 }
 
 export interface Status {
   study: string;
   directory: string;
   site: string;
+  algorithm: string;
+  objective: { metric: string; direction: 'minimize' | 'maximize' }[];
+  code: (Commit & { frozen: boolean; earlier: (Commit & { until: string })[] }) | null;
   state: 'running' | 'paused' | 'finished' | 'failed' | 'cancelled';
   reason: string | null;
   total: number;
@@ -41,7 +55,23 @@ export interface Status {
   best: Trial | null;
   waits: { reason: string; trials: number; stuck: boolean }[];
   failures: (Trial & { log_tail: string[] })[];
+  steps: { before?: Trial; after?: Trial };
+  allocations: {
+    allocation: number;
+    state: string;
+    slots: number;
+    trials: number[];
+    job: string | null;
+    host: string | null;
+    scheduler: string | null;
+    submitted_at: string | null;
+    started_at: string | null;
+    directory: string;
+  }[];
   warnings: string[];
+  advice: string[];
+  created_at: string | null;
+  ended_at: string | null;
 }
 
 export interface ClientOptions {
@@ -62,7 +92,9 @@ export interface Client {
   wait: (study: string, options?: { signal?: AbortSignal }) => Promise<Status>;
   trials: (study: string) => Promise<Trial[]>;
   /** Null while no trial has a result. */
-  best: (study: string) => Promise<(Trial & { command: string; workdir: string; front: Trial[] }) | null>;
+  best: (
+    study: string,
+  ) => Promise<(Trial & { command: string; workdir: string; front: Trial[]; lineage: Trial[] }) | null>;
   logs: (study: string, trial: number, options?: { attempt?: number; rank?: number }) => Promise<string>;
   pause: (study: string) => Promise<Status>;
   resume: (study: string) => Promise<Status>;

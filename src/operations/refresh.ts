@@ -61,6 +61,7 @@ export async function refresh(ledger: Ledger, say: Say): Promise<(state: StudySt
     refuseIfBeforeRuns(state);
     const ranMeanwhile = code?.folder !== undefined && !hadSucceeded && state.steps.before?.state === 'succeeded';
     const repeatsBefore = hadBuilt || ranMeanwhile || undefined;
-    return code ? [{ type: 'planned', plan: { ...state.plan, code }, repeatsBefore }] : [];
+    // Even with the same code, this takes back the batches whose slots have loaded the old environment.
+    return [{ type: 'planned', plan: { ...state.plan, code: code ?? state.plan.code }, repeatsBefore }];
   };
 }

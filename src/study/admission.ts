@@ -97,7 +97,7 @@ function fillBatch(state: StudyState, due: Trial[], usage: SiteUsage, room: Room
     if (impossible) return batch ? { batch } : { impossible: `${trialLabel(trial.trial)} cannot run: ${impossible}` };
     const key = JSON.stringify([resources, Math.min(0, trial.trial), needsNewAllocation(trial)]);
     if (batch && batch.key !== key) continue;
-    const grant = pool ? usage.grantSlot(plan, resources) : usage.grant(plan, resources, !trial.allocation);
+    const grant = pool ? usage.grantSlot(plan, resources) : usage.grant(plan, resources, trial.allocation);
     // Smaller trials do not overtake, or a large one might wait for ever.
     if (!grant && trial.allocation) room.jobs = 0;
     else if (!grant) break;

@@ -35,7 +35,7 @@ export function packingOf(plan: Plan): { allocations: number; slots: number } {
 
 /** How many slots could be busy at once, in all allocations together. */
 export function slotLimit(plan: Plan): number {
-  return Math.min(parallelLimit(plan), plan.site.tokens?.length ?? Infinity);
+  return Math.min(parallelLimit(plan), plan.site.tokens?.length ?? Infinity, plan.site.slots ?? Infinity);
 }
 
 /** The resources that follow a trial's parameters, so that trials cannot share an allocation. */

@@ -2,7 +2,7 @@ import type { Plan } from './plan.ts';
 import { cpusPerNode, leastReportedMb, type Resources } from './resources.ts';
 import type { Gpu, Machine } from './site.ts';
 import type { StudyState } from './state.ts';
-import { attemptInFlight, type Grant } from './trial.ts';
+import { attemptInFlight, type Grant, type Trial } from './trial.ts';
 
 function suitableGpus(machine: Machine, { gpuType = '', gpuMemoryMb = 0 }: Resources): Gpu[] {
   const isRoomy = (gpu: Gpu): boolean => gpu.memoryMb >= leastReportedMb(gpuMemoryMb);
@@ -34,6 +34,8 @@ function grantOf(resources: Resources): Grant {
 /** What all studies hold of one site, from which more can be granted. */
 export class SiteUsage {
   private jobs = 0;
+  /** How many trials those jobs run at once. */
+  private places = 0;
   private cpus = 0;
   private memoryMb = 0;
   private readonly gpus: Set<string>;
@@ -46,7 +48,7 @@ export class SiteUsage {
       for (const trial of study.live.values()) {
         const attempt = attemptInFlight(trial);
         if (attempt?.site !== siteKey) continue;
-        if (attempt.pool === undefined) this.hold(attempt.grant);
+        if (attempt.pool === undefined) this.hold(attempt.grant, trial.allocation);
         else if (attempt.grant.token !== undefined) this.tokens.push(attempt.grant.token);
       }
     }
@@ -54,14 +56,14 @@ export class SiteUsage {
 
   /** How many more jobs the site takes. */
   room({ site }: Plan): number {
-    return Math.min(site.maxJobs, site.slots ?? Infinity) - this.jobs;
+    return Math.min(site.maxJobs - this.jobs, (site.slots ?? Infinity) - this.places);
   }
 
   /** Sets aside what one job needs, or returns undefined while that is not free. */
-  grant(plan: Plan, resources: Resources, needsToken = true): Grant | undefined {
+  grant(plan: Plan, resources: Resources, allocation?: Trial['allocation']): Grant | undefined {
     const { machine, tokens, slots } = plan.site;
     const grant = grantOf(resources);
-    if (this.room(plan) <= 0) return undefined;
+    if (this.room(plan) <= 0 || this.places + (allocation?.slots ?? 1) > (slots ?? Infinity)) return undefined;
     if (machine && slots === undefined && plan.search.parallel === undefined && !this.fits(machine, grant)) {
       return undefined;
     }
@@ -70,11 +72,11 @@ export class SiteUsage {
       if (free.length < resources.gpus) return undefined;
       grant.gpus = free.slice(0, resources.gpus).map((gpu) => gpu.id);
     }
-    if (tokens && needsToken) {
+    if (tokens && !allocation) {
       grant.token = this.freeToken(tokens);
       if (grant.token === undefined) return undefined;
     }
-    this.hold(grant);
+    this.hold(grant, allocation);
     return grant;
   }
 
@@ -105,8 +107,9 @@ export class SiteUsage {
     return free.find((token) => !this.tokens.includes(token)) ?? free[0];
   }
 
-  private hold({ cpus, memoryMb = 0, gpus = [], token }: Grant): void {
+  private hold({ cpus, memoryMb = 0, gpus = [], token }: Grant, allocation: Trial['allocation']): void {
     this.jobs++;
+    this.places += allocation?.slots ?? 1;
     this.cpus += cpus;
     this.memoryMb += memoryMb;
     for (const gpu of gpus) this.gpus.add(gpu);

@@ -98,6 +98,18 @@ test.concurrent('extend and add give a finished search more trials, and its spec
   expect(study.starts()).toEqual(range(6).map((trial) => `${trial}.1`));
 });
 
+test.concurrent('retry --refresh reaches the trials that wait for a running slot', async () => {
+  const command = `((STUDYQ_TRIAL != 40)) || { echo held >> ledger; ${gate()}; }; ((STUDYQ_TRIAL != 41)) || echo $WORD >> ledger`;
+  const study = lab.study({ command, params: { x: range(80) }, search: { parallel: 1 } }, { env: { WORD: 'old' } });
+  await study.enqueue();
+  await study.untilStarts(1);
+  study.env.WORD = 'new';
+  await study.json('retry', ['--refresh']);
+  study.open();
+  await study.finish();
+  expect(study.lines()).toEqual(['held', 'new']);
+});
+
 test.concurrent('wait exits with 1 when its study is removed under it', async () => {
   const study = lab.study({ command: gate(), params: { x: [0, 1] }, search: { parallel: 1 } });
   await study.enqueue();

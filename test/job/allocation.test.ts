@@ -1,14 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createStudy } from '../../src/directory/create.ts';
 import { Ledger } from '../../src/directory/ledger.ts';
 import { askToStop, fence, readClaim } from '../../src/job/claim.ts';
 import { prepareFiles } from '../../src/job/prepare.ts';
+import { schedulerOf } from '../../src/schedulers/registry.ts';
 import { requestOf } from '../../src/schedulers/request.ts';
-import { slurm } from '../../src/schedulers/slurm/index.ts';
 import { FIRST_ALLOCATION } from '../../src/study/trial.ts';
 import { allPids, identify, isAlive, parentOf, signalProcess } from '../../src/system/processes.ts';
 import { eventually } from '../support/eventually.ts';
@@ -18,9 +18,9 @@ import { planOf } from '../support/plans.ts';
 const NONE = { extra: [], omit: [] };
 
 /** Real allocations and batches, with the test in place of both the engine and the scheduler. */
-async function pool(command) {
-  const plan = await planOf({ command, site: 'slurm' });
-  await createStudy(plan, { PATH: '/usr/bin:/bin' }, async () => plan);
+async function pool(command, site = 'slurm') {
+  const plan = await planOf({ command, site });
+  await createStudy(plan, { PATH: '/usr/bin:/bin', DATA: '/data/x' }, async () => plan);
   const { layout, identity } = await Ledger.open(plan.directory);
   let count = 0;
   const prepare = async (trials, resources, more) => {
@@ -32,11 +32,12 @@ async function pool(command) {
       resources: { ...NONE, ...resources },
       attempts,
     };
-    await prepareFiles(layout, { ...submission, ...more }, slurm.nodePart);
+    await prepareFiles(layout, { ...submission, ...more }, schedulerOf(plan.site).nodePart);
     return submission;
   };
   const read = (name) => (existsSync(join(plan.base, name)) ? readFileSync(join(plan.base, name), 'utf8') : '');
   return {
+    plan,
     layout,
     read,
     starts: () => read('ledger').split('\n').filter(Boolean),
@@ -103,6 +104,51 @@ test.concurrent('each slot has its own GPUs and count of CPUs', async () => {
   await eventually(() => given.starts().sort()).toEqual(['2,3 3 3 2', 'GPU-a,7 3 3 2']);
   given.open();
   await leave();
+});
+
+test.concurrent("Grid Engine's cards are divided under the name that the site gives them", async () => {
+  const given = await pool(`echo $SGE_HGR_card $SGE_HGR_licence >> ledger; ${gate()}`, 'sge');
+  given.plan.site.options.gpu_resource = 'card';
+  await given.offer([0, 1]);
+  const { leave } = await given.allocate(2, { gpus: 2 }, { JOB_ID: '1', SGE_HGR_card: '2 3', SGE_HGR_licence: 'a' });
+  await eventually(() => given.starts().sort()).toEqual(['2 a', '3 a']);
+  given.open();
+  await leave();
+});
+
+test.concurrent("each trial finds an empty folder in the job's TMPDIR, and leaves nothing there", async () => {
+  const use = 'echo "<$(ls -A "$TMPDIR")>" >> ledger; echo {trial} > "$TMP/.model"';
+  const check = 'grep -x {trial} "$TMPDIR/.model" || exit; (({trial} % 2)) || rm -r "$TMPDIR"';
+  const given = await pool(`${use}; ${gate()}; ${check}`);
+  const scratch = join(given.plan.base, 'job tmp');
+  mkdirSync(scratch);
+  await given.offer(range(6));
+  const { leave } = await given.allocate(2, {}, { TMPDIR: scratch, TMP: scratch });
+  await eventually(() => given.starts()).toHaveLength(2);
+  given.open();
+  for (const trial of range(6)) await eventually(() => given.claim(trial)).toMatchObject({ exit: { code: 0 } });
+  await leave();
+  expect([given.starts(), readdirSync(scratch)]).toEqual([range(6).map(() => '<>'), []]);
+});
+
+test.concurrent('a changed path_map holds in an allocation from before the change', async () => {
+  const given = await pool('echo $DATA >> ledger');
+  const { leave } = await given.allocate(1);
+  given.plan.site.pathMap = { '/data': '/mnt/data' };
+  await given.offer([0]);
+  await ended(given, 0);
+  await leave();
+  expect(given.starts()).toEqual(['/mnt/data/x']);
+});
+
+test.concurrent('a trial that dies of a warning to all processes was interrupted, and has not failed', async () => {
+  const given = await pool(`${SIGN}; exec sleep 600`);
+  await given.offer([0]);
+  const { script, exited } = await given.allocate(1);
+  await eventually(() => given.starts()).toHaveLength(1);
+  for (const pid of allPids().filter((each) => isBelow(each, script.pid))) signalProcess(pid, 'SIGUSR2');
+  await exited;
+  expect((await given.claim(0)).exit).toMatchObject({ code: 140, signal: 'USR2' });
 });
 
 test.concurrent('a slot starts no trial whose time limit would outlast the allocation', async () => {

@@ -98,6 +98,7 @@ test('F27: no part of a claim reads as more than it is', () => {
   ]);
   expect(readings.slice(0, -1).filter((part) => parseClaim(part).exit)).toEqual([]);
   expect(parseClaim(text)).toMatchObject({ job: '7_2', index: 2, exit: { code: 137 } });
+  expect(() => parseClaim(text.replace('format=1', 'format=2'))).toThrow('has format 2');
 });
 
 test('patterns read the output, through colours and progress bars', async () => {

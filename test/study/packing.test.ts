@@ -3,10 +3,11 @@ import { Layout } from '../../src/directory/layout.ts';
 import { revise } from '../../src/operations/revise.ts';
 import { packingAdvice } from '../../src/results/packing.ts';
 import { adviceOnPack } from '../../src/spec/pack.ts';
-import { needsNewAllocation } from '../../src/study/admission.ts';
+import { admit, needsNewAllocation } from '../../src/study/admission.ts';
 import { allocationsOf } from '../../src/study/allocations.ts';
 import { poolFor } from '../../src/study/pool.ts';
 import { abortEvents, dueEvents, stageIsDone, stopEvents } from '../../src/study/progress.ts';
+import { SiteUsage } from '../../src/study/site-usage.ts';
 import { openAttempt } from '../../src/study/trial.ts';
 import { investigate } from '../../workers/examine.ts';
 import { headOf } from '../../workers/ready.ts';
@@ -222,6 +223,16 @@ test('a trial whose slot alone was killed does not wait for the end of its alloc
     world.see({ claim, seen: { state: 'running' } });
   }
   expect(world.outcomes()).toEqual(['preempted']);
+});
+
+test("the slots of allocations count toward the site's, over all studies", async () => {
+  const [one, other] = await Promise.all([4, 2].map((slots) => World.create({ pack: { allocations: 2, slots } }, 50)));
+  for (const { state } of [one, other]) state.plan.site.slots = 6;
+  expect(cpusOf(settle(one))).toEqual([4, 2]);
+  other.submit();
+  other.apply(dueEvents(other.state, other.now));
+  const admitted = (...studies) => admit(other.state, new SiteUsage(one.state.plan.site.key, studies), other.now);
+  expect([admitted(other.state)?.batch.resources.cpus, admitted(one.state, other.state)]).toEqual([2, undefined]);
 });
 
 test('one trial that needs more gets one slot, however many trials are still to come', async () => {

@@ -40,7 +40,7 @@ export function addSteering(program: Command): void {
     'give a study more trials, or another `parallel`',
     'studyq extend resnet --trials 50 --parallel 32',
   )
-    .option('--trials <number>', 'how many more trials', wholeNumber(1))
+    .option('--trials <number>', 'how many more trials; with `repeats`, points', wholeNumber(1))
     .option('--parallel <number>', 'how many trials may be in flight', wholeNumber(1))
     .action(lazily(more, 'extendCommand'));
   onStudy(program, 'add', 'try a hand-picked point', 'studyq add resnet lr=0.003 optimizer=adam')

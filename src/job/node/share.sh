@@ -55,3 +55,20 @@ sq_take_share() {
   export OMP_NUM_THREADS=$sq_slot_cpus
   ((sq_slot_gpus == 0)) || sq_take_gpus
 }
+
+# A scheduler's TMPDIR is empty and the job's own, so trials use fixed names in it. Nobody expects that of /tmp.
+sq_make_tmp() {
+  local name whole=${TMPDIR:-/tmp}
+  sq_tmp=''
+  [[ -n $sq_divides_tmp && ${whole%/} != /tmp ]] || return 0
+  sq_tmp=$(mktemp -d "$whole/sqXXXX") || return 0
+  for name in TMPDIR TMP TEMP; do [[ ${!name-} != "$whole" ]] || export "$name=$sq_tmp"; done
+}
+
+sq_empty_tmp() {
+  local path is_used=''
+  for path in "$sq_tmp"/* "$sq_tmp"/.[!.]* "$sq_tmp"/..?*; do [[ ! -e $path && ! -L $path ]] || is_used=yes; done
+  [[ -n $is_used || ! -d $sq_tmp ]] || return 0
+  rm -rf -- "$sq_tmp" 2>/dev/null || { chmod -R u+rwX -- "$sq_tmp" && rm -rf -- "$sq_tmp"; }
+  mkdir -m 700 -- "$sq_tmp"
+}

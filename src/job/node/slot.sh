@@ -20,8 +20,10 @@ sq_explain_death() {
   sq_count_oom_kills
   if ((sq_status == 137 && sq_oom_kills > before)); then
     sq_record ended why=memory
-  elif [[ ' 129 130 137 143 152 ' == *" $sq_status "* ]]; then
+  elif [[ ' 129 130 137 138 140 143 152 ' == *" $sq_status "* ]]; then
     sq_nap 1 "$sq_replies"
+    # A warning that the scheduler sends to every process kills those that do not handle it.
+    [[ $sq_status:$sq_last_warning != 138:USR1 && $sq_status:$sq_last_warning != 140:USR2 ]] || sq_signal=$sq_last_warning
   fi
 }
 
@@ -34,6 +36,7 @@ sq_run_attempt() {
   sq_child=''
   ((sq_status <= 128)) || [[ -n $sq_signal$sq_why ]] || sq_explain_death
   sq_publish_exit
+  [[ -z $sq_tmp ]] || sq_empty_tmp
   ((++sq_taken, sq_longest_ms = sq_ms - sq_started_ms > sq_longest_ms ? sq_ms - sq_started_ms : sq_longest_ms))
   if ((sq_ms - sq_told_ms > 200)); then
     printf . >&"$sq_news"
@@ -98,6 +101,7 @@ sq_run_slot() {
   sq_slot=$1 sq_slot_pid=$BASHPID sq_mark=${sq_marks}_$1
   sq_taken=0 sq_longest_ms=0 sq_told_ms=0 sq_batches_done='' sq_lacks_time='' sq_is_proven=''
   sq_take_share
+  sq_make_tmp
   sq_count_oom_kills
   sq_open_pipes
   until sq_must_leave; do
@@ -110,5 +114,6 @@ sq_run_slot() {
       sq_check_study
     fi
   done
+  [[ -z $sq_tmp ]] || rm -rf -- "$sq_tmp"
   printf x >&"$sq_news"
 }

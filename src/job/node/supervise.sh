@@ -4,7 +4,7 @@ sq_on_signal() {
   if [[ $1 == USR? ]]; then
     # For the scheduler's log. Some schedulers give no other sign of a time limit.
     echo "studyq: the job was sent SIG$1"
-    sq_warning=$1
+    sq_warning=$1 sq_last_warning=$1
   else
     sq_signal=${sq_signal:-$1}
     [[ -z $sq_child ]] || kill -s TERM -- "-$sq_child" 2>/dev/null
@@ -13,7 +13,7 @@ sq_on_signal() {
 
 sq_trap_signals() {
   local name
-  sq_child='' sq_signal='' sq_warning=''
+  sq_child='' sq_signal='' sq_warning='' sq_last_warning=''
   for name in TERM INT HUP XCPU USR1 USR2; do
     # shellcheck disable=SC2064
     trap "sq_on_signal $name" "$name"

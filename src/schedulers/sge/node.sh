@@ -1,7 +1,9 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
 sq_cpu_variables+=(NSLOTS)
-sq_gpu_variables+=(SGE_HGR_gpu)
+for sq_name in "${!SGE_HGR_@}"; do
+  [[ ,${sq_option_gpu_resource// /,}, != *",${sq_name#SGE_HGR_},"* ]] || sq_gpu_variables+=("$sq_name")
+done
 
 sq_identify() {
   sq_job=$JOB_ID sq_index=0 sq_host=$HOSTNAME
