@@ -1,7 +1,7 @@
 // What users stored with a release must open in every later one. Never edit or regenerate a fixture: add another.
 // Each holds a project, its STUDYQ_HOME and what the commands printed then, without job scripts and derived files.
 import { createHash } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -53,6 +53,8 @@ describe.for(readdirSync(FIXTURES))('%s', (format) => {
     expect(read('project/finished.html')).toContain(expected('best').command.split(' ')[1]);
     expect(await json('recover', 'out/finished')).toMatchObject(expected('status'));
   });
+
+  if (!existsSync(join(fixture, 'project/unfinished.yaml'))) return;
 
   test('a study that was left half done collects what ended meanwhile, and runs only the rest', async (context) => {
     const { json, read, expected } = restore(fixture, ownLab(context));
