@@ -11,8 +11,8 @@ import { newToken, requestOf } from '../src/schedulers/request.ts';
 import { type Submission, submissionOf } from '../src/schedulers/submission.ts';
 import { admit } from '../src/study/admission.ts';
 import type { StudyEvent } from '../src/study/events.ts';
+import { usageAfterOthers } from '../src/study/sharing.ts';
 import { SiteUsage } from '../src/study/site-usage.ts';
-import { jobsInFlight, type StudyState } from '../src/study/state.ts';
 import { afterAnswer, type SubmitAnswer } from '../src/study/submission.ts';
 import { avoidedHosts } from '../src/study/track-record.ts';
 import { identify } from '../src/system/processes.ts';
@@ -24,22 +24,6 @@ const SITE_LOCK_MS = 3000;
 const TURN_PATIENCE_MS = 2000;
 const GPU_LOOK_MS = 3000;
 const MADE_READY: SubmitAnswer = { kind: 'accepted', jobs: [] };
-
-/** Leaves room for studies that have less of the site, so that a long study cannot starve a later one. */
-function usageAfterOthers(
-  state: StudyState,
-  others: Ledger[],
-  busyGpus: string[],
-): { usage: SiteUsage; owed: Ledger[] } {
-  const { key } = state.plan.site;
-  const usage = new SiteUsage(key, [state, ...others.map((other) => other.state)], busyGpus);
-  const ours = jobsInFlight(state).length;
-  const owed = others.filter(({ state: other }) => {
-    const lead = ours - jobsInFlight(other).length;
-    return other.plan.site.key === key && lead > 0 && admit(other, usage, Date.now(), Math.ceil(lead / 2));
-  });
-  return { usage, owed };
-}
 
 interface Offered {
   submission: Submission | undefined;
@@ -145,7 +129,7 @@ export class Submitter implements RoleWorker {
     await store.exclusively(`site:${site.key}`, SITE_LOCK_MS, async () => {
       others = (await catalog.all()).filter(({ key }) => key !== ledger.key);
       await ledger.commit(BY, (state): StudyEvent[] => {
-        const shared = usageAfterOthers(state, others, busyGpus);
+        const shared = usageAfterOthers(state, others, busyGpus, Date.now());
         const admission = state.plan.site.key === site.key ? admit(state, shared.usage, Date.now()) : undefined;
         ({ owed } = shared);
         submission = undefined;

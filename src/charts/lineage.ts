@@ -12,7 +12,7 @@ const MOST_MEMBERS = 1500;
 export function lineageChart(data: StudyData, view: View): Chart {
   const [{ theme }, goal, { axes }] = [view, goalOf(data, view), data.study];
   if (data.trials.every(({ from }) => from === undefined)) return { empty: 'No trial continues another.' };
-  const best = goal && rankedPoints(data, goal)[0];
+  const best = goal && rankedPoints(data, data.study.goals[0] ?? goal)[0];
   if (!goal || !best) return NO_RESULTS;
   const tree = familyTree(
     data.trials,

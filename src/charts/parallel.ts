@@ -1,8 +1,8 @@
 import { shortened } from '../results/analysis/format.ts';
 import type { StudyData, TrialRow } from '../results/analysis/model.ts';
-import { type Point, pointsOf, scoredPoints, valueOf } from '../results/analysis/points.ts';
+import { bestFirst, type Point, pointsOf, scoredPoints, valueOf } from '../results/analysis/points.ts';
 import { INACTIVE, scaleOf } from '../results/analysis/scales.ts';
-import { type Goal, lossOf, signOf } from '../study/objective.ts';
+import { type Goal, signOf } from '../study/objective.ts';
 import { metricRuler, paramRuler, type Ruler, shareOf } from './axes.ts';
 import { type Chart, goalOf, NO_RESULTS, type View } from './chart.ts';
 import { bestWord, coloursByRank, drawable, frame, type Mark, pointMark, stoppedTrials } from './parts.ts';
@@ -76,7 +76,7 @@ export function parallelChart(data: StudyData, view: View): Chart {
   if (data.study.axes.length === 0) return { empty: 'No parameter varies.' };
   const { shown, remark } = drawable(points, goal, MOST_LINES);
   // The best are drawn last, on top.
-  const worstFirst = shown.toSorted((a, b) => lossOf(goal, b.metrics) - lossOf(goal, a.metrics));
+  const worstFirst = shown.toSorted(bestFirst(data, goal)).reverse();
   const colours = coloursByRank(
     theme,
     goal,

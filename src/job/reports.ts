@@ -2,12 +2,13 @@ import { type FileHandle, open, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import type { Layout } from '../directory/layout.ts';
 import { required } from '../errors.ts';
-import { lossOf, type Metrics } from '../study/objective.ts';
+import type { Metrics } from '../study/objective.ts';
 import type { Plan } from '../study/plan.ts';
 import { firstContinuedAttempt, type Trial } from '../study/trial.ts';
 import type { ExitRecord, Reports } from '../study/witnesses.ts';
 import { ifPresent } from '../system/files.ts';
 import { isLocal } from '../system/quick-files.ts';
+import { BestReport } from './best-report.ts';
 import { firstBytes, utf16Of } from './encoding.ts';
 import { LineReader } from './lines.ts';
 import { matchPatterns } from './patterns.ts';
@@ -168,7 +169,7 @@ async function sumUp(source: Source, span: Span, mostBytes: number): Promise<Rep
   const { goals, use } = source.plan.objective;
   const judged = use === 'best' ? goals[0] : undefined;
   const latest = new Map<string, Metrics[string]>();
-  let best: { loss: number; metrics: typeof latest } | undefined;
+  const best = judged && new BestReport(judged);
   let step: number | undefined;
   let excess: string | undefined;
   let firstBadLine: string | undefined;
@@ -185,15 +186,14 @@ async function sumUp(source: Source, span: Span, mostBytes: number): Promise<Rep
         if (!isOver || goals.some(({ metric }) => metric === name)) latest.set(name, value);
         else excess = name.length > LONGEST_NAME ? EXCESS.name : EXCESS.count;
       }
-      const loss = judged ? lossOf(judged, metrics) : NaN;
-      if (loss < (best?.loss ?? Infinity)) best = { loss, metrics: new Map(latest) };
+      best?.note(metrics, reached, latest);
     }
   }
   const metrics = Object.fromEntries([...latest, ...(best?.metrics ?? [])]);
   return { metrics, step, badLines, firstBadLine, excess, complete };
 }
 
-/** The latest value of each metric, or with `use: best` the values as they stood at the best report. */
+/** The latest value of each metric, or with `use: best` the values that go with the best report. */
 export async function readReports(source: Source, span: Span): Promise<Reports> {
   return required(await sumUp(source, span, Infinity), 'the reports');
 }

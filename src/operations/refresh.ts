@@ -9,9 +9,9 @@ import { codeOf } from '../study/code-versions.ts';
 import type { StudyEvent } from '../study/events.ts';
 import type { StudyState } from '../study/state.ts';
 import { attemptInFlight, STEP_NUMBERS } from '../study/trial.ts';
-import { ifPresent } from '../system/files.ts';
+import { exists, ifPresent } from '../system/files.ts';
 
-/** Merely using the code writes to these. */
+/** Merely using the code writes to these, and so changes the folder that holds them. */
 const CACHES = ['__pycache__', '.git'];
 
 async function wasWrittenTo(folder: string, after: number, until: number): Promise<boolean> {
@@ -19,9 +19,9 @@ async function wasWrittenTo(folder: string, after: number, until: number): Promi
     if (CACHES.includes(entry.name)) continue;
     const path = join(folder, entry.name);
     const { birthtimeMs = NaN, mtimeMs = NaN, ctimeMs = NaN } = (await ifPresent(lstat(path))) ?? {};
-    // Not every filesystem knows births, an archive restores the time of modification, and a cache changes its folder's.
-    const times = entry.isDirectory() ? [birthtimeMs] : [birthtimeMs, mtimeMs, ctimeMs];
-    if (times.some((time) => time > after && time <= until)) return true;
+    // Not every filesystem knows births, and an archive restores the time of modification.
+    const isNew = [birthtimeMs, mtimeMs, ctimeMs].some((time) => time > after && time <= until);
+    if (isNew && !(entry.isDirectory() && (await exists(join(path, '__pycache__'))))) return true;
     if (entry.isDirectory() && (await wasWrittenTo(path, after, until))) return true;
   }
   return false;

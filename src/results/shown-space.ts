@@ -1,17 +1,23 @@
 import type { Space } from '../search/space.ts';
 import { addedNames } from '../study/plan.ts';
 import type { StudyState } from '../study/state.ts';
-import { literalKey } from '../values/params.ts';
+import { literalKey, type Params } from '../values/params.ts';
 
 export type Searched = Pick<StudyState, 'plan' | 'addedPoints'>;
 
-/** The study's space, whose choices also hold the values of points that were added by hand. */
+/** The study's space, whose choices also hold the values of points that were given by hand. */
 export function shownSpace({ plan, addedPoints }: Searched): Space {
-  if (addedPoints.length === 0) return plan.space;
+  const { first = [], options } = plan.search;
+  const { points = [] } = options as { points?: Params[] };
   return plan.space.map((dimension) => {
     if (dimension.kind === 'range') return dimension;
     const { names } = dimension;
-    const added = addedPoints
+    const [only, other] = dimension.rows;
+    // A spec's points may depart from a fixed value, but not from a choice.
+    const departs = (point: Params): boolean => names.some((name, column) => point[name] !== only?.[column]);
+    const strays = [...(other ? [] : [...first, ...points].filter(departs)), ...addedPoints];
+    if (strays.length === 0) return dimension;
+    const added = strays
       .map((point) => names.flatMap((name) => (Object.hasOwn(point, name) ? point[name]! : [])))
       .filter((row) => row.length === names.length);
     const rows = new Map([...dimension.rows, ...added].map((row) => [row.map(literalKey).join('\n'), row]));

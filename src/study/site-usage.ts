@@ -63,7 +63,12 @@ export class SiteUsage {
   grant(plan: Plan, resources: Resources, allocation?: Trial['allocation']): Grant | undefined {
     const { machine, tokens, slots } = plan.site;
     const grant = grantOf(resources);
-    if (this.room(plan) <= 0 || this.places + (allocation?.slots ?? 1) > (slots ?? Infinity)) return undefined;
+    if (this.room(plan) <= 0) return undefined;
+    if (allocation && this.places + allocation.slots > (slots ?? Infinity)) {
+      // Otherwise single jobs would take each place as it came free.
+      this.places += allocation.slots;
+      return undefined;
+    }
     if (machine && slots === undefined && plan.search.parallel === undefined && !this.fits(machine, grant)) {
       return undefined;
     }

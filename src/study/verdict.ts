@@ -140,9 +140,11 @@ export function judge(trial: Trial, attempt: Attempt, evidence: Evidence, object
   }
   const said =
     (attempt.watch?.missingSince !== undefined && attempt.watch.note) || (sighting?.state === 'ended' && sighting.note);
+  // The engine may have been down for days when the job died.
+  const latestEnd = (attempt.startedAt ?? Infinity) + (attempt.grant.timeMs ?? Infinity);
   return {
     ...finding,
-    endedAt: exit?.at ?? attempt.watch?.missingSince ?? now,
+    endedAt: exit?.at ?? Math.min(attempt.watch?.missingSince ?? now, latestEnd),
     exitCode: exit?.code,
     host: sighting?.host,
     schedulerSaid: said || undefined,

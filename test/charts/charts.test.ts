@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { metricRuler } from '../../src/charts/axes.ts';
 import { bestChart } from '../../src/charts/best.ts';
 import { init, use } from '../../src/charts/echarts.ts';
+import { lineageChart } from '../../src/charts/lineage.ts';
 import { brushedTrials } from '../../src/charts/parallel.ts';
 import { repeatsChart } from '../../src/charts/repeats.ts';
 import { requestsChart } from '../../src/charts/requests.ts';
@@ -157,4 +158,12 @@ test('a sample of what was used keeps the outcomes in proportion, and a rare one
   const counts = Object.fromEntries(option.series.map((series) => [series.name, series.data.length]));
   expect(counts).toMatchObject({ Interrupted: 5, Failed: 100, Succeeded: 900 });
   expect(caption).toContain('Of 10,000 attempts');
+});
+
+test("the line of the best is the objective's, whichever metric is drawn", () => {
+  const data = studyOf(
+    rows(4, (trial) => ({ from: trial > 1 ? trial - 2 : undefined, metrics: { loss: 9 - trial, gain: trial } })),
+  );
+  const { series } = lineageChart(data, { ...view, goal: { metric: 'gain', direction: 'minimize' } }).option;
+  expect(series.find(({ name }) => name === 'Line of the best').data.map(([, gain]) => gain)).toEqual([1, 3]);
 });

@@ -103,7 +103,7 @@ const BUILT = { command: './built {x}', params: { x: [0, 1] }, code: { git: true
 
 test.concurrent.for([
   ['cp run.sh built', BUILT.command],
-  ['mkdir out', 'touch out/{x} && ./run.sh {x}'],
+  ['mkdir out', '[ -d out ] && ./run.sh {x}'],
 ])('`%s` runs again before the trials of a new copy', async ([before, command]) => {
   const study = lab.study({ ...BUILT, before, command });
   commit(study.folder, { 'run.sh': '#!/bin/bash\nexit $1' });
@@ -115,9 +115,9 @@ test.concurrent.for([
 
 test.concurrent('it does not if it wrote elsewhere, whatever trials and Python left in the copy', async () => {
   const study = lab.study({});
-  const before = `mkdir __pycache__; touch __pycache__/cached; echo once >> ${study.path('ledger')}`;
+  const before = `mkdir lib/__pycache__; touch lib/__pycache__/cached; echo once >> ${study.path('ledger')}`;
   study.setSpec({ ...BUILT, before, command: 'touch output; ./run.sh {x}' });
-  commit(study.folder, { 'run.sh': '#!/bin/bash\nexit $1' });
+  commit(study.folder, { 'run.sh': '#!/bin/bash\nexit $1', 'lib/module': '' });
   await study.runToEnd(3);
   commit(study.folder, version('mended'));
   await study.json('retry', ['--refresh']);

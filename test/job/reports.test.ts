@@ -25,6 +25,15 @@ test('the last value of each metric counts, or with `best` the values at the bes
 });
 
 test.each([
+  ['with steps', (step, name, value) => ({ step, [name]: value })],
+  ['without', (_, name, value) => ({ [name]: value })],
+])('%s, the best report has the values of its own epoch, from lines ahead of it and behind it', async (_, lineOf) => {
+  const epoch = (loss, step) => [lineOf(step, 'ahead', step), lineOf(step, 'loss', loss), lineOf(step, 'behind', step)];
+  const lines = [3, 1, 2].flatMap(epoch).map((line) => `${JSON.stringify(line)}\n`);
+  expect((await read([lines.join('')], { use: 'best' })).metrics).toMatchObject({ ahead: 1, loss: 1, behind: 1 });
+});
+
+test.each([
   ['goes on from its checkpoint', 'timed_out', steps([3, 6]), 1],
   ['starts again', 'timed_out', steps([1, 7], [2, 6]), 6],
   ['reports no steps', 'failed', '{"loss": 6}', 6],

@@ -36,7 +36,7 @@ for (const [site, shape] of [
       const place = '$RANK $LOCAL_RANK $WORLD_SIZE $LOCAL_WORLD_SIZE';
       const command = `echo "${place}"; echo "$MASTER_PORT $RANK \${SLURMD_NODENAME-}" >> seen-{x}; node meet.mjs`;
       const study = make({ command, params: { x: [0, 1] } }, { 'meet.mjs': MEET });
-      await study.runToEnd();
+      expect((await study.runToEnd()).map(({ attempts }) => attempts[0].used_memory_mb)).toEqual([null, null]);
       const perNode = shape.tasks_per_node;
       for (const rank of range(4)) {
         const { text } = await study.json('logs', ['1', '--rank', String(rank)]);

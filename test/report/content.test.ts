@@ -55,6 +55,15 @@ test('axes know their kind, and rows leave out fixed values and keep the digits 
   });
 });
 
+test.each([
+  { first: [{ x: 1, epochs: 100 }] },
+  { algorithm: 'list', options: { points: [{ x: 1 }, { x: 2, epochs: 100 }] } },
+])('with the search %j, the parameter that a point departs from is not shown as fixed', async (search) => {
+  const plan = await planOf({ params: { x: [1, 2], epochs: 30, depth: 2 }, search });
+  const { axes, fixed } = studyInfo('s', { plan, createdAt: 0, addedPoints: [] });
+  expect([axes.find(({ name }) => name === 'epochs')?.values, fixed]).toEqual([[30, 100], { depth: 2 }]);
+});
+
 const ended = (attempt, outcome) => ({
   attempt,
   phase: 'ended',

@@ -186,3 +186,26 @@ test('a long curve is thinned evenly and keeps its ends, and repeated steps repl
   thinned.add(200, null);
   expect(thinned.curve).toEqual({ steps: [1, 129, 200], values: [-1, -129, null] });
 });
+
+test('a tie goes by the next objective, so the best is on the front', () => {
+  const goals = [LOSS, { metric: 'latency', direction: 'minimize' }];
+  const data = studyOf(
+    [90, 10, 10].map((latency) => ({ metrics: { loss: 3, latency } })),
+    { goals },
+  );
+  expect(rankedPoints(data, LOSS).map(({ trial }) => trial)).toEqual([1, 2, 0]);
+});
+
+test('in a heat map a stopped point counts once, and one with a failed repeat not at all', () => {
+  const states = ['succeeded', 'succeeded', 'stopped', 'stopped', 'stopped', 'failed'];
+  const rows = states.map((state, trial) => ({ state, params: { a: 1, b: 1 }, metrics: { loss: trial < 2 ? 0 : 1 } }));
+  const { cells } = pairMeans(studyOf(rows, { repeats: 2 }), LOSS, categoryAxis('a', [1]), categoryAxis('b', [1]));
+  expect(cells).toMatchObject([{ mean: 0.5, count: 2 }]);
+});
+
+test('the time of an attempt that was lost does not make a request look tight', () => {
+  const rows = ['succeeded', 'succeeded', 'succeeded', 'lost'].map((outcome) => ({
+    attempts: [attempt({ outcome, timeMs: 3_600_000, endedAt: outcome === 'lost' ? 3_600_000 : 61_000 })],
+  }));
+  expect(requestAdvice(studyOf(rows).trials, 'time').suggestion).toBe('5m');
+});

@@ -7,6 +7,7 @@ import { admit, needsNewAllocation } from '../../src/study/admission.ts';
 import { allocationsOf } from '../../src/study/allocations.ts';
 import { poolFor } from '../../src/study/pool.ts';
 import { abortEvents, dueEvents, stageIsDone, stopEvents } from '../../src/study/progress.ts';
+import { usageAfterOthers } from '../../src/study/sharing.ts';
 import { SiteUsage } from '../../src/study/site-usage.ts';
 import { openAttempt } from '../../src/study/trial.ts';
 import { investigate } from '../../workers/examine.ts';
@@ -234,6 +235,25 @@ test("the slots of allocations count toward the site's, over all studies", async
   const admitted = (...studies) => admit(other.state, new SiteUsage(one.state.plan.site.key, studies), other.now);
   expect([admitted(other.state)?.batch.resources.cpus, admitted(one.state, other.state)]).toEqual([2, undefined]);
 });
+
+test.each([
+  [2, 2],
+  [4, 4],
+])(
+  'an allocation of %d slots is let in once %d jobs of a study that fills the site have ended',
+  async (slots, ends) => {
+    const [plain, packed] = await Promise.all([{}, { pack: { slots } }].map((spec) => World.create(spec, 50)));
+    for (const { state } of [plain, packed]) state.plan.site.slots = 4;
+    plain.submit();
+    packed.submit();
+    packed.apply(dueEvents(packed.state, 0));
+    const mayGo = (world, other) => Boolean(admit(world.state, usageAfterOthers(world.state, [other], [], 0).usage, 0));
+    for (const trial of range(ends)) {
+      plain.exit(0, { trial });
+      expect([mayGo(plain, packed), mayGo(packed, plain)]).toEqual([false, trial === ends - 1]);
+    }
+  },
+);
 
 test('one trial that needs more gets one slot, however many trials are still to come', async () => {
   const world = await World.create({ ...ESCALATING, params: { x: range(50) }, pack: { allocations: 2, slots: 4 } }, 4);

@@ -226,3 +226,12 @@ test('a trial that fails for lack of space after a stop has failed, since no res
   world.exit(1, { diskFull: true });
   expect(world.trial()).toMatchObject({ state: 'failed', attempts: [{ cause: 'the disk was full' }] });
 });
+
+test('a job that died while the engine was down has run no longer than its limit', async () => {
+  const world = await World.create({ resources: { time: '1h' } });
+  world.submit();
+  world.see({ claim: world.claim() });
+  world.now = 60 * 60 * MINUTE;
+  world.kill('node_failed');
+  expect(world.trial().attempts[0]).toMatchObject({ outcome: 'node_failed', startedAt: 0, endedAt: 60 * MINUTE });
+});

@@ -66,6 +66,17 @@ test.concurrent('a fixed parameter that an added point changes is shown as one t
   expect(stdout).toMatch(/loss +epochs +TIME.*\n.* 30 .*\n.* 300 /);
 });
 
+test.concurrent('a running trial shows its latest report, and an ended one its best', async () => {
+  const command = `${report('"step": 1, "loss": 1')}; ${report('"step": 2, "loss": 2')}; ${SIGN}; ${gate()}`;
+  const study = lab.study({ command, objective: { minimize: 'loss', use: 'best' } });
+  await study.enqueue();
+  await study.untilStarts(1);
+  await study.untilStatus({ counts: { running: 1 } });
+  expect((await study.trials())[0].metrics).toEqual({ step: 2, loss: 2 });
+  study.open();
+  expect((await study.finish())[0].metrics).toEqual({ step: 1, loss: 1 });
+});
+
 test.concurrent('a point that is added to a list may lack what other points lack', async () => {
   const points = [{ kind: 'adam' }, { kind: 'sgd', momentum: 0.9 }];
   const study = lab.study({ command: 'true', search: { algorithm: 'list', options: { points } } });

@@ -74,6 +74,9 @@ export async function trialsCommand(
 ): Promise<void> {
   const ledger = await openStudy(study);
   await reviveEngine(say);
+  if (options.top !== undefined && ledger.state.plan.objective.goals.length === 0) {
+    say('This study has no `objective`, so these are its first results, not its best.');
+  }
   const select = values.length > 0 ? await import('../../operations/select.ts') : undefined;
   const hasValues = select?.valueFilter(ledger.state.plan.space, values);
   const isWanted = ({ state, params }: Trial): boolean =>

@@ -34,6 +34,8 @@ sq_main() {
     sq_warn_ms=0
     sq_supervise sq_run_ranks
     sq_blame_rank
+    # Only the launcher may have been seen, and too low a figure would lead to too low a request.
+    sq_peak_kb=0
   else
     [[ $sq_nodes == 1 ]] || sq_choose_master
     sq_supervise sq_run_command

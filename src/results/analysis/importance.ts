@@ -1,9 +1,10 @@
 import { createRng } from '../../search/rng.ts';
-import { type Goal, lossOf } from '../../study/objective.ts';
-import { mean, pointOf } from '../../study/repeats.ts';
+import { type Goal, signOf } from '../../study/objective.ts';
+import { mean } from '../../study/repeats.ts';
 import { groupBy, sum } from '../../values/collections.ts';
 import { BINS, growTree, predict } from './forest.ts';
 import type { ParamAxis, StudyData, TrialRow } from './model.ts';
+import { roughResults } from './points.ts';
 import { scaleOf } from './scales.ts';
 import { ascending, deviation, evenSample, quantile, ranks } from './statistics.ts';
 
@@ -23,14 +24,8 @@ export interface Importance {
 type Sample = Pick<TrialRow, 'params'> & { loss: number };
 
 /** Repeats count once, or they would vouch for each other. A trial that was stopped counts with its last value. */
-function samplesOf({ study, trials }: StudyData, goal: Goal): Sample[] {
-  const scored = trials.filter(
-    ({ state, metrics }) => (state === 'succeeded' || state === 'stopped') && !Number.isNaN(lossOf(goal, metrics)),
-  );
-  return [...groupBy(scored, ({ trial }) => pointOf(trial, study.repeats)).values()].map((group) => ({
-    params: group[0].params,
-    loss: mean(group.map(({ metrics }) => lossOf(goal, metrics))),
-  }));
+function samplesOf(data: StudyData, goal: Goal): Sample[] {
+  return roughResults(data, goal).map(({ params, value }) => ({ params, loss: signOf(goal) * value }));
 }
 
 /** Whether most values, not just a few, differ by orders of magnitude. Their factors then matter, not their differences. */

@@ -2,7 +2,7 @@ import type { Goal } from '../../study/objective.ts';
 import { mean } from '../../study/repeats.ts';
 import { groupBy } from '../../values/collections.ts';
 import type { ParamAxis, StudyData } from './model.ts';
-import { scoredPoints, stoppedResults } from './points.ts';
+import { roughResults } from './points.ts';
 import { binsOf } from './scales.ts';
 
 export interface PairMeans {
@@ -15,7 +15,7 @@ export interface PairMeans {
 /** The mean of a metric over a pair of parameters, on a grid as fine as the number of results allows. */
 export function pairMeans(data: StudyData, goal: Goal, x: ParamAxis, y: ParamAxis): PairMeans {
   // Without those that were stopped, the bad regions would look untried.
-  const points = [...scoredPoints(data, goal), ...stoppedResults(data, goal)];
+  const points = roughResults(data, goal);
   const most = Math.min(10, Math.max(4, Math.round(Math.sqrt(points.length / 2))));
   const [across, up] = [binsOf(x, points, most), binsOf(y, points, most)];
   const groups = groupBy(points, (point) => across.binOf(point)! * up.labels.length + up.binOf(point)!);

@@ -1,5 +1,5 @@
 import { paretoFronts } from '../../search/ranking.ts';
-import { type Goal, lossOf, type Metrics, signOf } from '../../study/objective.ts';
+import { compareTrials, type Goal, lossOf, type Metrics } from '../../study/objective.ts';
 import { mean, pointOf } from '../../study/repeats.ts';
 import { groupBy } from '../../values/collections.ts';
 import { formatNumber, formatValue } from './format.ts';
@@ -97,10 +97,27 @@ export function stoppedResults({ trials }: StudyData, { metric }: Goal): (TrialR
   });
 }
 
-/** Best first; a tie goes to the earlier one. */
+/** Each point whose repeats have all succeeded or been stopped, with the mean of their last values. */
+export function roughResults(
+  { study: { repeats }, trials }: StudyData,
+  { metric }: Goal,
+): (TrialRow & { value: number })[] {
+  const scored = trials.filter(
+    (row) => (row.state === 'succeeded' || row.state === 'stopped') && valueOf(row, metric) !== undefined,
+  );
+  return [...groupBy(scored, ({ trial }) => pointOf(trial, repeats)).values()]
+    .filter(({ length }) => length === repeats)
+    .map((group) => ({ ...group[0], value: mean(group.map((row) => valueOf(row, metric)!)) }));
+}
+
+/** Orders as `studyq best` does: a tie goes by the objectives, and then to the earlier one. */
+export function bestFirst({ study }: StudyData, goal: Goal): (a: Point, b: Point) => number {
+  const objective = { goals: [goal, ...study.goals], use: 'last' as const };
+  return (a, b) => compareTrials(objective, a, b);
+}
+
 export function rankedPoints(data: StudyData, goal: Goal): (Point & { value: number })[] {
-  const worse = signOf(goal);
-  return scoredPoints(data, goal).sort((a, b) => worse * (a.value - b.value));
+  return scoredPoints(data, goal).sort(bestFirst(data, goal));
 }
 
 /** The points that no other beats in every goal, best in the first goal first. */

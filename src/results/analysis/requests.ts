@@ -14,6 +14,8 @@ const FEWEST_MEASURED = 3;
 const MINUTE_MS = 60_000;
 /** A shorter attempt's memory was looked at only as it started, if at all. */
 const SHORTEST_MEASURED_MS = 3000;
+/** Their end is known only as the time at which it was noticed. */
+const UNTIMED: (Outcome | undefined)[] = ['lost', 'node_failed'];
 
 interface Kind {
   asked(attempt: AttemptRow): number | undefined;
@@ -37,7 +39,8 @@ export const RESOURCES: Record<Resource, Kind> = {
   },
   time: {
     asked: ({ timeMs }) => timeMs,
-    used: (attempt) => (attempt.startedAt === undefined ? undefined : runMs(attempt, 0)),
+    used: (attempt) =>
+      attempt.startedAt === undefined || UNTIMED.includes(attempt.outcome) ? undefined : runMs(attempt, 0),
     shortage: 'timed_out',
     grains: [5, 15, 60].map((minutes) => minutes * MINUTE_MS),
     format: formatSpan,

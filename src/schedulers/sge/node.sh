@@ -2,7 +2,7 @@
 
 sq_cpu_variables+=(NSLOTS)
 for sq_name in "${!SGE_HGR_@}"; do
-  [[ ,${sq_option_gpu_resource// /,}, != *",${sq_name#SGE_HGR_},"* ]] || sq_gpu_variables+=("$sq_name")
+  [[ ,gpu,${sq_option_gpu_resource// /,}, != *",${sq_name#SGE_HGR_},"* ]] || sq_gpu_variables+=("$sq_name")
 done
 
 sq_identify() {
