@@ -88,6 +88,10 @@ export class Catalog {
     return key in this.directories && this.missingSince.has(key);
   }
 
+  hasActive(directory: string): boolean {
+    return Object.values(this.directories).includes(directory);
+  }
+
   /** Takes a study out of the engine. It looks again afterwards, since a command may have just given it work. */
   async retire(ledger: Ledger): Promise<void> {
     const marks = await orderMarks(ledger.key);

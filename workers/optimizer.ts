@@ -1,5 +1,6 @@
 import { Mutex } from 'async-mutex';
 import type { Job } from 'bullmq';
+import { awaitsLeader, releaseFollower } from '../src/directory/followers.ts';
 import { readIdentity } from '../src/directory/identity.ts';
 import { Ledger } from '../src/directory/ledger.ts';
 import { StudyFlow } from '../src/queue/flow.ts';
@@ -8,7 +9,7 @@ import { publishReports, reportIteration } from '../src/report/automatic.ts';
 import { SampledSnapshot } from '../src/report/sampled-snapshot.ts';
 import { callsWanted } from '../src/study/admission.ts';
 import type { StudyEvent } from '../src/study/events.ts';
-import { abortEvents, closingReason, dueEvents, stageIsDone, stagesAfter } from '../src/study/progress.ts';
+import { closingReason, dueEvents, stageIsDone, stagesAfter } from '../src/study/progress.ts';
 import { SiteUsage } from '../src/study/site-usage.ts';
 import { needsEngine, type Stage, type StudyState } from '../src/study/state.ts';
 import { remove } from '../src/system/files.ts';
@@ -120,6 +121,9 @@ export class Optimizer implements RoleWorker {
     if (event?.type === 'closed') {
       this.context.log.info({ study: ledger.identity.name, state: ledger.state.status }, 'a study ended');
       await remove(ledger.layout.reserve);
+      // This may be the only host that sees it.
+      const followers = this.studies.filter(({ state }) => state.plan.follows === ledger.layout.root);
+      for (const follower of followers) await releaseFollower(follower, ledger.state, BY);
     }
     // A flow that is out of step with its study runs through, and a new one is added.
     if (ledger.state.stage === stage) await flow.waitForChildren(job, stage, token, true);
@@ -127,13 +131,12 @@ export class Optimizer implements RoleWorker {
 
   /** A study that follows another starts when that one has finished. */
   private async releaseIfFree(ledger: Ledger): Promise<void> {
-    const { plan, startedAt, stopping } = ledger.state;
-    if (plan.follows === undefined || startedAt !== undefined || stopping !== undefined) return;
-    const leader = (await readIdentity(plan.follows)) && (await Ledger.open(plan.follows)).state;
-    if (leader && leader.stage !== 'closed') return;
-    const reason = `the study that it follows, ${plan.follows}, ${leader ? `ended as ${leader.status}` : 'is gone'}`;
-    const events: StudyEvent[] = leader?.status === 'finished' ? [{ type: 'released' }] : abortEvents(reason, 'failed');
-    await ledger.commit(BY, (state) => (state.startedAt === undefined && state.stopping === undefined ? events : []));
+    const { follows } = ledger.state.plan;
+    if (follows === undefined || !awaitsLeader(ledger.state)) return;
+    const leader = (await readIdentity(follows)) && (await Ledger.open(follows)).state;
+    // One that is out of sight may be on another host's own disk, or on one that is not mounted yet.
+    if (leader ? leader.stage !== 'closed' : this.context.catalog.hasActive(follows)) return;
+    await releaseFollower(ledger, leader, BY);
   }
 
   private callsWanted({ key, state }: Ledger): number {

@@ -6,7 +6,7 @@ import { isNewerRelease } from './format.ts';
 import type { Position } from './journal.ts';
 
 /** The version of `StudyState`'s shape. Any other checkpoint is ignored, and the journal read from its start. */
-const CHECKPOINT_FORMAT = 7;
+const CHECKPOINT_FORMAT = 8;
 
 /** The state at one position of the journal, so that readers need not start at the beginning. */
 export interface Checkpoint {

@@ -1,7 +1,8 @@
 import { rename } from 'node:fs/promises';
-import type { Ledger } from '../directory/ledger.ts';
+import { releaseFollower } from '../directory/followers.ts';
+import { Ledger } from '../directory/ledger.ts';
 import { withRunningRedis } from '../engine/control.ts';
-import { forgetStudy } from '../engine/studies.ts';
+import { allPointers, forgetStudy } from '../engine/studies.ts';
 import { StudyqError } from '../errors.ts';
 import { attemptInFlight } from '../study/trial.ts';
 import { remove, temporaryName } from '../system/files.ts';
@@ -18,11 +19,21 @@ export function refuseIfRunning({ state, identity, isAtHome }: Ledger): void {
   );
 }
 
+/** A follower that is paused has yet to hear of the end, and could not find out afterwards. */
+async function tellFollowers({ layout, state }: Ledger): Promise<void> {
+  for (const { directory, createdAt } of state.stage === 'closed' ? await allPointers() : []) {
+    const other = createdAt > state.createdAt && (await Ledger.open(directory).catch(() => undefined));
+    if (!other || !other.isAtHome || other.state.plan.follows !== layout.root) continue;
+    await releaseFollower(other, state, 'delete');
+  }
+}
+
 /** Removes a study's directory with everything in it. */
 export async function deleteStudy(ledger: Ledger): Promise<void> {
   await ledger.refuseIfDeleted();
   await ledger.refresh();
   refuseIfRunning(ledger);
+  if (ledger.state.status === 'finished') await tellFollowers(ledger);
   // The study is gone at one stroke, however long its files take.
   const doomed = temporaryName(ledger.layout.root);
   await rename(ledger.layout.root, doomed);

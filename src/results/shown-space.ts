@@ -1,12 +1,23 @@
 import type { Space } from '../search/space.ts';
-import { addedNames } from '../study/plan.ts';
+import { addedNames, type Plan } from '../study/plan.ts';
 import type { StudyState } from '../study/state.ts';
 import { literalKey, type Params } from '../values/params.ts';
 
 export type Searched = Pick<StudyState, 'plan' | 'addedPoints'>;
 
+/** A list may have a hundred thousand points, and a page asks every second. */
+const widened = new WeakMap<Plan, { added: number; space: Space }>();
+
 /** The study's space, whose choices also hold the values of points that were given by hand. */
-export function shownSpace({ plan, addedPoints }: Searched): Space {
+export function shownSpace(study: Searched): Space {
+  const { plan, addedPoints } = study;
+  const known = widened.get(plan);
+  const space = known?.added === addedPoints.length ? known.space : widen(study);
+  widened.set(plan, { added: addedPoints.length, space });
+  return space;
+}
+
+function widen({ plan, addedPoints }: Searched): Space {
   const { first = [], options } = plan.search;
   const { points = [] } = options as { points?: Params[] };
   return plan.space.map((dimension) => {

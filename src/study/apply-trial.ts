@@ -119,6 +119,7 @@ export function applyOffered(state: StudyState, event: EventOf<'offered'>, at: n
   const lead = offers[0]?.trial ?? 0;
   const pool = event.pool && placeOfPool(state, event.pool);
   if (event.pool && pool === state.pools.length) state.pools.push(event.pool);
+  if (pool === undefined) state.offeredAt = at;
   state.calls[token] = { sender, at, over: false };
   offers.forEach(({ trial: number, attempt, grant }, index) => {
     const trial = required(state.live.get(number), `live trial ${number}`);

@@ -21,7 +21,7 @@ export function usageAfterOthers<Other extends { state: StudyState }>(
   const owed = others.filter(({ state: other }) => {
     if (other.plan.site.key !== key) return false;
     // An allocation may need all of the site's slots, which are free only when neither study has any.
-    const goesFirst = slots !== undefined && ours === 0 && awaitsAllocation(other) && !awaitsAllocation(state);
+    const goesFirst = slots !== undefined && ours === 0 && awaitsAllocation(other) && other.offeredAt < state.offeredAt;
     const lead = ours - shareOf(other) + (goesFirst ? 1 : 0);
     return lead > 0 && admit(other, usage, now, Math.ceil(lead / 2));
   });

@@ -36,6 +36,7 @@ export class SiteUsage {
   private jobs = 0;
   /** How many trials those jobs run at once. */
   private places = 0;
+  private packedPlaces = 0;
   private cpus = 0;
   private memoryMb = 0;
   private readonly gpus: Set<string>;
@@ -65,8 +66,8 @@ export class SiteUsage {
     const grant = grantOf(resources);
     if (this.room(plan) <= 0) return undefined;
     if (allocation && this.places + allocation.slots > (slots ?? Infinity)) {
-      // Otherwise single jobs would take each place as it came free.
-      this.places += allocation.slots;
+      // Single jobs would take each place as it came free. They may, as long as other allocations are in the way.
+      if (this.packedPlaces + allocation.slots <= (slots ?? Infinity)) this.places += allocation.slots;
       return undefined;
     }
     if (machine && slots === undefined && plan.search.parallel === undefined && !this.fits(machine, grant)) {
@@ -115,6 +116,7 @@ export class SiteUsage {
   private hold({ cpus, memoryMb = 0, gpus = [], token }: Grant, allocation: Trial['allocation']): void {
     this.jobs++;
     this.places += allocation?.slots ?? 1;
+    this.packedPlaces += allocation?.slots ?? 0;
     this.cpus += cpus;
     this.memoryMb += memoryMb;
     for (const gpu of gpus) this.gpus.add(gpu);

@@ -104,6 +104,8 @@ export interface StudyState {
   /** Allocations in a row that ran nothing, and why the last one ended. */
   barren: { count: number; cause?: string };
   calls: Record<string, Call>;
+  /** When it last sent the scheduler a job, which settles whose turn it is. */
+  offeredAt: number;
   throttle: Throttle | undefined;
   arrayLimit: number | undefined;
   /** What is wrong with asking a site, by its key. */
@@ -156,6 +158,7 @@ export function initialState(plan: Plan, at: number): StudyState {
     allocated: 0,
     barren: { count: 0 },
     calls: {},
+    offeredAt: 0,
     throttle: undefined,
     arrayLimit: undefined,
     notices: {},

@@ -36,7 +36,7 @@ function svgOf({ option, height }, width = 600) {
 
 const awkward = {
   ...studyOf(
-    rows(36, (trial) => ({
+    rows(48, (trial) => ({
       state: { 3: 'failed', 5: 'stopped', 35: 'running' }[trial] ?? 'succeeded',
       params: {
         lr: trial < 2 ? 0 : 10 ** -(trial >> 3),

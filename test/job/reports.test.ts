@@ -34,6 +34,13 @@ test.each([
 });
 
 test.each([
+  ['a step on the objective alone', '{"train": 10}\n{"step": 1, "loss": 1}\n{"train": 20}\n{"step": 2, "loss": 2}'],
+  ['a loss from before the training', '{"loss": 9}\n{"train": 10}\n{"loss": 1}\n{"train": 20}\n{"loss": 2}'],
+])('with %s, what leads up to the next report is not taken for the best', async (_, text) => {
+  expect((await read([text], { use: 'best' })).metrics).toMatchObject({ loss: 1, train: 10 });
+});
+
+test.each([
   ['goes on from its checkpoint', 'timed_out', steps([3, 6]), 1],
   ['starts again', 'timed_out', steps([1, 7], [2, 6]), 6],
   ['reports no steps', 'failed', '{"loss": 6}', 6],

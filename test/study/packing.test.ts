@@ -244,6 +244,7 @@ test.each([
   async (slots, ends) => {
     const [plain, packed] = await Promise.all([{}, { pack: { slots } }].map((spec) => World.create(spec, 50)));
     for (const { state } of [plain, packed]) state.plan.site.slots = 4;
+    plain.now = 1;
     plain.submit();
     packed.submit();
     packed.apply(dueEvents(packed.state, 0));
@@ -254,6 +255,20 @@ test.each([
     }
   },
 );
+
+test('an allocation that waits for another, or has just had its turn, keeps no single job out', async () => {
+  const specs = [{}, { pack: { slots: 4 } }, { pack: { slots: 2 } }];
+  const [plain, large, small] = await Promise.all(specs.map((spec) => World.create(spec, 50)));
+  for (const { state } of [plain, large, small]) state.plan.site.slots = 4;
+  settle(small);
+  large.submit();
+  large.apply(dueEvents(large.state, 0));
+  const room = (...others) => usageAfterOthers(plain.state, others, [], 0).usage.room(plain.state.plan);
+  plain.state.offeredAt = 1;
+  expect([room(large), room(large, small)]).toEqual([0, 2]);
+  large.state.offeredAt = 2;
+  expect(room(large)).toBe(4);
+});
 
 test('one trial that needs more gets one slot, however many trials are still to come', async () => {
   const world = await World.create({ ...ESCALATING, params: { x: range(50) }, pack: { allocations: 2, slots: 4 } }, 4);

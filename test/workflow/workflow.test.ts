@@ -1,6 +1,7 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Ledger } from '../../src/directory/ledger.ts';
+import { eventually } from '../support/eventually.ts';
 import { gate, outcomes, range, report, SIGN, useLab } from '../support/lab.ts';
 
 const lab = useLab();
@@ -146,6 +147,28 @@ test.concurrent('--after starts a study when another has finished', async () => 
     counts: { waiting: 1 },
   });
   leader.open();
+  expect((await follower.finish()).map(outcomes)).toEqual([['succeeded']]);
+});
+
+test.concurrent('a follower waits for a leader that is out of sight, and outlives one that finished', async () => {
+  const leader = lab.study({});
+  leader.setSpec({ command: gate(leader.path('go')) });
+  const follower = lab.study({ command: 'true' });
+  await leader.enqueue();
+  await follower.enqueue('--after', leader.name);
+  await leader.untilStatus({ counts: { running: 1 } });
+  const identity = `${leader.directory}/identity.json`;
+  renameSync(identity, leader.path('away'));
+  // It leaves the engine only after the optimizer has looked for its leader.
+  await follower.json('pause');
+  const { key } = await Ledger.open(follower.directory);
+  await eventually(() => existsSync(`${lab.variables.STUDYQ_HOME}/active/${key}`)).toBe(false);
+  expect((await follower.status()).state).toBe('paused');
+  renameSync(leader.path('away'), identity);
+  leader.open();
+  await leader.finish();
+  await leader.json('delete', ['--yes']);
+  await follower.json('resume');
   expect((await follower.finish()).map(outcomes)).toEqual([['succeeded']]);
 });
 
