@@ -3,6 +3,13 @@ import { StudyqError } from '../errors.ts';
 /** The version of everything in a study directory. A change that an older reader would misread needs a new one. */
 export const STUDY_FORMAT = 1;
 
+export function refuseNewerFormat(what: string, format: number, known = STUDY_FORMAT): void {
+  if (format > known) {
+    const message = `${what} has format ${format}, and this studyq reads up to format ${known}.`;
+    throw new StudyqError('newer_format', message, 'Upgrade studyq to open it.');
+  }
+}
+
 /** Reads one of our JSON files, refusing a version that is newer than we know. */
 export function parseStored<T extends { format: number }>(path: string, text: string, known = STUDY_FORMAT): T {
   let stored: T | undefined;
@@ -14,10 +21,7 @@ export function parseStored<T extends { format: number }>(path: string, text: st
   if (typeof stored?.format !== 'number') {
     throw new StudyqError('damaged', `${path} is damaged or is not a studyq file.`, 'Restore it from a backup.');
   }
-  if (stored.format > known) {
-    const message = `${path} has format ${stored.format}, and this studyq reads up to format ${known}.`;
-    throw new StudyqError('newer_format', message, 'Upgrade studyq to open it.');
-  }
+  refuseNewerFormat(path, stored.format, known);
   return stored;
 }
 

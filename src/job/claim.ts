@@ -1,8 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { STUDY_FORMAT } from '../directory/format.ts';
+import { refuseNewerFormat } from '../directory/format.ts';
 import type { AttemptFiles } from '../directory/layout.ts';
-import { StudyqError } from '../errors.ts';
 import type { Claim } from '../study/witnesses.ts';
 import { publishFile, readText, revalidate } from '../system/files.ts';
 
@@ -20,10 +19,7 @@ export function parseClaim(text: string): Claim {
   const whole = text.split('\0', 1)[0] ?? '';
   const [first, ...rest] = whole.split('\n').slice(0, -1).map(parseLine);
   if (first?.kind !== 'claim') return { by: 'unknown' };
-  if (Number(first.field('format')) > STUDY_FORMAT) {
-    const message = `A job's claim has format ${first.field('format')}, and this studyq reads up to format ${STUDY_FORMAT}.`;
-    throw new StudyqError('newer_format', message, 'Upgrade studyq to open it.');
-  }
+  refuseNewerFormat("A job's claim", Number(first.field('format')));
   if (first.field('by') === 'engine') return { by: 'engine' };
   const claim: JobClaim = {
     by: 'job',

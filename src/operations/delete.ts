@@ -21,7 +21,8 @@ export function refuseIfRunning({ state, identity, isAtHome }: Ledger): void {
 
 /** A follower that is paused has yet to hear of the end, and could not find out afterwards. */
 async function tellFollowers({ layout, state }: Ledger): Promise<void> {
-  for (const { directory, createdAt } of state.stage === 'closed' ? await allPointers() : []) {
+  if (state.stage !== 'closed' || state.status !== 'finished') return;
+  for (const { directory, createdAt } of await allPointers()) {
     const other = createdAt > state.createdAt && (await Ledger.open(directory).catch(() => undefined));
     if (!other || !other.isAtHome || other.state.plan.follows !== layout.root) continue;
     await releaseFollower(other, state, 'delete');
@@ -33,7 +34,7 @@ export async function deleteStudy(ledger: Ledger): Promise<void> {
   await ledger.refuseIfDeleted();
   await ledger.refresh();
   refuseIfRunning(ledger);
-  if (ledger.state.status === 'finished') await tellFollowers(ledger);
+  await tellFollowers(ledger);
   // The study is gone at one stroke, however long its files take.
   const doomed = temporaryName(ledger.layout.root);
   await rename(ledger.layout.root, doomed);
