@@ -30,7 +30,12 @@ async function warnOfLiveFiles({ command }: Plan, { root }: Code, copy: string, 
   }
 }
 
-async function copyCode(request: CodeRequest, base: string, target: string, warn: Say): Promise<Code> {
+async function copyCode(
+  request: Exclude<CodeRequest, { live: true }>,
+  base: string,
+  target: string,
+  warn: Say,
+): Promise<Code> {
   if ('snapshot' in request) return snapshotCode(base, target);
   const { code, warnings } = await cloneCode(request.git, base, target);
   warnings.forEach((message) => warn(message));
@@ -40,7 +45,7 @@ async function copyCode(request: CodeRequest, base: string, target: string, warn
 /** Sets the code aside under `directory` if the plan asks for that, and in any case finds out its commit. */
 export async function freezeCode(plan: Plan, directory: string, warn: Say): Promise<Code | undefined> {
   const { codeRequest, base } = plan;
-  if (!codeRequest) {
+  if (!codeRequest || 'live' in codeRequest) {
     const root = await repositoryRoot(base);
     return root === undefined ? undefined : describeTree(root);
   }

@@ -75,7 +75,7 @@ export function commandSettings(submission: Submission): string[] {
       sq_limit_ms: (site.machine ?? batch) ? timeMs : 0,
       sq_warn_ms: warnBeforeMs === undefined ? 0 : timeMs - warnBeforeMs,
       sq_warn_signal: resources.warnSignal ?? 'USR1',
-      sq_reads_log: !allocation && Object.keys(plan.patterns).length > 0 ? 'yes' : '',
+      sq_reads_log: !allocation && (plan.labels ?? Object.keys(plan.patterns)).length > 0 ? 'yes' : '',
       sq_has_ranks: hasRanks(resources) ? 'yes' : '',
       sq_nodes: resources.nodes ?? 1,
       sq_tasks_per_node: resources.tasksPerNode ?? 1,

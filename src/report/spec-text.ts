@@ -116,7 +116,7 @@ export function specText(plan: Plan): string {
       maximize: metricsTo('maximize'),
       use: objective.use === 'best' ? 'best' : undefined,
     },
-    metrics: plan.patterns,
+    metrics: plan.labels ?? plan.patterns,
     search: searchForm(plan),
     early_stopping: earlyStopping && { rule: earlyStopping.rule, ...earlyStopping.options },
     site: plan.site.name,

@@ -16,7 +16,7 @@ const FIXED: Record<string, (plan: Plan) => unknown> = {
   'client.version': ({ client }) => (client?.name === 'cluster_utils' ? client.version : undefined),
   workdir: (plan) => plan.workdir,
   objective: ({ objective }) => [...objective.goals.map((goal) => `${goal.direction} ${goal.metric}`), objective.use],
-  metrics: (plan) => plan.patterns,
+  metrics: (plan) => plan.labels ?? plan.patterns,
   'search.algorithm': (plan) => plan.search.algorithm,
   'search.seed': (plan) => plan.search.seed,
   'search.repeats': repeatsOf,

@@ -75,6 +75,11 @@ export async function directoryOfSpec(file: string): Promise<string> {
   return (await placeOf(file, readSections(data, [], problems), base)).directory;
 }
 
+function readCodeRequest({ git, snapshot, live }: Sections['code'] = {}): Plan['codeRequest'] {
+  if (git) return { git };
+  return snapshot ? { snapshot } : live ? { live } : undefined;
+}
+
 function readStep(step: Sections['before']): Step | undefined {
   return step?.command === undefined ? undefined : { command: step.command, resources: step.resources ?? {} };
 }
@@ -136,7 +141,7 @@ export async function checkSpec(opened: OpenedSpec, variables: Variables): Promi
       maxTimeMs: retry?.max_time,
     },
     config: await readConfig(sections, base, problems),
-    codeRequest: code?.git ? { git: code.git } : code?.snapshot ? { snapshot: true } : undefined,
+    codeRequest: readCodeRequest(code),
     before: readStep(sections.before),
     after: readStep(sections.after),
     notify: sections.notify,

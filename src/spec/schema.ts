@@ -67,7 +67,11 @@ const step = byShape((value) => {
 const code = table({
   git: byShape((value) => (value === true ? z.unknown().transform(() => ({})) : table({ url: text, ref: text }))),
   snapshot: z.boolean(),
-}).refine(({ git, snapshot }) => !(git && snapshot), 'it must choose between `git` and `snapshot`');
+  live: z.boolean(),
+}).refine(
+  ({ git, snapshot, live }) => [git, snapshot, live].filter(Boolean).length < 2,
+  'it must choose between `git`, `snapshot` and `live`',
+);
 
 const client = shorthand(
   'name',

@@ -51,7 +51,7 @@ export interface Retry {
   maxTimeMs?: number;
 }
 
-export type CodeRequest = { git: { url?: string; ref?: string } } | { snapshot: true };
+export type CodeRequest = { git: { url?: string; ref?: string } } | { snapshot: true } | { live: true };
 
 /** Code that was set aside at enqueue time, or the commit of code that runs in place. */
 export interface Code {
@@ -99,6 +99,8 @@ export interface Plan {
   space: Space;
   objective: Objective;
   patterns: Record<string, string>;
+  /** Metrics that are found in the output by their names alone. */
+  labels?: string[];
   search: Search;
   earlyStopping?: EarlyStopping;
   /** How many trials the search will suggest at most. */
