@@ -1,8 +1,6 @@
 import { Mutex } from 'async-mutex';
 import type { Job } from 'bullmq';
-import { awaitsLeader, releaseFollower } from '../src/directory/followers.ts';
-import { readIdentity } from '../src/directory/identity.ts';
-import { Ledger } from '../src/directory/ledger.ts';
+import type { Ledger } from '../src/directory/ledger.ts';
 import { StudyFlow } from '../src/queue/flow.ts';
 import type { JobData } from '../src/queue/queues.ts';
 import { publishReports, reportIteration } from '../src/report/automatic.ts';
@@ -15,6 +13,7 @@ import { needsEngine, type Stage, type StudyState } from '../src/study/state.ts'
 import { remove } from '../src/system/files.ts';
 import type { Context, RoleWorker } from './context.ts';
 import type { Emptied } from './keep.ts';
+import { leaderIsActive, releaseFollowers, releaseIfFree } from './leaders.ts';
 import { Suggestions } from './suggestions.ts';
 import { publishResults, sendAlert } from './wrap-up.ts';
 
@@ -76,7 +75,7 @@ export class Optimizer implements RoleWorker {
     const tending = this.tend(ledger.key);
     const flow = new StudyFlow(this.context.queues, ledger.key);
     tending.passedAt = Date.now();
-    await this.releaseIfFree(ledger);
+    await releaseIfFree(this.context, ledger);
     const due = await ledger.commit(BY, (latest) => dueEvents(latest, Date.now()));
     if (due.some(({ type }) => type === 'halted')) await this.context.queues.wake('collect', { study: ledger.key });
     await this.suggestions.refill(ledger);
@@ -121,22 +120,10 @@ export class Optimizer implements RoleWorker {
     if (event?.type === 'closed') {
       this.context.log.info({ study: ledger.identity.name, state: ledger.state.status }, 'a study ended');
       await remove(ledger.layout.reserve);
-      // This may be the only host that sees it.
-      const followers = this.studies.filter(({ state }) => state.plan.follows === ledger.layout.root);
-      for (const follower of followers) await releaseFollower(follower, ledger.state, BY);
+      await releaseFollowers(ledger, this.studies);
     }
     // A flow that is out of step with its study runs through, and a new one is added.
     if (ledger.state.stage === stage) await flow.waitForChildren(job, stage, token, true);
-  }
-
-  /** A study that follows another starts when that one has finished. */
-  private async releaseIfFree(ledger: Ledger): Promise<void> {
-    const { follows } = ledger.state.plan;
-    if (follows === undefined || !awaitsLeader(ledger.state)) return;
-    const leader = (await readIdentity(follows)) && (await Ledger.open(follows)).state;
-    // One that is out of sight may be on another host's own disk, or on one that is not mounted yet.
-    if (leader ? leader.stage !== 'closed' : this.context.catalog.hasActive(follows)) return;
-    await releaseFollower(ledger, leader, BY);
   }
 
   private callsWanted({ key, state }: Ledger): number {
@@ -148,8 +135,7 @@ export class Optimizer implements RoleWorker {
     const { state } = ledger;
     const now = Date.now();
     const { passedAt, movingSince } = this.tend(ledger.key);
-    const leaderIsActive = this.studies.some(({ layout }) => layout.root === state.plan.follows);
-    const isBlocked = state.startedAt === undefined && !leaderIsActive && now - passedAt > 2000;
+    const isBlocked = state.startedAt === undefined && !leaderIsActive(this.context, ledger) && now - passedAt > 2000;
     const hasChores =
       state.alerts.length > 0 || !needsEngine(state) || this.resultsAreDue(ledger) || movingSince !== undefined;
     if (now - passedAt > QUIET_PASS_MS || isBlocked || hasChores) return true;
