@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { type ErrorCode, hasCode, messageOf, StudyqError } from '../errors.ts';
+import { type ErrorCode, explainSystemError, hasCode, messageOf, StudyqError } from '../errors.ts';
 import { clean } from '../values/inert-text.ts';
 import { printJson, wasJsonPrinted } from './output.ts';
 import { buildProgram } from './program/index.ts';
@@ -10,14 +10,15 @@ const USERS_FAULT: ErrorCode[] = ['usage', 'invalid_spec', 'not_found'];
 /** Says what went wrong, and returns the exit code. */
 function report(error: unknown, json: boolean): number {
   if (error instanceof CommanderError && error.exitCode === 0) return 0;
-  const known = error instanceof StudyqError ? error : undefined;
-  const code = error instanceof CommanderError ? 'usage' : (known?.code ?? 'failed');
+  const known = error instanceof StudyqError ? error : explainSystemError(error);
+  const code = error instanceof CommanderError ? 'usage' : error instanceof StudyqError ? error.code : 'failed';
+  const message = known?.message ?? messageOf(error);
   if (!(error instanceof CommanderError)) {
     // A failed system call explains itself; anything else is our bug, and its stack helps to find it.
-    const detail = !known && error instanceof Error && !('syscall' in error) ? error.stack : messageOf(error);
+    const detail = !known && error instanceof Error && !('syscall' in error) ? error.stack : message;
     process.stderr.write(`${clean([`error: ${detail}`, known?.hint].filter(Boolean).join('\n'))}\n`);
   }
-  if (json && !wasJsonPrinted()) printJson({ error: { code, message: messageOf(error), hint: known?.hint ?? null } });
+  if (json && !wasJsonPrinted()) printJson({ error: { code, message, hint: known?.hint ?? null } });
   return USERS_FAULT.includes(code as ErrorCode) ? 2 : 1;
 }
 

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { open as openToRead, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { hasCode } from '../errors.ts';
+import { hasCode, withPath } from '../errors.ts';
 import { isLocal, link, open, readdir, readFile, unlink } from './quick-files.ts';
 
 /** How many file operations one pass keeps under way, which hides the round trips of NFS. */
@@ -18,7 +18,9 @@ export async function ifPresent<T>(operation: Promise<T>): Promise<T | undefined
 }
 
 export function readText(path: string): Promise<string | undefined> {
-  return ifPresent(readFile(path, 'utf8'));
+  return ifPresent(readFile(path, 'utf8')).catch((error: unknown) => {
+    throw withPath(error, path);
+  });
 }
 
 export async function listDirectory(path: string): Promise<string[]> {
@@ -138,6 +140,8 @@ async function viaTemporary<T>(
     const result = await place(temporary);
     if (durable) await syncDirectory(dirname(path));
     return result;
+  } catch (error) {
+    throw withPath(error, path);
   } finally {
     await removeFile(temporary);
   }

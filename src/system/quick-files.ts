@@ -2,6 +2,7 @@ import * as blocking from 'node:fs';
 import * as threaded from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { withPath } from '../errors.ts';
 
 /**
  * Small file operations, made directly in folders that are known to be on this machine's own disks. There, handing one
@@ -51,7 +52,9 @@ export function writeFile(path: string, text: string, options: { flag: string; m
     path,
     () => blocking.writeFileSync(path, text, options),
     () => threaded.writeFile(path, text, options),
-  );
+  ).catch((error: unknown) => {
+    throw withPath(error, path);
+  });
 }
 
 export function mkdir(path: string, options: { recursive: true }): Promise<string | undefined> {

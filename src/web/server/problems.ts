@@ -1,6 +1,6 @@
 import type { Context } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { type ErrorCode, messageOf, StudyqError } from '../../errors.ts';
+import { type ErrorCode, explainSystemError, messageOf, StudyqError } from '../../errors.ts';
 
 const STATUSES: Partial<Record<ErrorCode, ContentfulStatusCode>> = { usage: 400, not_found: 404, refused: 409 };
 
@@ -15,5 +15,5 @@ export function problem(
 
 export function explain(error: unknown, context: Context): Response {
   if (error instanceof StudyqError) return problem(context, STATUSES[error.code] ?? 500, error);
-  return problem(context, 500, { code: 'failed', message: messageOf(error) });
+  return problem(context, 500, { code: 'failed', message: messageOf(error), ...explainSystemError(error) });
 }
