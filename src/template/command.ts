@@ -9,6 +9,7 @@ import {
 } from './placeholders.ts';
 import { isPlainWord, quote, quoteAll } from './quote.ts';
 import { type ShellContext, shellContexts } from './shell-context.ts';
+import { pastableScript, strictScript } from './strict-shell.ts';
 
 /** An argument list, or one string for bash. */
 export type Command = string | string[];
@@ -93,18 +94,18 @@ export function firstWord(command: Command): string {
 }
 
 /** Without `--norc`, a bash that believes it came in over ssh reads ~/.bashrc, and so changes the environment. */
-export function shellArguments(script: string): string[] {
-  return ['bash', '--norc', '-o', 'pipefail', '-c', script];
+export function shellArguments(script: string, options: string[] = []): string[] {
+  return ['bash', '--norc', ...options, '-o', 'pipefail', '-c', script];
 }
 
 export function commandArguments(command: Command, bindings: Bindings): string[] {
-  if (typeof command === 'string') return shellArguments(fillShellCommand(command, bindings));
+  if (typeof command === 'string') return shellArguments(strictScript(fillShellCommand(command, bindings)), ['-e']);
   return command.flatMap((word) => (word === '{flags}' ? flagWords(bindings) : fillTemplate(word, bindings)));
 }
 
 /** The command as a person would type it. */
 export function commandLine(command: Command, bindings: Bindings): string {
   return typeof command === 'string'
-    ? fillShellCommand(command, bindings, true)
+    ? pastableScript(fillShellCommand(command, bindings, true))
     : quoteAll(commandArguments(command, bindings));
 }

@@ -26,6 +26,7 @@ const HEREDOC = /^<<(-?)[ \t]*((?:[^\s;&|<>()'"]|'[^']*'|"[^"]*")+)/;
 
 class Scanner {
   readonly contexts: ShellContext[] = [];
+  outline = '';
   private readonly frames: Frame[] = [{ context: 'bare', closer: '' }];
   private heredocs: { delimiter: string; stripTabs: boolean }[] = [];
   private at = 0;
@@ -38,10 +39,12 @@ class Scanner {
     const { context, closer } = frame;
     const char = this.text[this.at];
     if (char === MARK) return this.pass(1, this.frames.some(isArithmetic) ? 'arithmetic' : context);
-    if (char === '\\' && context !== 'single') return this.pass(2, 'escaped');
+    if (char === '\\' && context !== 'single') {
+      return this.pass(2, 'escaped', context === 'bare' && this.sees('\\\n') ? ' ' : '_');
+    }
     if (closer !== '' && this.sees(closer) && !frame.cases) {
       this.frames.pop();
-      return this.pass(closer.length, context);
+      return this.pass(closer.length, context, context === 'bare' ? ')' : '_');
     }
     if (context === 'single' || context === 'ansi') return this.pass(1, context);
     if (this.openExpansion()) return;
@@ -75,7 +78,7 @@ class Scanner {
     const startsWord = this.at === 0 || /[\s;&|(]/.test(this.text[this.at - 1] ?? '');
     if (startsWord && /^case\s+\S+\s+in\s/.test(this.rest())) frame.cases = (frame.cases ?? 0) + 1;
     if (startsWord && frame.cases && /^esac\b/.test(this.rest())) frame.cases--;
-    if (startsWord && this.sees('#')) this.pass(this.restOfLine().length, 'comment');
+    if (startsWord && this.sees('#')) this.pass(this.restOfLine().length, 'comment', ' ');
     else if (this.sees('<<<')) this.pass(3, 'bare');
     else if (this.sees('<<')) this.readHeredocStart();
     else if (this.sees('\n')) this.readHeredocBodies();
@@ -94,7 +97,7 @@ class Scanner {
     for (const { delimiter, stripTabs } of this.heredocs) {
       while (this.at < this.text.length) {
         const line = this.restOfLine();
-        this.pass(line.length + 1, 'heredoc');
+        this.pass(line.length + 1, 'heredoc', ' ');
         if ((stripTabs ? line.replace(/^\t+/, '') : line) === delimiter) break;
       }
     }
@@ -104,13 +107,16 @@ class Scanner {
   private open(opener: string, context: ShellContext, closer: string): boolean {
     if (!this.sees(opener)) return false;
     this.frames.push({ context, closer });
+    this.outline += (context === 'bare' ? '(' : '').padStart(opener.length, '_');
     this.at += opener.length;
     return true;
   }
 
-  /** Moves on, giving `context` to each placeholder that is passed. */
-  private pass(length: number, context: ShellContext): void {
-    for (const char of this.text.slice(this.at, this.at + length)) if (char === MARK) this.contexts.push(context);
+  /** Moves on, giving `context` to each placeholder that is passed. `filler` stands for the text in the outline. */
+  private pass(length: number, context: ShellContext, filler = context === 'bare' ? '' : '_'): void {
+    const passed = this.text.slice(this.at, this.at + length);
+    for (const char of passed) if (char === MARK) this.contexts.push(context);
+    this.outline += filler ? filler.repeat(passed.length) : passed;
     this.at += length;
   }
 
@@ -134,4 +140,12 @@ function isArithmetic(frame: Frame): boolean {
 /** The context of each placeholder of a bash command, in order. */
 export function shellContexts(pieces: Piece[]): ShellContext[] {
   return new Scanner(pieces.map((piece) => (typeof piece === 'string' ? piece : MARK)).join('')).contexts;
+}
+
+/**
+ * A script with only its syntax left, each character in its place. What is quoted is `_`, comments and here-documents
+ * are blank, and every command substitution is between `(` and `)`.
+ */
+export function shellOutline(script: string): string {
+  return new Scanner(script).outline;
 }

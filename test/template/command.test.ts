@@ -80,7 +80,7 @@ test('braces that are no placeholders are left alone', () => {
 
 test('a string command runs with pipefail, and stays readable when its values are plain', () => {
   const argv = commandArguments('train --lr={lr} {flags} | tee "{trial}.log"', bindings({ lr: 0.1 }));
-  expect(argv).toEqual(['bash', '--norc', '-o', 'pipefail', '-c', 'train --lr=0.1 --lr 0.1 | tee "7.log"']);
+  expect(argv).toEqual(['bash', '--norc', '-e', '-o', 'pipefail', '-c', 'train --lr=0.1 --lr 0.1 | tee "7.log"']);
 });
 
 test.each([

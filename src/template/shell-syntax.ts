@@ -1,0 +1,185 @@
+import { shellOutline } from './shell-context.ts';
+
+export interface Extent {
+  start: number;
+  end: number;
+}
+
+/** Pipelines that `&&` and `||` join, up to a `;`, a `&` or the end of a line. */
+export interface List {
+  pipelines: (Extent & { after?: '&&' | '||' })[];
+  /** It follows `if`, `elif`, `while` or `until`. */
+  isCondition: boolean;
+  /** Where the `&` that sends it to the background ends. */
+  ampersandEnd?: number;
+}
+
+export interface Syntax {
+  lists: List[];
+  /** The words of each simple command as they are written, without assignments in front and redirections. */
+  commands: string[][];
+}
+
+/** The inside of a compound command or a substitution. */
+interface Block {
+  closer: string;
+  list: List;
+  /** A pipeline is under way, and has had a word since its last `|`. */
+  pipeline?: Extent;
+  awaitsMore: boolean;
+  words?: Extent[];
+  /** The words are a loop's, a pattern's or an array's, and no command. */
+  isData: boolean;
+  /** The word that a substitution is a part of. */
+  within?: Extent;
+}
+
+const TOKEN = /&&|\|\||;;&?|;&|\|&|\d*(?:&>>?|[<>]+[&|]?)|[;&|()\n]|[^\s;&|()<>]+/g;
+const CLOSERS = new Map(
+  Object.entries({ '{': '}', if: 'fi', case: 'esac', while: 'done', until: 'done', for: 'done', select: 'done' }),
+);
+const CONDITIONS = ['if', 'elif', 'while', 'until'];
+const DIVIDERS = ['then', 'elif', 'else', 'do'];
+
+const newBlock = (closer: string, isData = false, isCondition = false): Block => ({
+  closer,
+  list: { pipelines: [], isCondition },
+  awaitsMore: false,
+  isData,
+});
+
+class Parser {
+  readonly syntax: Syntax = { lists: [], commands: [] };
+  private readonly outer: Block[] = [];
+  private block = newBlock('');
+  private joiner: '&&' | '||' | undefined;
+  private lastWord: Extent | undefined;
+  private isRedirected = false;
+  private isInTest = false;
+  private isLost = false;
+
+  constructor(private readonly script: string) {
+    for (const { 0: text, index } of shellOutline(script).matchAll(TOKEN)) {
+      this.take(text, { start: index, end: index + text.length });
+    }
+    this.endList();
+  }
+
+  get isSound(): boolean {
+    return !this.isLost && this.outer.length === 0;
+  }
+
+  private take(text: string, at: Extent): void {
+    const { block } = this;
+    if (text === '(') return this.openParenthesis(at);
+    if (text === ')') return block.closer === 'esac' ? this.endList(false) : this.close(text, at);
+    if (this.isInTest) {
+      this.isInTest = text !== ']]';
+      return this.extend(at);
+    }
+    if (text === '\n') return block.awaitsMore ? undefined : this.endList();
+    if (text === '&') block.list.ampersandEnd = at.end;
+    if (text === ';' || text === '&') return this.endList();
+    if (text.startsWith(';')) return this.endList(true);
+    if (text === '&&' || text === '||') [this.joiner, block.pipeline] = [text, undefined];
+    if (/^(&&|\|)/.test(text)) {
+      this.endCommand();
+      block.awaitsMore = true;
+    } else if (/[<>]/.test(text)) {
+      this.isRedirected = true;
+      this.extend(at);
+    } else if (block.words || this.lastWord?.end === at.start || !this.takeKeyword(text, at)) {
+      this.takeWord(text, at);
+    }
+  }
+
+  private takeKeyword(text: string, at: Extent): boolean {
+    const closer = CLOSERS.get(text);
+    if (closer) {
+      this.open(newBlock(closer, /^(for|select|case)$/.test(text), CONDITIONS.includes(text)), at);
+    } else if (DIVIDERS.includes(text)) {
+      this.endList(false);
+      this.block.list.isCondition = CONDITIONS.includes(text);
+    } else if ([...CLOSERS.values()].includes(text)) {
+      this.close(text, at);
+    } else if (text === '!' || text === 'time') {
+      this.extend(at);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  private takeWord(text: string, at: Extent): void {
+    const { block, lastWord, isRedirected } = this;
+    this.extend(at);
+    this.isRedirected = false;
+    if (lastWord?.end === at.start) {
+      lastWord.end = at.end;
+      return;
+    }
+    this.lastWord = at;
+    if (isRedirected || (!block.words && /^\w+(\[.*\])?\+?=/.test(text))) return;
+    this.isInTest = !block.words && text === '[[';
+    (block.words ??= []).push(at);
+    const [first, name] = block.words;
+    if (first && name && this.textOf(first) === 'function') block.words = undefined;
+  }
+
+  private openParenthesis(at: Extent): void {
+    const within = this.lastWord?.end === at.start ? this.lastWord : undefined;
+    // After a function's name comes its body.
+    const isFunction = /^\(\s*\)/.test(this.script.slice(at.start, at.start + 20));
+    if (isFunction) this.block.words = undefined;
+    const isArray = this.script[at.start - 1] === '=' && this.script[at.start] === '(';
+    this.open({ ...newBlock(')', isArray), within: isFunction ? undefined : within }, at);
+    this.isRedirected = false;
+  }
+
+  private open(inner: Block, at: Extent): void {
+    this.extend(at);
+    this.outer.push(this.block);
+    this.block = inner;
+  }
+
+  private close(closer: string, at: Extent): void {
+    const { within } = this.block;
+    this.isLost ||= closer !== this.block.closer;
+    this.endList();
+    this.block = this.outer.pop() ?? this.block;
+    this.extend(at);
+    this.lastWord = within;
+    if (within) within.end = at.end;
+  }
+
+  private extend({ start, end }: Extent): void {
+    const { block } = this;
+    if (!block.pipeline) block.list.pipelines.push((block.pipeline = Object.assign({ start, end }, { after: this.joiner })));
+    block.pipeline.end = end;
+    [block.awaitsMore, this.joiner] = [false, undefined];
+  }
+
+  private endCommand(): void {
+    const { words, isData } = this.block;
+    if (words && !isData) this.syntax.commands.push(words.map((word) => this.textOf(word)));
+    this.block.words = undefined;
+  }
+
+  private endList(isData = this.block.isData): void {
+    const { block } = this;
+    this.endCommand();
+    if (block.list.pipelines.length > 0) this.syntax.lists.push(block.list);
+    block.list = { pipelines: [], isCondition: block.list.isCondition };
+    [block.pipeline, block.isData] = [undefined, isData];
+  }
+
+  private textOf({ start, end }: Extent): string {
+    return this.script.slice(start, end);
+  }
+}
+
+/** The lists and commands of a bash script, or undefined if its blocks do not add up. */
+export function shellSyntax(script: string): Syntax | undefined {
+  const parser = new Parser(script);
+  return parser.isSound ? parser.syntax : undefined;
+}
