@@ -15,6 +15,7 @@ _LAUNCHERS = (
     ("PMI_RANK", "PMI_SIZE"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
+_torch_ranks: dict[int, int] = {}
 
 
 def objective_name() -> str:
@@ -25,7 +26,10 @@ def is_first_rank() -> bool:
     # torch.multiprocessing.spawn sets no variable.
     distributed = sys.modules.get("torch.distributed")
     if distributed is not None and distributed.is_available() and distributed.is_initialized():
-        return bool(distributed.get_rank() == 0)
+        _torch_ranks[os.getpid()] = distributed.get_rank()
+    # A last report may come after destroy_process_group().
+    if distributed is not None and os.getpid() in _torch_ranks:
+        return _torch_ranks[os.getpid()] == 0
     ranks = [os.environ[rank] for rank, size in _LAUNCHERS if rank in os.environ and size in os.environ]
     # The processes that Lightning starts have only a local rank.
     return all(rank == "0" for rank in [*ranks[:1], os.environ.get("LOCAL_RANK") or "0"])

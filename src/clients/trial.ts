@@ -27,7 +27,8 @@ function keepDebuggerShut(): void {
 
 function isFirstRank(): boolean {
   const launcher = LAUNCHERS.find(([rank, size]) => env[rank] !== undefined && env[size] !== undefined);
-  return !launcher || env[launcher[0]] === '0';
+  // Some launchers give only a local rank.
+  return (!launcher || env[launcher[0]] === '0') && (env['LOCAL_RANK'] || '0') === '0';
 }
 
 /** JSON would write NaN and the infinities as null, and refuse a bigint. */

@@ -41,6 +41,7 @@ export function parseClaim(text: string): Claim {
       metricsBytes: Number(field('metrics')),
       logBytes: Number(field('log')),
       usedMemoryMb: Math.ceil(Number(field('memory')) / 1024) || undefined,
+      diskFull: field('full') === 'yes' || undefined,
     };
     break;
   }

@@ -1,44 +1,54 @@
 import type { Layout } from '../directory/layout.ts';
 import { required } from '../errors.ts';
 import { CurveBuilder } from '../study/curve.ts';
+import type { Goal } from '../study/objective.ts';
 import type { Plan } from '../study/plan.ts';
 import type { Trial } from '../study/trial.ts';
 import { LineReader } from './lines.ts';
-import { matchPatterns } from './patterns.ts';
+import { OutputReader, type Printing, printedNames } from './patterns.ts';
 import { parseLines } from './report-line.ts';
 
 /** Follows a trial's first objective through its attempts, reading each byte once. */
 export class CurveReader {
-  readonly curve: CurveBuilder;
+  curve: CurveBuilder;
   /** The last call left a part of the file unread. */
   isBehind = false;
-  private readonly isInLog: boolean;
+  private readonly output: OutputReader | undefined;
   private attempt: number;
   private lines: LineReader | undefined;
 
   /** `forgiven` attempts came before a person's retry, and are no part of the curve. */
   constructor(
     private readonly layout: Layout,
-    private readonly plan: Pick<Plan, 'objective' | 'patterns'>,
+    private readonly plan: Printing & Pick<Plan, 'objective'>,
     readonly forgiven = 0,
   ) {
-    const goal = required(plan.objective.goals[0], 'an objective');
-    this.curve = new CurveBuilder(goal, plan.objective.use);
-    this.isInLog = Object.hasOwn(plan.patterns, goal.metric);
+    this.curve = new CurveBuilder(this.goal, plan.objective.use);
+    this.output = printedNames(plan).includes(this.goal.metric) ? new OutputReader(plan) : undefined;
     this.attempt = forgiven + 1;
   }
 
+  private get goal(): Goal {
+    return required(this.plan.objective.goals[0], 'an objective');
+  }
+
   /** Returns whether there was anything new. It stops soon after `mostBytes`. */
-  async readOn({ trial, attempts }: Trial, mostBytes = Infinity): Promise<boolean> {
+  async readOn(given: Trial, mostBytes = Infinity): Promise<boolean> {
+    const { trial, attempts } = given;
     let hasNews = false;
     for (; this.attempt <= attempts.length; this.attempt++) {
       const { phase } = attempts[this.attempt - 1]!;
       const files = this.layout.attempt(trial, this.attempt);
       if (!this.lines) this.curve.beginAttempt(attempts[this.attempt - 2]?.outcome === 'checkpointed');
-      this.lines ??= new LineReader(this.isInLog ? files.log : files.metrics);
+      this.lines ??= new LineReader(this.output ? files.log : files.metrics);
       const { offset } = this.lines;
       for await (const lines of this.lines.readOn(phase === 'ended')) {
-        const reports = this.isInLog ? matchPatterns(this.plan.patterns, lines) : parseLines(lines).reports;
+        const reports = this.output?.read(lines) ?? parseLines(lines).reports;
+        if (this.output?.takeRetraction()) {
+          this.curve = new CurveBuilder(this.goal, this.plan.objective.use);
+          [this.attempt, this.lines] = [this.forgiven + 1, undefined];
+          return this.readOn(given, mostBytes);
+        }
         for (const report of reports) this.curve.add(report);
         hasNews ||= reports.length > 0;
         this.isBehind = this.lines.offset - offset >= mostBytes;

@@ -9,12 +9,12 @@ import { type Attempt, kills } from '../study/trial.ts';
 import type { Claim, Evidence, PollAnswer } from '../study/witnesses.ts';
 import { ifPresent, readTail, readText, removeFile } from '../system/files.ts';
 import { askToStop, fence, readClaim } from './claim.ts';
+import { DISK_FULL, isCutShort } from './cut-short.ts';
 import { reportsIfReady } from './long-reports.ts';
 import { spanOf } from './reports.ts';
 
 /** A disk is usually full for a while before anybody notices. */
 const UNNOTICED_MS = 60_000;
-const DISK_FULL = /.*(No space left on device|Disk quota exceeded).*/;
 
 export interface Gathered {
   evidence: Evidence;
@@ -77,6 +77,7 @@ export async function gatherEvidence(
     const span = { ...spanOf(trial), last: attempt.attempt, ended: true, exit: claim.exit };
     evidence.reports = await reportsIfReady({ layout, plan, trial: trial.trial }, span, attempt.token);
     if (!evidence.reports) return { evidence };
+    evidence.isCutShort = await isCutShort(files, span, evidence.reports);
   }
   const end = endOf();
   // A pause or a stop of the study leaves an attempt that has started to end by itself.

@@ -34,9 +34,9 @@ export async function reportsIfReady(source: Source, span: Span, token: string):
   const read = reads.get(key);
   if (!read) {
     reads.set(key, { until: Infinity });
-    const { patterns, objective } = plan;
+    const { patterns, labels, objective } = plan;
     void line
-      .ask({ directory: layout.root, plan: { patterns, objective }, trial, span })
+      .ask({ directory: layout.root, plan: { patterns, labels, objective }, trial, span })
       .catch((error: unknown) => ({ error: String(error) }))
       .then((answer) => reads.set(key, { answer, until: Date.now() + UNASKED_MS }));
   }

@@ -1,38 +1,135 @@
-import { stripVTControlCharacters } from 'node:util';
-import type { Metrics } from '../study/objective.ts';
+import type { Metric, Metrics } from '../study/objective.ts';
+import type { Plan } from '../study/plan.ts';
 import { finishesWithin } from '../system/deadline.ts';
-import { compilePattern } from '../values/pattern.ts';
-import { toMetric } from './report-line.ts';
+import { type Label, Labels } from './labels.ts';
+import { ANY_NUMBER, readPrinted } from './printed-number.ts';
+import { screenLines } from './screen-lines.ts';
+import { widePattern } from './wide-pattern.ts';
 
 /** A pattern that backtracks without end must not hold up every other study. */
 const PATIENCE_MS = 2000;
 /** More would look to the supervisor like workers that have frozen. */
 const TRIES = 3;
+/** How PyTorch, `torchrun --tee` and `mpirun --tag-output` mark the lines of ranks other than 0. */
+const OTHER_RANK = /^\[(?:rank ?|default|\d+,(?=\d+\]<))[1-9]\d*\]/i;
 
-/** A pattern that ends in \S+ also takes the comma after a number. */
-function valueOf(match: RegExpMatchArray): string {
-  return (match.slice(1).find(Boolean) ?? match[0]).replace(/(?<=^[\d.eE+-]+|^nan|^-?inf)[,;)\]]$/, '');
+export type Printing = Pick<Plan, 'patterns' | 'labels'>;
+
+interface Finder {
+  name: string;
+  regex: RegExp;
+  commasDivide: boolean;
+  /** A name alone finds only numbers, since a program also prints its settings. */
+  isByName: boolean;
+  hearsAllRanks: boolean;
 }
 
-/** One report for each line on which any pattern matches. Its first group is the value, or else the whole match. */
-export function matchPatterns(patterns: Record<string, string>, lines: string[]): Metrics[] {
-  if (lines.length === 0) return [];
-  const compiled = Object.entries(patterns).map(([name, pattern]) => ({ name, regex: compilePattern(pattern) }));
-  let reports: Metrics[] = [];
-  const matchLines = (): void => {
-    reports = [];
-    for (const raw of lines) {
-      const line = raw.includes('\x1b') ? stripVTControlCharacters(raw) : raw;
-      // Most lines of a long log match nothing, and this finds that out several times faster.
-      if (!compiled.some(({ regex }) => line.search(regex) >= 0)) continue;
-      const found = compiled.flatMap(({ name, regex }) => {
-        const match = [...line.matchAll(regex)].at(-1);
-        return match ? [[name, toMetric(valueOf(match))] as const] : [];
-      });
-      if (found.length > 0) reports.push(Object.fromEntries(found));
+interface Wanted extends Finder {
+  labels: Labels;
+  /** The label whose values have been given out. */
+  given?: string;
+}
+
+interface Found {
+  wanted: Wanted;
+  label: Label;
+  value: Metric;
+}
+
+function finderOfName(name: string): Finder {
+  const literal = name.replaceAll(/[$()*+.?[\\\]^{|}]/g, '\\$&');
+  // The end rules out the name of a checkpoint, such as val_loss=0.41.ckpt.
+  const source = String.raw`(?<![\w/.@-])${literal}['"]?[ \t]*[:=][ \t]*(${ANY_NUMBER})(?![\d.]*\.[A-Za-z]{2})`;
+  return { name, regex: new RegExp(source, 'dg'), commasDivide: false, isByName: true, hearsAllRanks: false };
+}
+
+function finderOfPattern([name, pattern]: [string, string]): Finder {
+  const commasDivide = /,(?!\s|\\s|\?|$)/.test(pattern.replaceAll(/\[[^\]]*\]|\{[\d,]*\}/g, '_'));
+  const hearsAllRanks = /rank|default/i.test(pattern);
+  return { name, regex: widePattern(pattern), commasDivide, isByName: false, hearsAllRanks };
+}
+
+/** A study reads thousands of logs with the same patterns. */
+const compiled = new WeakMap<object, Finder[]>();
+
+function findersOf({ patterns, labels }: Printing): Finder[] {
+  const key = labels ?? patterns;
+  const finders = compiled.get(key) ?? labels?.map(finderOfName) ?? Object.entries(patterns).map(finderOfPattern);
+  compiled.set(key, finders);
+  return finders;
+}
+
+/** The metrics that a study reads from its trials' output. */
+export function printedNames({ patterns, labels }: Printing): string[] {
+  return labels ?? Object.keys(patterns);
+}
+
+function findIn(line: string, wanted: Wanted): Found[] {
+  if (!wanted.hearsAllRanks && OTHER_RANK.test(line)) return [];
+  return [...line.matchAll(wanted.regex)].flatMap(({ indices = [] }) => {
+    const part = indices.slice(1).find((group) => group && group[1] > group[0]) ?? indices[0]!;
+    const { value, start } = readPrinted(line, part, wanted.commasDivide);
+    if (wanted.isByName && /^[[(]/.test(String(value))) return [];
+    return { wanted, value, label: wanted.labels.see(line, start) };
+  });
+}
+
+/** Finds the spec's `metrics` in one trial's output. */
+export class OutputReader {
+  private readonly wanted: Wanted[];
+  private isTooSlow = false;
+  private hasErred = false;
+
+  constructor(plan: Printing) {
+    this.wanted = findersOf(plan).map((finder) => {
+      const { name, isByName } = finder;
+      return { ...finder, labels: new Labels(name, isByName ? name : plan.patterns[name]!) };
+    });
+  }
+
+  /** One report for each line that has a value of any metric. */
+  read(lines: string[]): Metrics[] {
+    const found = this.find(lines);
+    const chosen = new Map(this.wanted.map((wanted) => [wanted, wanted.labels.chosen]));
+    for (const [wanted, key] of chosen) {
+      this.hasErred ||= wanted.given !== undefined && wanted.given !== key;
+      wanted.given = key;
     }
-  };
-  if (finishesWithin(PATIENCE_MS, matchLines, TRIES)) return reports;
-  // Keeping the earlier lines' value as the last one would be a wrong result.
-  return [Object.fromEntries(compiled.map(({ name }) => [name, 'unknown: a pattern in `metrics` was too slow']))];
+    return found
+      .map((line) => line.filter(({ wanted, label, value }) => wanted.labels.takes(label, value, chosen.get(wanted))))
+      .filter((line) => line.length > 0)
+      .map((line) => Object.fromEntries(line.map(({ wanted, value }) => [wanted.name, value])));
+  }
+
+  /** Whether a label has turned up that makes earlier reports wrong. All must then be read again, by this reader. */
+  takeRetraction(): boolean {
+    const { hasErred } = this;
+    this.hasErred = false;
+    return hasErred;
+  }
+
+  /** The metrics whose values cannot be trusted, each with the reason. */
+  get doubts(): [name: string, why: string][] {
+    return this.wanted.flatMap(({ name, labels }): [string, string][] => {
+      const why = this.isTooSlow ? 'a pattern in `metrics` was too slow' : labels.doubt;
+      return why ? [[name, why]] : [];
+    });
+  }
+
+  private find(lines: string[]): Found[][] {
+    let found: Found[][] = [];
+    const findAll = (): void => {
+      found = [];
+      for (const raw of lines) {
+        for (const line of screenLines(raw)) {
+          // Most lines of a long log match nothing, and this finds that out several times faster.
+          if (!this.wanted.some(({ regex }) => line.search(regex) >= 0)) continue;
+          found.push(this.wanted.flatMap((wanted) => findIn(line, wanted)));
+        }
+      }
+    };
+    if (lines.length === 0 || finishesWithin(PATIENCE_MS, findAll, TRIES)) return found;
+    this.isTooSlow = true;
+    return [];
+  }
 }

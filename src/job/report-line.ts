@@ -96,14 +96,21 @@ export interface ParsedLines {
   /** The first report that has a key twice. */
   repeat?: { position: number; key: string };
   hasLongLine: boolean;
+  /** The last line that was bad or too long, and how many reports came ahead of it. */
+  lastUnread?: { position: number; reportsBefore: number };
 }
 
 export function parseLines(lines: string[]): ParsedLines {
   const parsed: ParsedLines = { reports: [], bad: [], hasLongLine: lines.some((line) => line.length > LONGEST_LINE) };
   lines.forEach((line, position) => {
-    if (line.length > LONGEST_LINE || line.trim() === '') return;
-    const report = parseReport(line);
-    if (!report) return void parsed.bad.push(position);
+    const isTooLong = line.length > LONGEST_LINE;
+    if (!isTooLong && line.trim() === '') return;
+    const report = isTooLong ? undefined : parseReport(line);
+    if (!report) {
+      parsed.lastUnread = { position, reportsBefore: parsed.reports.length };
+      if (!isTooLong) parsed.bad.push(position);
+      return;
+    }
     const memberCount = Object.keys(report).length;
     if (memberCount > 0) parsed.reports.push(report);
     const key = parsed.repeat ? undefined : repeatedKey(line, memberCount);

@@ -5,13 +5,13 @@ import { required } from '../errors.ts';
 import type { Metrics } from '../study/objective.ts';
 import type { Plan } from '../study/plan.ts';
 import { firstContinuedAttempt, type Trial } from '../study/trial.ts';
-import type { ExitRecord, Reports } from '../study/witnesses.ts';
+import { type ExitRecord, type Reports, UNKNOWN } from '../study/witnesses.ts';
 import { ifPresent } from '../system/files.ts';
 import { isLocal } from '../system/quick-files.ts';
 import { BestReport } from './best-report.ts';
 import { firstBytes, utf16Of } from './encoding.ts';
 import { LineReader } from './lines.ts';
-import { matchPatterns } from './patterns.ts';
+import { OutputReader, type Printing, printedNames } from './patterns.ts';
 import { parseLines } from './report-line.ts';
 
 const MOST_METRICS = 500;
@@ -25,11 +25,17 @@ const EXCESS = {
   name: `skipped metrics whose names have over ${LONGEST_NAME} characters`,
 };
 
+const CUT_SHORT = 'it reported nothing new after an attempt whose reports were cut short';
+
 export interface Source {
   layout: Layout;
-  plan: Pick<Plan, 'patterns' | 'objective'>;
+  plan: Printing & Pick<Plan, 'objective'>;
   trial: number;
   openFile?: (path: string) => Promise<FileHandle | undefined>;
+}
+
+interface Reading extends Source {
+  output: OutputReader;
 }
 
 /** Which attempts count, and whether the last one has ended. */
@@ -37,6 +43,8 @@ export interface Span {
   first: number;
   /** The attempts up to this came before a person's retry. Only those of their steps count that it goes on from. */
   forgiven?: number;
+  /** The latest attempt that exited 0 and lost the end of its reports. No result may come from it. */
+  cutShort?: number;
   last: number;
   ended: boolean;
   exit?: ExitRecord;
@@ -52,6 +60,9 @@ interface Chunk<Report> {
   firstBadLine?: string;
   /** What was passed over in lines that are JSON. */
   excess?: string;
+  /** Where a line after these reports could not be read. */
+  unread?: string;
+  isPrinted?: boolean;
 }
 
 interface Kept {
@@ -62,7 +73,8 @@ interface Kept {
 
 export function spanOf(trial: Trial): Span {
   const { forgiven, attempts, state } = trial;
-  return { first: firstContinuedAttempt(trial), forgiven, last: attempts.length, ended: state !== 'running' };
+  const cutShort = attempts.findLast(({ outcome, exitCode }) => outcome === 'lost' && exitCode === 0)?.attempt;
+  return { first: firstContinuedAttempt(trial), forgiven, cutShort, last: attempts.length, ended: state !== 'running' };
 }
 
 async function* linesOf(
@@ -82,19 +94,18 @@ async function* linesOf(
 }
 
 /** One attempt's reports in order. */
-async function* reportsOf(source: Source, attempt: number, span: Span): AsyncGenerator<Chunk<Metrics>> {
+async function* reportsOf(source: Reading, attempt: number, span: Span): AsyncGenerator<Chunk<Metrics>> {
   const files = source.layout.attempt(source.trial, attempt);
-  const { patterns } = source.plan;
   const part = { ...span, ended: span.ended || attempt < span.last };
-  if (Object.keys(patterns).length > 0) {
+  if (printedNames(source.plan).length > 0) {
     for await (const [lines, bytes] of linesOf(source, files.log, part)) {
-      yield { reports: matchPatterns(patterns, lines), bytes, badLines: 0 };
+      yield { reports: source.output.read(lines), bytes, badLines: 0, isPrinted: true };
     }
   }
   if (attempt === span.last && span.exit?.metricsBytes === 0 && isLocal(files.metrics)) return;
   let linesBefore = 0;
   for await (const [lines, bytes] of linesOf(source, files.metrics, part)) {
-    const { reports, bad, repeat, hasLongLine } = parseLines(lines);
+    const { reports, bad, repeat, hasLongLine, lastUnread } = parseLines(lines);
     // In a tail the lines' numbers are not known.
     const placeOf = (position: number | undefined): string | undefined =>
       position === undefined || span.tailBytes
@@ -102,7 +113,10 @@ async function* reportsOf(source: Source, attempt: number, span: Span): AsyncGen
         : `line ${linesBefore + position + 1} of ${basename(files.metrics)}`;
     const twice = repeat && `${placeOf(repeat.position) ?? 'a report'} has ${repeat.key} twice; the last value counts`;
     const excess = hasLongLine ? EXCESS.line : twice;
-    yield { reports, bytes, badLines: bad.length, firstBadLine: placeOf(bad[0]), excess };
+    const later = reports.splice(lastUnread?.reportsBefore ?? Infinity);
+    const unread = lastUnread && (placeOf(lastUnread.position) ?? 'a line');
+    yield { reports, bytes, badLines: bad.length, firstBadLine: placeOf(bad[0]), excess, unread };
+    if (later.length > 0) yield { reports: later, bytes: 0, badLines: 0 };
     linesBefore += lines.length;
   }
 }
@@ -113,7 +127,7 @@ function stepOf(report: Metrics): number | undefined {
 }
 
 /** The reports of some attempts in order. A later attempt supersedes the steps from its own first one on. */
-export async function* keptReports(source: Source, span: Span): AsyncGenerator<Chunk<Kept> & { attempt: number }> {
+async function* keptOf(source: Reading, span: Span): AsyncGenerator<Chunk<Kept> & { attempt: number }> {
   const cutoffs = new Map([[span.last, Infinity]]);
   for (let attempt = span.last; attempt > span.first; attempt--) {
     let firstStep: number | undefined;
@@ -136,6 +150,13 @@ export async function* keptReports(source: Source, span: Span): AsyncGenerator<C
       yield attempt > forgiven ? { ...chunk, attempt, reports } : { attempt, reports, bytes: chunk.bytes, badLines: 0 };
     }
   }
+}
+
+/** The same for a table, whose rows cannot be taken back: the output is first read to learn what its labels are. */
+export async function* keptReports(source: Source, span: Span): AsyncGenerator<Chunk<Kept> & { attempt: number }> {
+  const reading = { ...source, output: new OutputReader(source.plan) };
+  if (printedNames(source.plan).length > 0) await sumUpOnce(reading, span, Infinity);
+  yield* keptOf(reading, span);
 }
 
 /** Whether the last of the bytes that the job wrote is here; NFS may show a shorter file, or zeros. */
@@ -164,7 +185,7 @@ export async function isComplete({ layout, trial }: Source, { last, exit }: Span
   );
 }
 
-async function sumUp(source: Source, span: Span, mostBytes: number): Promise<Reports | undefined> {
+async function sumUpOnce(source: Reading, span: Span, mostBytes: number): Promise<Reports | undefined> {
   const complete = await isComplete(source, span);
   const { goals, use } = source.plan.objective;
   const judged = use === 'best' ? goals[0] : undefined;
@@ -174,7 +195,10 @@ async function sumUp(source: Source, span: Span, mostBytes: number): Promise<Rep
   let excess: string | undefined;
   let firstBadLine: string | undefined;
   let [badLines, bytes] = [0, 0];
-  for await (const chunk of keptReports(source, span)) {
+  /** The objectives whose latest value may not be the last that the program gave, each with the reason. */
+  const stale = new Map<string, string>();
+  const written = new Set<string>();
+  for await (const chunk of keptOf(source, span)) {
     if ((bytes += chunk.bytes) > mostBytes) return undefined;
     badLines += chunk.badLines;
     firstBadLine ??= chunk.firstBadLine;
@@ -185,12 +209,28 @@ async function sumUp(source: Source, span: Span, mostBytes: number): Promise<Rep
         const isOver = !latest.has(name) && (latest.size >= MOST_METRICS || name.length > LONGEST_NAME);
         if (!isOver || goals.some(({ metric }) => metric === name)) latest.set(name, value);
         else excess = name.length > LONGEST_NAME ? EXCESS.name : EXCESS.count;
+        if (!chunk.isPrinted && latest.has(name)) written.add(name);
+        stale.delete(name);
       }
       best?.note(metrics, reached, latest);
     }
+    const gap = chunk.attempt <= (span.cutShort ?? 0) ? CUT_SHORT : chunk.unread && `${chunk.unread} could not be read`;
+    // A bad line among the reports says nothing of what was printed.
+    const affected = goals.filter(({ metric }) => gap === CUT_SHORT || written.has(metric));
+    if (gap) for (const { metric } of affected) stale.set(metric, gap);
   }
-  const metrics = Object.fromEntries([...latest, ...(best?.metrics ?? [])]);
-  return { metrics, step, badLines, firstBadLine, excess, complete };
+  const doubts = source.output.doubts.filter(([name]) => !written.has(name));
+  const unknown = doubts.map(([name, why]) => [name, UNKNOWN + why] as const);
+  const metrics = Object.fromEntries([...latest, ...(best?.metrics ?? []), ...unknown]);
+  return { metrics, step, badLines, firstBadLine, excess, stale: [...stale.values()][0], complete };
+}
+
+async function sumUp(source: Source, span: Span, mostBytes: number): Promise<Reports | undefined> {
+  const reading = { ...source, output: new OutputReader(source.plan) };
+  let reports;
+  do reports = await sumUpOnce(reading, span, mostBytes);
+  while (reports && reading.output.takeRetraction());
+  return reports;
 }
 
 /** The latest value of each metric, or with `use: best` the values that go with the best report. */

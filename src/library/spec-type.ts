@@ -39,7 +39,7 @@ export interface Spec {
   workdir?: string;
   params?: OptimizerSpec['params'];
   objective?: OptimizerSpec['objective'] & { use?: 'last' | 'best' };
-  metrics?: Readonly<Record<string, string>>;
+  metrics?: OneOrMore<string> | Readonly<Record<string, string>>;
   search?: Omit<NonNullable<OptimizerSpec['search']>, 'first'> & {
     parallel?: number;
     deadline?: string;

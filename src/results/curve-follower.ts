@@ -1,7 +1,7 @@
 import { openConfined } from '../directory/confined.ts';
 import type { Layout } from '../directory/layout.ts';
 import { LineReader } from '../job/lines.ts';
-import { matchPatterns } from '../job/patterns.ts';
+import { OutputReader, type Printing, printedNames } from '../job/patterns.ts';
 import { parseLines } from '../job/report-line.ts';
 import { isNotFinite, type Metric, type Metrics } from '../study/objective.ts';
 import type { Plan } from '../study/plan.ts';
@@ -20,6 +20,7 @@ function plotted(value: Metric): number | null | undefined {
 /** Follows one trial's learning curves through its attempts, in bounded memory, reading each byte once. */
 export class CurveFollower {
   private readonly thinned = new Map<string, ThinnedCurve>();
+  private output: OutputReader;
   private forgiven = 0;
   private attempt = 1;
   private readers: { log: LineReader; metrics: LineReader } | undefined;
@@ -29,13 +30,17 @@ export class CurveFollower {
 
   constructor(
     private readonly layout: Layout,
-    private readonly plan: Pick<Plan, 'objective' | 'patterns'>,
-  ) {}
+    private readonly plan: Printing & Pick<Plan, 'objective'>,
+  ) {
+    this.output = new OutputReader(plan);
+  }
 
   /** All that the trial has reported so far. One call must end before the next begins. */
-  async read({ trial, attempts, forgiven = 0 }: Trial): Promise<TrialCurves> {
+  async read(given: Trial): Promise<TrialCurves> {
+    const { trial, attempts, forgiven = 0 } = given;
     if (forgiven !== this.forgiven) {
-      [this.forgiven, this.attempt, this.readers, this.hasSteps] = [forgiven, forgiven + 1, undefined, false];
+      this.output = new OutputReader(this.plan);
+      this.startAfter(forgiven);
     }
     for (; this.attempt <= attempts.length; this.attempt++) {
       const ended = attempts[this.attempt - 1]!.phase === 'ended';
@@ -44,9 +49,13 @@ export class CurveFollower {
         const { log, metrics } = this.layout.attempt(trial, this.attempt);
         [this.readers, this.reached] = [{ log: this.readerOf(log), metrics: this.readerOf(metrics) }, undefined];
       }
-      const { patterns } = this.plan;
-      if (Object.keys(patterns).length > 0) {
-        for await (const lines of this.readers.log.readOn(ended)) this.add(matchPatterns(patterns, lines));
+      if (printedNames(this.plan).length > 0) {
+        for await (const lines of this.readers.log.readOn(ended)) this.add(this.output.read(lines));
+      }
+      if (this.output.takeRetraction()) {
+        this.thinned.clear();
+        this.startAfter(forgiven);
+        return this.read(given);
       }
       for await (const lines of this.readers.metrics.readOn(ended)) this.add(parseLines(lines).reports);
       if (!ended) break;
@@ -54,6 +63,10 @@ export class CurveFollower {
     }
     const curves = [...this.thinned].map(([name, { curve }]) => [name, curve] as const);
     return { trial, curves: Object.fromEntries(curves.filter(([, { steps }]) => steps.length > 1)) };
+  }
+
+  private startAfter(forgiven: number): void {
+    [this.forgiven, this.attempt, this.readers, this.hasSteps] = [forgiven, forgiven + 1, undefined, false];
   }
 
   /** A link in a file's place is not followed, and gives no curve. */

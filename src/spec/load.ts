@@ -14,7 +14,7 @@ import { readClient } from './client.ts';
 import { mergeConfig } from './config-file.ts';
 import { CONFIG_PARSERS, readDocument } from './document/read.ts';
 import { mergeEnvironments, resolveEnvironment } from './environment.ts';
-import { checkPatterns } from './metric-patterns.ts';
+import { readMetrics } from './metric-patterns.ts';
 import { type Imported, importedDirectory, type OpenedSpec, openSpec } from './open.ts';
 import { packOf } from './pack.ts';
 import type { Problems } from './problems.ts';
@@ -95,7 +95,7 @@ export async function checkSpec(opened: OpenedSpec, variables: Variables): Promi
   const { sections, declared, space, objective, search, budget, given } = readSearch(data, files, problems);
   requireCommand(data, problems);
   checkTemplates(sections, declared, problems);
-  await checkPatterns(sections.metrics ?? {}, problems);
+  const printed = await readMetrics(sections.metrics, problems);
   await checkWorkdir(sections, base, problems);
   const unset = LEADING_VARIABLE.exec(expandStart(sections.directory ?? ''))?.[0];
   if (unset) problems.add(['directory'], `${unset} is not set in this shell; export it, or write the path out`);
@@ -126,7 +126,7 @@ export async function checkSpec(opened: OpenedSpec, variables: Variables): Promi
     workdir: expandStart(sections.workdir ?? '.'),
     space,
     objective,
-    patterns: sections.metrics ?? {},
+    ...printed,
     search,
     earlyStopping: sections.early_stopping,
     budget,

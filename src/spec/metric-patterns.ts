@@ -1,6 +1,9 @@
 import { messageOf } from '../errors.ts';
+import type { Plan } from '../study/plan.ts';
+import { unique } from '../values/collections.ts';
 import { compilePattern } from '../values/pattern.ts';
 import type { Problems } from './problems.ts';
+import type { Sections } from './schema.ts';
 
 const LONGEST = 1000;
 const MOST = 500;
@@ -17,7 +20,7 @@ function faultOf(pattern: string): string | undefined {
   }
 }
 
-export async function checkPatterns(patterns: Record<string, string>, problems: Problems): Promise<void> {
+async function checkPatterns(patterns: Record<string, string>, problems: Problems): Promise<void> {
   const entries = Object.entries(patterns);
   if (entries.length > MOST) return problems.add(['metrics'], `there are ${entries.length}, and the limit is ${MOST}`);
   for (const [name, pattern] of entries) {
@@ -30,4 +33,26 @@ export async function checkPatterns(patterns: Record<string, string>, problems: 
   const [name] = entries.find(([, pattern]) => isRunaway(compilePattern(pattern))) ?? [];
   if (name === undefined) return;
   problems.add(['metrics', name], 'it can take for ever on a long line; avoid a repeat inside a repeat, such as (a+)+');
+}
+
+function checkNames(names: string[], problems: Problems): void {
+  if (names.length > MOST) return problems.add(['metrics'], `there are ${names.length}, and the limit is ${MOST}`);
+  names.forEach((name, index) => {
+    if (name.length <= LONGEST && !/[:=,\\]/.test(name)) return;
+    const forms = 'write names alone, as in [val_loss, acc], or a table from each name to its pattern';
+    problems.add(['metrics', index], `found "${name.slice(0, 60)}", which is no name; ${forms}`);
+  });
+}
+
+/** What to look for in a trial's output: names, or a pattern for each name. */
+export async function readMetrics(
+  metrics: Sections['metrics'] = {},
+  problems: Problems,
+): Promise<Pick<Plan, 'patterns' | 'labels'>> {
+  if (!Array.isArray(metrics)) {
+    await checkPatterns(metrics, problems);
+    return { patterns: metrics };
+  }
+  checkNames(metrics, problems);
+  return metrics.length > 0 ? { patterns: {}, labels: unique(metrics.map((name) => name.trim())) } : { patterns: {} };
 }

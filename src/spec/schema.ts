@@ -105,7 +105,9 @@ export const SECTIONS = {
   client,
   workdir: text,
   objective: table({ minimize: listOf(text), maximize: listOf(text), use: z.enum(['last', 'best']) }),
-  metrics: mapOf(z.string().min(1), text),
+  metrics: byShape<string[] | Record<string, string>>((value) =>
+    Array.isArray(value) || typeof value === 'string' ? listOf(text) : mapOf(z.string().min(1), text),
+  ),
   search: table({
     algorithm: z.enum(ALGORITHM_NAMES),
     trials: whole(1, MOST_TRIALS),

@@ -3,9 +3,10 @@ import { formatDuration, formatSize } from '../values/units.ts';
 import type { Verdict } from './events.ts';
 import { isNotFinite, type Objective } from './objective.ts';
 import type { Attempt, Ending, Trial } from './trial.ts';
-import type { Evidence, ExitRecord, Reports } from './witnesses.ts';
+import { type Evidence, type ExitRecord, type Reports, UNKNOWN } from './witnesses.ts';
 
 const CHECKPOINT_EXIT_CODE = 75;
+const DISK_WAS_FULL = 'the disk was full';
 export const ALLOCATION_OUT_OF_MEMORY = 'its allocation ran out of memory';
 
 type Finding = Pick<Verdict, 'outcome' | 'cause' | 'excused'>;
@@ -40,18 +41,22 @@ function judgeReports({ goals }: Objective, reports: Reports | undefined): Findi
     if (value === null || isNotFinite(value)) {
       return { outcome: 'diverged', cause: `${metric} is ${String(value ?? 'null')}` };
     }
+    if (typeof value === 'string' && value.startsWith(UNKNOWN)) {
+      return { outcome: 'failed', cause: `${metric} is ${value}` };
+    }
     if (value !== undefined) {
       return { outcome: 'failed', cause: `${metric} is ${JSON.stringify(value)}, which is not a number` };
     }
     const names = Object.keys(metrics);
     const nothing = badLines
       ? 'a report must be one JSON object on one line'
-      : 'it wrote nothing to $STUDYQ_METRICS, and no `metrics` pattern matched';
+      : 'it wrote nothing to $STUDYQ_METRICS, and nothing in `metrics` matched its output';
     const seen = names.length > 0 ? `it reported ${names.slice(0, 20).join(', ')}` : nothing;
     const skipped = badLines ? `, and ${plural(badLines, 'line')} could not be read as JSON${where}` : '';
     const excess = reports?.excess ? `; ${reports.excess}` : '';
     return { outcome: 'failed', cause: `it never reported the objective ${metric} (${seen}${skipped}${excess})` };
   }
+  if (reports?.stale) return { outcome: 'failed', cause: `its last result is unknown: ${reports.stale}` };
   return {
     outcome: 'succeeded',
     cause: badLines ? `skipped ${plural(badLines, 'line')} of its reports as not JSON${where}` : reports?.excess,
@@ -100,7 +105,10 @@ function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Obj
   const ending = hasOwnEnd ? undefined : said;
   // A program that was told to end may exit 0 with its work half done.
   const interrupted = claim?.ended !== undefined || exit?.signal !== undefined;
-  if (exit?.code === 0 && !interrupted && !claim?.setupFailed) return judgeReports(objective, evidence.reports);
+  if (exit?.code === 0 && !interrupted && !claim?.setupFailed) {
+    const mayLackResult = evidence.isCutShort && objective.goals.length > 0;
+    return mayLackResult ? { outcome: 'lost', cause: DISK_WAS_FULL } : judgeReports(objective, evidence.reports);
+  }
   if (trial.halt === 'stop') {
     const judged = judgeReports(objective, evidence.reports);
     return judged.outcome === 'diverged' ? judged : { outcome: 'stopped', cause: trial.stopCause };
@@ -134,7 +142,7 @@ export function judge(trial: Trial, attempt: Attempt, evidence: Evidence, object
   const sighting = evidence.poll?.sighting;
   let finding = find(trial, attempt, evidence, objective);
   if (evidence.diskFull && (finding.outcome === 'failed' || finding.outcome === 'lost')) {
-    const cause = 'the disk was full';
+    const cause = DISK_WAS_FULL;
     // After a stop, nothing would run it again, and it would pass for cancelled.
     finding = trial.halt === 'drain' ? { outcome: 'failed', cause } : { outcome: 'lost', cause, excused: true };
   }

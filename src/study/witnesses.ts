@@ -11,6 +11,8 @@ export interface ExitRecord {
   metricsBytes: number;
   logBytes: number;
   usedMemoryMb?: number;
+  /** The node could write nothing more to the study's disk when the command had exited 0. */
+  diskFull?: boolean;
 }
 
 /** Who has the right to run an attempt, and what that job has written since. */
@@ -36,6 +38,9 @@ export type Claim =
       exit?: ExitRecord;
     };
 
+/** How the value of a metric begins that could not be told from the output. The reason follows. */
+export const UNKNOWN = 'unknown: ';
+
 export interface Reports {
   metrics: Metrics;
   /** The highest step of the latest attempt. */
@@ -45,6 +50,8 @@ export interface Reports {
   firstBadLine?: string;
   /** What was left out, for passing a limit or for repeating a key. */
   excess?: string;
+  /** Why an objective's latest value may not be the last one that the program gave. */
+  stale?: string;
   /** The files are as long as the exit record says. */
   complete: boolean;
 }
@@ -91,6 +98,8 @@ export interface Evidence {
   schedulerLog?: { tail: string; ending?: Ending };
   /** The end of what a command that went wrong printed. */
   output?: string;
+  /** It exited 0, but a full disk may have swallowed its last reports. */
+  isCutShort?: boolean;
   /** The disk was full while it ran. */
   diskFull?: boolean;
 }

@@ -154,7 +154,8 @@ class Parser {
 
   private extend({ start, end }: Extent): void {
     const { block } = this;
-    if (!block.pipeline) block.list.pipelines.push((block.pipeline = Object.assign({ start, end }, { after: this.joiner })));
+    if (!block.pipeline)
+      block.list.pipelines.push((block.pipeline = Object.assign({ start, end }, { after: this.joiner })));
     block.pipeline.end = end;
     [block.awaitsMore, this.joiner] = [false, undefined];
   }

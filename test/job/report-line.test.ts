@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { matchPatterns } from '../../src/job/patterns.ts';
+import { OutputReader } from '../../src/job/patterns.ts';
 import { parseLines, parseReport } from '../../src/job/report-line.ts';
 
 test('a report means the same with comments, trailing commas and loose numbers, and its text is never touched', () => {
@@ -41,5 +41,8 @@ test('a line of a megabyte neither overflows the stack nor takes its length squa
 
 test("patterns may be spelled as in Python's re", () => {
   const patterns = { y: String.raw`\Aloss (\d{,3})\Z`, z: String.raw`\\Z(\d)` };
-  expect(matchPatterns(patterns, ['loss 12', 'loss 1234', 'a loss 5', '\\Z7'])).toEqual([{ y: 12 }, { z: 7 }]);
+  expect(new OutputReader({ patterns }).read(['loss 12', 'loss 1234', 'a loss 5', '\\Z7'])).toEqual([
+    { y: 12 },
+    { z: 7 },
+  ]);
 });

@@ -64,12 +64,21 @@ sq_note_requeue() {
   sq_ring end
 }
 
+# NFS refuses a write only when the file is closed, which bash does not check.
+sq_has_room() {
+  [[ -d ${1%/*} ]] || return 0
+  printf . 2>/dev/null >>"$1" && [[ -s $1 || ! -e $1 ]]
+}
+
 # The sizes let a reader on another host tell whether it sees the whole of the reports.
 sq_publish_exit() {
-  local metrics=0 log=0
+  local metrics=0 log=0 full=''
+  # A program may take no notice of a write that failed. The first byte of a file needs a block, and a bell is removed.
+  [[ $sq_status != 0 || -z $sq_objective ]] || sq_has_room "$sq_study/inbox/${sq_trial}_$sq_attempt.start" || full=yes
   [[ ! -s $sq_files.metrics.jsonl ]] || metrics=$(wc -c <"$sq_files.metrics.jsonl")
   [[ -z $sq_reads_log ]] || log=$(wc -c <"$sq_files.log")
   sq_now
-  sq_record exit "code=$sq_status" "signal=$sq_signal" "at=$sq_ms" "metrics=$metrics" "log=$log" "memory=$sq_peak_kb"
+  sq_record exit "code=$sq_status" "signal=$sq_signal" "at=$sq_ms" "metrics=$metrics" "log=$log" "memory=$sq_peak_kb" \
+    "full=$full"
   sq_ring end
 }

@@ -34,6 +34,7 @@ sq_main() {
     sq_warn_ms=0
     sq_supervise sq_run_ranks
     sq_blame_rank
+    sq_adopt_reports
     # Only the launcher may have been seen, and too low a figure would lead to too low a request.
     sq_peak_kb=0
   else

@@ -100,6 +100,14 @@ sq_blame_rank() {
   echo "studyq: rank $rank ended first, with exit code $status" >>"$sq_log"
 }
 
+# Rank 0's reports are the result. If it wrote none and a single other rank did, the program has chosen that one.
+sq_adopt_reports() {
+  local file written=()
+  [[ ! -s $sq_files.metrics.jsonl ]] || return 0
+  for file in "$sq_files".rank-*.metrics.jsonl; do [[ ! -s $file ]] || written+=("$file"); done
+  ((${#written[@]} != 1)) || mv -f -- "${written[0]}" "$sq_files.metrics.jsonl"
+}
+
 # One task of a job. sq_be_rank INDEX MASTER_ADDR MASTER_PORT MS_SINCE_THE_JOB_BEGAN [RANK]
 sq_be_rank() {
   sq_undo_setup
@@ -118,6 +126,7 @@ sq_be_rank() {
   sq_rank=$RANK sq_limit_ms=0
   ((sq_warn_ms == 0)) || sq_warn_ms=$((sq_warn_ms > $4 ? sq_warn_ms - $4 : 1))
   sq_select "$1"
+  [[ $sq_rank == 0 ]] || sq_variables+=("STUDYQ_METRICS=$sq_files.rank-$sq_rank.metrics.jsonl")
   sq_supervise sq_run_command
   if ((sq_status == 75)); then
     # A launcher would take 75 for a failure, and kill the ranks that are still saving.

@@ -20,15 +20,15 @@ params:
   optimizer: [adam, sgd]
 
 # This reads the output. A program can instead append lines such as {"step": 3, "loss": 0.41} to $STUDYQ_METRICS.
-metrics: { loss: 'loss: (\\S+)' }
+metrics: [loss]
 objective: { minimize: loss }
 
 search: { trials: 8, parallel: 4 }`;
 
 const OBJECTIVE = `# To find the best trial, name a metric. The script appends lines such as {"step": 3, "val_loss": 0.41} to the
-# file $STUDYQ_METRICS, or \`metrics\` reads it from the output.
+# file $STUDYQ_METRICS, or \`metrics\` finds val_loss: 0.41 or val_loss=0.41 in its output.
 # objective: { minimize: val_loss }
-# metrics: { val_loss: 'val_loss: (\\S+)' }
+# metrics: [val_loss]
 
 # Without \`trials\`, every combination runs once. With it and an objective, studyq chooses the points.
 # search: { trials: 50, parallel: 8 }`;

@@ -24,7 +24,7 @@ const SPEC: Record<string, string> = {
   'objective.minimize': "A metric's name, or a list of them.",
   'objective.maximize': "A metric's name, or a list of them.",
   'objective.use': "Which of a trial's reports counts. Default: last.",
-  metrics: "A metric's name to a regular expression for the output, whose first group is the value.",
+  metrics: 'Names to find in the output, as in [val_loss], or a regular expression for each name.',
   search: 'How points are chosen, and how many.',
   'search.algorithm': 'Default: grid without `trials`, else auto.',
   'search.trials': 'How many points to try, failed ones included.',
