@@ -7,13 +7,14 @@ import { neverFits } from '../study/site-usage.ts';
 import { exists } from '../system/files.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
 import { unique } from '../values/collections.ts';
-import { isTable, type Value } from '../values/json.ts';
 import { isNumber, type Literal } from '../values/params.ts';
-import { CONFIG_PARSERS, parseText } from './document/read.ts';
+import { misspeltKeys } from './config-keys.ts';
 import type { LoadedSpec } from './load.ts';
 import { adviceOnPack } from './pack.ts';
+import { howToPass } from './reach/check.ts';
+import { type ProgramText, programTextOf } from './reach/program-text.ts';
+import { getsConfig, knowsItsNumber, unreachedNames } from './reach/routes.ts';
 import { adviceOnRepeats } from './repeats.ts';
-import { closestName } from './spelling.ts';
 
 function aboutCommand(plan: Plan): string[] {
   const { command } = plan;
@@ -59,23 +60,21 @@ function aboutParams({ space }: Plan): string[] {
   });
 }
 
-function misspelledKey(name: string, config: Value | undefined): string | undefined {
-  const [head = '', ...rest] = name.split('.');
-  if (!isTable(config) || Object.hasOwn(config, name)) return undefined;
-  if (!Object.hasOwn(config, head)) return head.length > 3 ? closestName(head, Object.keys(config)) : undefined;
-  return misspelledKey(rest.join('.'), config[head]);
+function aboutConfig(plan: Plan, program: ProgramText): string[] {
+  if (!plan.config) return [];
+  const strays = misspeltKeys(plan).map(
+    ({ name, closest }) => `params.${name} is a new key in the base config; did you mean its \`${closest}\`?`,
+  );
+  const isPassed = getsConfig(plan, program) || JSON.stringify(plan.after ?? '').includes('{config_file');
+  return isPassed ? strays : [...strays, "command: it is not given the trial's configuration; add {config_file}."];
 }
 
-function aboutConfig(plan: Plan): string[] {
-  if (!plan.config) return [];
-  const { format, text } = plan.config;
-  const { data } = parseText('config', format, text, CONFIG_PARSERS);
-  const strays = namesOf(plan.space).flatMap((name) => {
-    const closest = misspelledKey(name, data);
-    return closest ? `params.${name} is a new key in the base config; did you mean its \`${closest}\`?` : [];
-  });
-  const isPassed = /\{config_file\b|\bconfig\.\w/.test(JSON.stringify([plan.command, plan.environment, plan.after]));
-  return isPassed ? strays : [...strays, "command: it is not given the trial's configuration; add {config_file}."];
+/** Where this is certain, the spec has been refused. */
+function aboutReach(plan: Plan, program: ProgramText): string[] {
+  const names = plan.objective.goals.length > 0 && !knowsItsNumber(program) ? unreachedNames(plan, program) : [];
+  if (names.length === 0 || program.isWhole) return [];
+  const fix = `unless the program reads $STUDYQ_PARAMS, ${howToPass(plan, names)}`;
+  return [`command: nothing is seen to pass on ${names.join(', ')}; ${fix}.`];
 }
 
 function aboutPopulation(plan: Plan): string[] {
@@ -106,12 +105,14 @@ export async function adviceOn({ plan, requests, imported }: LoadedSpec): Promis
   const fewer = isSmall ? [`search.trials: the space has only ${plan.budget} points, and each is run once`] : [];
   // The rest is about keys that the author of a converted spec never wrote.
   if (imported) return unique([...imported.warnings, ...fewer.map((line) => imported.reword(line)), ...caveats]);
+  const program = await programTextOf(plan);
   return unique([
     ...aboutCommand(plan),
+    ...aboutReach(plan, program),
     ...aboutParams(plan),
-    ...(await adviceOnRepeats(plan)),
+    ...adviceOnRepeats(plan, program),
     ...aboutPopulation(plan),
-    ...aboutConfig(plan),
+    ...aboutConfig(plan, program),
     ...adviceOnPack(plan, requests),
     ...(await aboutEnvironment(plan)),
     ...caveats,

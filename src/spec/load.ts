@@ -18,6 +18,7 @@ import { readMetrics } from './metric-patterns.ts';
 import { type Imported, importedDirectory, type OpenedSpec, openSpec } from './open.ts';
 import { packOf } from './pack.ts';
 import type { Problems } from './problems.ts';
+import { checkReach } from './reach/check.ts';
 import type { Sections } from './schema.ts';
 import { pointChecker } from './search/check-point.ts';
 import { readPointFiles } from './search/given-points.ts';
@@ -84,12 +85,21 @@ function readStep(step: Sections['before']): Step | undefined {
   return step?.command === undefined ? undefined : { command: step.command, resources: step.resources ?? {} };
 }
 
-/** Reads and checks a spec and its site. It changes nothing, and reports every problem at once. */
+/** Reads and checks a spec and its site, but not the program that it runs. */
 export async function loadSpec(file: string, overrides: string[], variables: Variables): Promise<LoadedSpec> {
-  return checkSpec(await openSpec(file, overrides, variables), variables);
+  return readSpec(await openSpec(file, overrides, variables), variables);
 }
 
+/** Checks a spec, its site, and that its parameters reach its program. It changes nothing. */
 export async function checkSpec(opened: OpenedSpec, variables: Variables): Promise<LoadedSpec> {
+  const spec = await readSpec(opened, variables);
+  await checkReach(spec.plan, variables, opened.problems);
+  opened.problems.throwIfAny();
+  return spec;
+}
+
+/** Reports every problem at once. */
+async function readSpec(opened: OpenedSpec, variables: Variables): Promise<LoadedSpec> {
   const { file, data, problems, base, imported } = opened;
   const files = await readPointFiles(data, base);
   const { sections, declared, space, objective, search, budget, given } = readSearch(data, files, problems);

@@ -66,3 +66,23 @@ testWithMounts('a slot that cannot write its claim leaves, and spoils no further
   await study.finish();
   expect(study.lines()).toHaveLength(80);
 });
+
+testWithMounts('a program that exits 0 although a full disk took its last report runs again', async (context) => {
+  const lab = ownLab(context);
+  // The first report fills its block, so nothing at all is left of the second.
+  const lucky = `printf '%-4095s\\n' '{"loss": 0}' >> "$STUDYQ_METRICS"; touch reached`;
+  const command = `${lucky}; ${gate()}; ${report('"loss": 5')} 2>/dev/null || true`;
+  const study = lab.study({ command, objective: { minimize: 'loss' } });
+  const disk = smallDisk(study, context);
+  await study.enqueue();
+  await eventually(() => existsSync(study.path('reached'))).toBe(true);
+  await study.untilStatus({ counts: { running: 1 } });
+  await lab.crash();
+  disk.fill();
+  study.open();
+  await eventually(() => study.liveJobs()).toEqual([]);
+  disk.free();
+  expect(await study.finish()).toMatchObject([
+    { metrics: { loss: 5 }, attempts: [{ outcome: 'lost', cause: 'the disk was full' }, { outcome: 'succeeded' }] },
+  ]);
+});

@@ -1,0 +1,156 @@
+import { readFile, stat } from 'node:fs/promises';
+import { isBuiltin } from 'node:module';
+import { basename, dirname, extname, join, resolve } from 'node:path';
+import type { Plan } from '../../study/plan.ts';
+import { quoteAll, splitWords } from '../../template/quote.ts';
+import { shellSyntax } from '../../template/shell-syntax.ts';
+import { INDIRECTION, PLAIN_COMMANDS, PLAIN_PACKAGES, RUNNERS } from './known.ts';
+
+const MOST_FILES = 200;
+const MOST_BYTES = 1 << 20;
+const SETTINGS_FILE = /\.(ya?ml|json|toml|ini|cfg|gin)$/;
+const PYTHON_IMPORT = /(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|(?:\\\n|[^\n;#])+)/gm;
+const NODE_IMPORT = /\b(?:from|import|require)\s*\(?['"]([^'"\n]+)['"]/g;
+
+/** What a trial runs, as far as reading can tell. */
+export interface ProgramText {
+  /** The command, the set-up, and the project's files that they run or import. */
+  text: string;
+  /** The first script that the command runs, as the command names it. */
+  script?: string;
+  /** Nothing else runs that could look for the trial's parameters. */
+  isWhole: boolean;
+}
+
+async function smallFile(path: string): Promise<string | undefined> {
+  try {
+    const found = await stat(path);
+    return found.isFile() && found.size <= MOST_BYTES ? await readFile(path, 'utf8') : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads source as text: running a script, even with --help, may start its training. */
+class Reader {
+  readonly texts: string[] = [];
+  script: string | undefined;
+  isWhole = true;
+  private readonly files = new Map<string, string | undefined>();
+  private readonly followed = new Set<string>();
+
+  constructor(private folder: string) {}
+
+  async readShell(script: string): Promise<void> {
+    this.texts.push(script);
+    const syntax = shellSyntax(script);
+    // The first is a substitution in a here-document, and the others are awk's.
+    if (!syntax || /<<[^]*(\$\(|`)|\bsystem *\(|\bgetline\b|\bawk +-f/.test(script)) this.isWhole = false;
+    for (const words of syntax?.commands ?? []) await this.readCommand(words.map((word) => splitWords(word)?.[0] ?? word));
+  }
+
+  private async readCommand(words: string[]): Promise<void> {
+    const [program = '', target = '$HOME'] = words;
+    if (program === 'cd' && !/[$~{]|^-/.test(target)) this.folder = resolve(this.folder, target);
+    else if (!PLAIN_COMMANDS.has(program) && !(await this.readScriptOf(words))) this.isWhole = false;
+    for (const word of words.filter((each) => SETTINGS_FILE.test(each))) {
+      this.texts.push((await this.load(resolve(this.folder, word.replace(/^.*=/, '')))) ?? '');
+    }
+  }
+
+  private async readScriptOf(words: string[]): Promise<boolean> {
+    const at = words.findIndex((word) => !RUNNERS.test(basename(word)) && !/^(-|\w+=|\d+\w?$)/.test(word));
+    const [name, runner, option] = [words[at], words.slice(0, at).join(' '), words[at - 1]];
+    if (name === undefined || !/^[\w./-]+$/.test(name)) return false;
+    const isModule = option === '-m' && runner.includes('python');
+    const found = isModule
+      ? await this.readModule([this.folder], `${name}.__main__`, [this.folder])
+      : (at > 0 || name.includes('/')) && (await this.readFile(resolve(this.folder, name), runner));
+    if (found) this.script ??= name;
+    return found;
+  }
+
+  private async readFile(path: string, runner: string): Promise<boolean> {
+    const source = await this.load(path);
+    if (source === undefined) return false;
+    const kind = `${runner} ${/^#!.*/.exec(source)?.[0] ?? ''} ${extname(path)}`;
+    if (/python|\.py$/.test(kind)) await this.readPython(path, [dirname(path), this.folder]);
+    else if (/\bnode\b|\.[mc]?js$/.test(kind)) await this.readNode(path);
+    else if (!/\b((ba)?sh|source)\b|^\. /.test(kind)) return false;
+    else if (this.isNew(path)) await this.readShell(source);
+    return true;
+  }
+
+  /** Reads a module and the packages around it, from the first folder that has it. */
+  private async readModule(folders: string[], name: string, roots: string[]): Promise<boolean> {
+    for (const folder of folders) {
+      const stems = name.split('.').map((_, depth, parts) => join(folder, ...parts.slice(0, depth + 1)));
+      const paths = stems.flatMap((stem) => [`${stem}.py`, join(stem, '__init__.py')]);
+      let isHere = false;
+      for (const path of paths) isHere = (await this.readPython(path, roots)) || isHere;
+      if (isHere) return true;
+    }
+    return false;
+  }
+
+  private async readPython(path: string, roots: string[]): Promise<boolean> {
+    const source = await this.load(path);
+    if (source === undefined || !this.isNew(path)) return source !== undefined;
+    this.keep(source);
+    for (const [, from, list = ''] of source.replaceAll('\r', '').matchAll(PYTHON_IMPORT)) {
+      const dots = /^\.*/.exec(from ?? '')?.[0].length ?? 0;
+      const folders = dots > 0 ? [resolve(path, '../'.repeat(dots))] : [...roots, join(this.folder, 'src')];
+      for (const [, member = ''] of list.replaceAll(/#.*/g, '').matchAll(/(?:^|,)[\s(\\]*([\w.*]+)/g)) {
+        const name = [from?.slice(dots), member].filter(Boolean).join('.');
+        const [head = ''] = name.split('.');
+        if (await this.readModule(folders, name, roots)) continue;
+        if (dots === 0 && head !== 'studyq' && !PLAIN_PACKAGES.has(head)) this.isWhole = false;
+      }
+    }
+    return true;
+  }
+
+  private async readNode(path: string): Promise<void> {
+    const source = await this.load(path);
+    if (source === undefined) this.isWhole = false;
+    if (source === undefined || !this.isNew(path)) return;
+    this.keep(source);
+    for (const [, name = ''] of source.matchAll(NODE_IMPORT)) {
+      if (name.startsWith('.')) await this.readNode(resolve(dirname(path), name));
+      else if (!isBuiltin(name)) this.isWhole = false;
+    }
+  }
+
+  private keep(source: string): void {
+    this.texts.push(source);
+    if (INDIRECTION.test(source)) this.isWhole = false;
+  }
+
+  private isNew(path: string): boolean {
+    if (this.followed.size >= MOST_FILES) this.isWhole = false;
+    return this.followed.size < MOST_FILES && this.followed.size < this.followed.add(path).size;
+  }
+
+  private async load(path: string): Promise<string | undefined> {
+    if (!this.files.has(path)) this.files.set(path, await smallFile(path));
+    return this.files.get(path);
+  }
+}
+
+export async function programTextOf(plan: Plan): Promise<ProgramText> {
+  const { command, environment, resources, codeRequest, base, workdir } = plan;
+  const reader = new Reader(resolve(base, workdir));
+  for (const path of environment.source ?? []) await reader.readShell(quoteAll(['source', path]));
+  for (const line of environment.setup ?? []) await reader.readShell(line);
+  reader.script = undefined;
+  const launcher = [resources.launcher ?? []].flat();
+  await reader.readShell(typeof command === 'string' ? command : quoteAll(command));
+  // The files here need not be those of a commit or an image.
+  const isElsewhere = (codeRequest && 'git' in codeRequest) || environment.container !== undefined;
+  const hasOwnLauncher = launcher.length > 0 && !RUNNERS.test(launcher[0] ?? '');
+  return {
+    text: [...reader.texts, ...Object.values(environment.variables ?? {})].join('\n'),
+    script: reader.script,
+    isWhole: reader.isWhole && !isElsewhere && !hasOwnLauncher,
+  };
+}
