@@ -1,13 +1,17 @@
 import { shellOutline } from './shell-context.ts';
 
-export interface Extent {
+interface Extent {
   start: number;
   end: number;
 }
 
+export interface Pipeline extends Extent {
+  after?: '&&' | '||';
+}
+
 /** Pipelines that `&&` and `||` join, up to a `;`, a `&` or the end of a line. */
 export interface List {
-  pipelines: (Extent & { after?: '&&' | '||' })[];
+  pipelines: Pipeline[];
   /** It follows `if`, `elif`, `while` or `until`. */
   isCondition: boolean;
   /** Where the `&` that sends it to the background ends. */
@@ -24,8 +28,8 @@ export interface Syntax {
 interface Block {
   closer: string;
   list: List;
-  /** A pipeline is under way, and has had a word since its last `|`. */
-  pipeline?: Extent;
+  pipeline?: Pipeline;
+  /** After `&&`, `||` or `|`, the end of a line ends nothing. */
   awaitsMore: boolean;
   words?: Extent[];
   /** The words are a loop's, a pattern's or an array's, and no command. */
@@ -52,7 +56,7 @@ class Parser {
   readonly syntax: Syntax = { lists: [], commands: [] };
   private readonly outer: Block[] = [];
   private block = newBlock('');
-  private joiner: '&&' | '||' | undefined;
+  private joiner: Pipeline['after'];
   private lastWord: Extent | undefined;
   private isRedirected = false;
   private isInTest = false;
@@ -154,8 +158,10 @@ class Parser {
 
   private extend({ start, end }: Extent): void {
     const { block } = this;
-    if (!block.pipeline)
-      block.list.pipelines.push((block.pipeline = Object.assign({ start, end }, { after: this.joiner })));
+    if (!block.pipeline) {
+      block.pipeline = { start, end, after: this.joiner };
+      block.list.pipelines.push(block.pipeline);
+    }
     block.pipeline.end = end;
     [block.awaitsMore, this.joiner] = [false, undefined];
   }

@@ -1,5 +1,5 @@
 import { shellOutline } from './shell-context.ts';
-import { type List, shellSyntax } from './shell-syntax.ts';
+import { type List, type Pipeline, shellSyntax } from './shell-syntax.ts';
 
 /** Commands that ask a question, as in `[ -e last.pt ] && resume=yes`. No is an answer, and not a failure. */
 const QUESTIONS = [
@@ -28,7 +28,7 @@ type Insertion = [at: number, text: string];
 function checksOf(script: string, { pipelines, isCondition, ampersandEnd }: List, scriptEnd: number): Insertion[] {
   const lastOr = pipelines.findLastIndex(({ after }) => after === '||');
   const chain = pipelines.slice(Math.max(0, lastOr));
-  const isWork = ({ start, end }: List['pipelines'][number]): boolean =>
+  const isWork = ({ start, end }: Pipeline): boolean =>
     !QUESTIONS.some((question) => question.test(script.slice(start, end)));
   const [first, last] = [chain.find(isWork), chain.at(-1)];
   if (!first || !last || first === last || isCondition || ampersandEnd || last.end === scriptEnd) return [];

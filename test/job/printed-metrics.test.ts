@@ -120,8 +120,9 @@ test('a label that turns up late takes the place of another in the result, the t
 
   expect((await readReports(source, SPAN)).metrics).toEqual({ val_loss: 4 });
   const rows = [];
-  for await (const { reports } of keptReports(source, SPAN))
+  for await (const { reports } of keptReports(source, SPAN)) {
     rows.push(...reports.map(({ metrics }) => metrics.val_loss));
+  }
   expect(rows).toEqual([5, 4]);
   await stopping.readOn(trial);
   expect(stopping.curve.losses).toEqual([5, 4]);

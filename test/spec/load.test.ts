@@ -199,7 +199,7 @@ test.each([
   ['python client.py', false],
   ['bash variable.sh; python plain.py', false],
   ['python elsewhere.py', false],
-  ['python -m plain', false],
+  ['python -m elsewhere', false],
 ])('repeats of %j are said to lack their seed: %s', async (command, isSaid) => {
   const files = { 'plain.py': 'seed = 0', 'client.py': 'import studyq', 'variable.sh': 'run "$STUDYQ_SEED"' };
   const plan = await planOf({ command, search: { repeats: 5 } }, { files });

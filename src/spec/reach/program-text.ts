@@ -46,7 +46,9 @@ class Reader {
     const syntax = shellSyntax(script);
     // The first is a substitution in a here-document, and the others are awk's.
     if (!syntax || /<<[^]*(\$\(|`)|\bsystem *\(|\bgetline\b|\bawk +-f/.test(script)) this.isWhole = false;
-    for (const words of syntax?.commands ?? []) await this.readCommand(words.map((word) => splitWords(word)?.[0] ?? word));
+    for (const words of syntax?.commands ?? []) {
+      await this.readCommand(words.map((word) => splitWords(word)?.[0] ?? word));
+    }
   }
 
   private async readCommand(words: string[]): Promise<void> {

@@ -38,7 +38,8 @@ export function getsConfig(plan: Plan, { text }: ProgramText): boolean {
 function asksFor(name: string, text: string): boolean {
   if (ASKS_FOR_PARAMS.test(text) || (name === 'seed' && text.includes('STUDYQ_SEED'))) return true;
   if (!USES_CLIENT.test(text)) return false;
-  const takesOnlyNamed = /^@studyq\.main\b/m.test(text) && !/\bparams\(|\bimport\b.*\bparams\b|[(,]\s*\*\*\w/.test(text);
+  const takesOnlyNamed =
+    /^@studyq\.main\b/m.test(text) && !/\bparams\(|\bimport\b.*\bparams\b|[(,]\s*\*\*\w/.test(text);
   return !takesOnlyNamed || mentions(text, name.split('.')[0] ?? '');
 }
 
