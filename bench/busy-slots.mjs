@@ -5,7 +5,7 @@ import { inScratch, seconds } from './support.mjs';
 const trials = Number(process.argv[2] ?? 200);
 const SLOTS = 8;
 const spec = {
-  command: `began=$EPOCHREALTIME; sleep 1; echo '{"loss": {x}}' >> "$STUDYQ_METRICS"; echo $began $EPOCHREALTIME >> spans`,
+  command: `: {y}; began=$EPOCHREALTIME; sleep 1; echo '{"loss": {x}}' >> "$STUDYQ_METRICS"; echo $began $EPOCHREALTIME >> spans`,
   site: 'local',
   params: { x: { low: 0, high: 1 }, y: { low: 0, high: 1 } },
   objective: { minimize: 'loss' },

@@ -4,7 +4,7 @@ import { inScratch, median, seconds } from '../support.mjs';
 import { compare, gridSpec, show } from './support.mjs';
 
 const RUNS = 9;
-const large = gridSpec(100, { command: ['sleep', '600'] });
+const large = gridSpec(100, { command: ': {flags}; exec sleep 600' });
 
 await inScratch(large, async (studyq) => {
   writeFileSync('small.json', JSON.stringify({ ...large, params: { x: large.params.x } }));

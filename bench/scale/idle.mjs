@@ -27,6 +27,6 @@ async function measure(what, spec, inFlight) {
   });
 }
 
-const spec = gridSpec(100, { command: ['sleep', '3600'] });
+const spec = gridSpec(100, { command: ': {flags}; exec sleep 3600' });
 await measure('2 local jobs of a million-point grid', { ...spec, search: { parallel: 2 } }, 2);
 await measure('1,000 jobs of it with a stand-in for Slurm', { ...spec, site: 'slurm' }, 1000);

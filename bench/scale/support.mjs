@@ -18,7 +18,7 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 export function gridSpec(side, more = {}) {
   const axis = { low: 1, high: side, type: 'int' };
   return {
-    command: `echo '{"loss": {x}.{z}, "accuracy": 0.5}' >> "$STUDYQ_METRICS"`,
+    command: `: {y}; echo '{"loss": {x}.{z}, "accuracy": 0.5}' >> "$STUDYQ_METRICS"`,
     site: 'local',
     params: { x: axis, y: axis, z: axis },
     objective: { minimize: 'loss' },

@@ -101,6 +101,12 @@ class Trial(unittest.TestCase):
             _, reports, _ = self.call(lambda: studyq.report(loss=1), **variables)
             self.assertEqual(reports, ['{"loss": 1}'] * is_heard, variables)
 
+    def test_a_rank_stays_silent_after_its_process_group_has_ended(self):
+        distributed = mock.Mock(**{"is_initialized.side_effect": [True, False], "get_rank.return_value": 1})
+        with mock.patch.dict("sys.modules", {"torch.distributed": distributed}):
+            _, reports, _ = self.call(lambda: [studyq.report(loss=1), studyq.report(loss=2)])
+        self.assertEqual(reports, [])
+
     @unittest.skipUnless(np, "needs numpy")
     def test_takes_numpy_values(self):
         metrics = {"a": np.float32(0.5), "b": np.ones((1, 1)), "c": np.arange(2), "d": np.longdouble(2), "e": np.True_}

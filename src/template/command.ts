@@ -5,6 +5,7 @@ import {
   parseTemplate,
   type Piece,
   type Placeholder,
+  placeholdersIn,
   placeholderText,
 } from './placeholders.ts';
 import { isPlainWord, quote, quoteAll } from './quote.ts';
@@ -39,13 +40,22 @@ function scan(command: string): ShellTemplate {
   return lastScanned.template;
 }
 
-/** The placeholders of a string command that stand where bash cannot keep text as data. */
-export function unquotablePlaceholders(command: string): (Placeholder & { context: ShellContext })[] {
+function placed(command: string): (Placeholder & { context: ShellContext })[] {
   const { pieces, contexts } = scan(command);
   return pieces
     .filter((piece) => typeof piece !== 'string')
     .map((placeholder, i) => ({ ...placeholder, context: contexts[i] ?? 'bare' }))
-    .filter(({ context }) => context !== 'comment' && !EXPAND[context]);
+    .filter(({ context }) => context !== 'comment');
+}
+
+/** The placeholders that are filled in, which those in a comment are not. */
+export function filledPlaceholders(command: Command): Placeholder[] {
+  return typeof command === 'string' ? placed(command) : command.flatMap(placeholdersIn);
+}
+
+/** The placeholders of a string command that stand where bash cannot keep text as data. */
+export function unquotablePlaceholders(command: string): (Placeholder & { context: ShellContext })[] {
+  return placed(command).filter(({ context }) => !EXPAND[context]);
 }
 
 /** Whether a plain word could fuse with its neighbours into syntax, as in `$A{x}`, `{a,{x}}` or `{n}>file`. */

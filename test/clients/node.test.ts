@@ -42,6 +42,7 @@ test.concurrent('outside a study, it takes a file and overrides, and the root en
   const run = (args, env = {}) => lab.exec(['node', 'train.mjs', ...args], { cwd: folder, env });
   const { stderr } = await run(['p.json', 'model.depth=5', 'name=a=b']);
   expect(stderr).toBe('studyq: {"model":{"depth":5,"width":2},"name":"a=b"}');
+  expect(await run(['x=1'], { LOCAL_RANK: '1' })).toMatchObject({ exitCode: 0, stderr: '' });
   expect(await run(['x=1'], { RANK: '1', WORLD_SIZE: '2' })).toMatchObject({ exitCode: 0, stderr: '' });
   expect(await run(['x=1', 'x.y=2'])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('since x is 1') });
 });

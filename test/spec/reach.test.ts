@@ -52,6 +52,7 @@ test.each([
   [{ command: 'python train.py', objective: null }, 'lr never reaches'],
   [{ command: ['python3', '-u', 'train.py', '--out', 'runs/{trial}', '{epochs}'] }, 'lr never reaches'],
   [{ command: 'A=1 torchrun --nproc-per-node 2 train.py | tee {trial_dir}/log' }, 'lr never reaches'],
+  [{ command: 'python train.py # --lr {lr}' }, 'lr never reaches'],
   [{ command: 'python -m lib.model' }, 'lr never reaches'],
   [{ command: './run.sh' }, 'lr never reaches'],
   [{ command: 'node train.mjs', params: TWO }, 'lr, wd never reach'],

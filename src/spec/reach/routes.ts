@@ -1,5 +1,6 @@
 import { type Dimension, namesOf } from '../../search/space.ts';
 import type { Plan } from '../../study/plan.ts';
+import { filledPlaceholders } from '../../template/command.ts';
 import { placeholdersIn } from '../../template/placeholders.ts';
 import type { ProgramText } from './program-text.ts';
 
@@ -11,11 +12,12 @@ const KNOWS_ITS_NUMBER = /(?<![\w/.-]\$?\{?)(\{trial\}|STUDYQ_TRIAL\b)(?!\}?[/.]
 
 /** The placeholders that a trial's command, variables, folder or request is filled with. */
 export function placeholdersOf({ command, workdir, environment, resources }: Plan): Set<string> {
-  const templates = [command, workdir, Object.values(environment.variables ?? {}), Object.values(resources)].flat(2);
-  return new Set(templates.flatMap((template) => placeholdersIn(template ?? '')).map(({ name }) => name));
+  const templates = [workdir, Object.values(environment.variables ?? {}), Object.values(resources)].flat(2);
+  const others = templates.flatMap((template) => placeholdersIn(template ?? ''));
+  return new Set([...filledPlaceholders(command), ...others].map(({ name }) => name));
 }
 
-export function isVaried(dimension: Dimension): boolean {
+function isVaried(dimension: Dimension): boolean {
   return dimension.kind === 'range' || dimension.rows.length > 1;
 }
 
