@@ -1,12 +1,15 @@
 import { hostname } from 'node:os';
+import pMap from 'p-map';
 import { readIdentity, studyKey } from '../src/directory/identity.ts';
 import { Layout } from '../src/directory/layout.ts';
 import { Ledger } from '../src/directory/ledger.ts';
+import { patienceFor, setAside } from '../src/engine/missing.ts';
 import { activeKeys, markActive, markIdle, MOUNTED_WITHIN_MS, orderMarks, readPointer } from '../src/engine/studies.ts';
 import { hasCode } from '../src/errors.ts';
+import type { Bulletin } from '../src/store/bulletin.ts';
 import type { Store } from '../src/store/store.ts';
 import { needsEngine } from '../src/study/state.ts';
-import { isOwnFile } from '../src/system/files.ts';
+import { FILE_CONCURRENCY, isOwnFile } from '../src/system/files.ts';
 import { noteFilesystem } from '../src/system/quick-files.ts';
 
 /** A command that has been giving an order for this long was killed. */
@@ -15,9 +18,14 @@ const ORDER_MS = 20_000;
 /** The active studies, as one worker process sees them. */
 export class Catalog {
   private readonly ledgers = new Map<string, Promise<Ledger>>();
+  /** Those that are open, and how far the other processes have been told of each. */
+  private readonly opened = new Map<string, { ledger: Ledger; shared: Ledger['position'] }>();
+  private readonly changes: Bulletin;
   private readonly missingSince = new Map<string, number>();
   private readonly orders = new Map<string, { marks: string; since: number }>();
   private directories: Record<string, string> = {};
+  /** No other process is known to serve this Redis. News is kept until one does. */
+  isAlone = false;
   /** Called when a study has been opened. */
   onArrival: (() => void) | undefined;
 
@@ -25,7 +33,18 @@ export class Catalog {
     private readonly store: Store,
     private readonly onTrouble: (error: unknown, study: string) => void,
     private readonly belonging: () => Promise<string[]> = activeKeys,
-  ) {}
+  ) {
+    this.changes = store.bulletin('changes');
+  }
+
+  /** The active studies as they were last read, which takes no reading. */
+  get known(): Ledger[] {
+    return Array.from(this.opened.values(), ({ ledger }) => ledger);
+  }
+
+  peek(key: string): Ledger | undefined {
+    return this.opened.get(key)?.ledger;
+  }
 
   /** The active studies that cannot be read from here. */
   get hidden(): string[] {
@@ -42,15 +61,15 @@ export class Catalog {
       await this.store.register(key, pointer.directory);
       this.directories[key] = pointer.directory;
     }
-    for (const key of this.ledgers.keys()) if (!(key in this.directories)) this.ledgers.delete(key);
+    for (const key of this.ledgers.keys()) if (!(key in this.directories)) this.close(key);
     return Object.keys(this.directories);
   }
 
   /** A study with its latest state; undefined if it is not active, or cannot be seen from here. */
   async find(key: string): Promise<Ledger | undefined> {
-    if (!(key in this.directories)) this.directories = await this.store.studies();
-    const directory = this.directories[key];
+    const directory = this.directories[key] ?? (await this.store.directoryOf(key));
     if (directory === undefined) return undefined;
+    this.directories[key] = directory;
     try {
       const identity = await readIdentity(directory);
       if (!identity || studyKey(directory, identity) !== key) {
@@ -65,27 +84,59 @@ export class Catalog {
       await ledger.refresh();
       ledger.refuseIfNewer();
       this.missingSince.delete(key);
+      if (!ledger.isAtHome) return await this.noteMissing(key, true);
+      if (this.ledgers.get(key) === opening && !this.opened.has(key)) {
+        this.opened.set(key, { ledger, shared: ledger.position });
+      }
       if (isNew) this.onArrival?.();
-      return ledger.isAtHome ? ledger : await this.noteMissing(key, true);
+      return ledger;
     } catch (error) {
-      this.ledgers.delete(key);
+      this.close(key);
       // A worker of a newer version can read it.
       if (hasCode(error, 'newer_format')) this.missingSince.set(key, Date.now());
       throw error;
     }
   }
 
-  /** Every active study that can be read; one that cannot must not stop the others. */
-  async all(): Promise<Ledger[]> {
-    const found = (await this.sync()).map((key) =>
-      this.find(key).catch((error: unknown) => this.onTrouble(error, key)),
-    );
-    return (await Promise.all(found)).filter((ledger) => ledger !== undefined);
+  /** Brings some studies up to date; one that cannot be read must not stop the others. */
+  async read(keys: string[]): Promise<void> {
+    const readOne = (key: string): Promise<unknown> =>
+      this.find(key).catch((error: unknown) => this.onTrouble(error, key));
+    await pMap(new Set(keys), readOne, FILE_CONCURRENCY);
+  }
+
+  /** Reads the studies that other processes have named in a bulletin, or all if it has lost track. */
+  async catchUp(bulletin = this.changes): Promise<void> {
+    try {
+      const keys = (await bulletin.read()) ?? (await this.sync());
+      this.shareChanges();
+      await this.read(keys);
+      for (const entry of keys.flatMap((key) => this.opened.get(key) ?? [])) entry.shared = entry.ledger.position;
+    } catch (error) {
+      bulletin.forget();
+      throw error;
+    }
+  }
+
+  /** Tells the other processes which studies have changed here. Should that fail, they find out in their rounds. */
+  shareChanges(): void {
+    if (this.isAlone) return;
+    const keys: string[] = [];
+    for (const entry of this.opened.values()) {
+      if (entry.shared === entry.ledger.position) continue;
+      entry.shared = entry.ledger.position;
+      keys.push(entry.ledger.key);
+    }
+    if (keys.length > 0) this.changes.post(keys).catch(() => {});
   }
 
   /** Whether an active study's directory is out of sight, so that some other host may have to serve it. */
   isHidden(key: string): boolean {
     return key in this.directories && this.missingSince.has(key);
+  }
+
+  directoryOf(key: string): string | undefined {
+    return this.directories[key];
   }
 
   hasActive(directory: string): boolean {
@@ -113,15 +164,16 @@ export class Catalog {
     return (await readPointer(key)) !== undefined || (await isOwnFile(new Layout(directory).identity));
   }
 
-  private async drop(key: string): Promise<void> {
-    await markIdle(key);
-    await this.unlist(key);
+  private close(key: string): void {
+    this.ledgers.delete(key);
+    this.opened.delete(key);
   }
 
   private async unlist(key: string): Promise<void> {
     await this.store.unregister(key);
     delete this.directories[key];
-    this.ledgers.delete(key);
+    this.shareChanges();
+    this.close(key);
     this.missingSince.delete(key);
     this.orders.delete(key);
   }
@@ -129,11 +181,20 @@ export class Catalog {
   private async noteMissing(key: string, isReplaced: boolean): Promise<undefined> {
     const since = this.missingSince.get(key) ?? Date.now();
     this.missingSince.set(key, since);
-    this.ledgers.delete(key);
-    const pointer = Date.now() - since > MOUNTED_WITHIN_MS ? await readPointer(key) : undefined;
-    // The directory may be on another host's own disk, and then only that host can say that it is gone.
-    const isGone = pointer && (pointer.host === hostname() || !(await activeKeys()).includes(key));
-    if (isReplaced || isGone) await this.drop(key);
+    this.close(key);
+    if (isReplaced) await markIdle(key);
+    if (isReplaced || (await this.letGo(key, Date.now() - since))) await this.unlist(key);
     return undefined;
+  }
+
+  /** Whether a study that has been missing for a while is no longer active. */
+  private async letGo(key: string, missingMs: number): Promise<boolean> {
+    const pointer = missingMs > MOUNTED_WITHIN_MS ? await readPointer(key) : undefined;
+    if (!pointer) return false;
+    if (!(await activeKeys()).includes(key)) return true;
+    // The directory may be on another host's own disk, and then only that host can say that it is gone.
+    if (pointer.host !== hostname() || missingMs <= (await patienceFor(pointer))) return false;
+    await setAside(key);
+    return true;
   }
 }

@@ -2,12 +2,15 @@ import type { Job } from 'bullmq';
 import type { Ledger } from '../src/directory/ledger.ts';
 import type { Logger } from '../src/engine/log.ts';
 import { environmentFor } from '../src/engine/reach.ts';
+import { StudyqError } from '../src/errors.ts';
 import type { JobData, Queues } from '../src/queue/queues.ts';
 import { connect } from '../src/schedulers/connection.ts';
 import type { Connection } from '../src/schedulers/port.ts';
 import type { Store } from '../src/store/store.ts';
 import type { Site } from '../src/study/site.ts';
 import type { Catalog } from './catalog.ts';
+import { environmentFault } from './environment.ts';
+import type { Troubles } from './troubles.ts';
 
 /** What the roles of one process share. */
 export interface Context {
@@ -15,6 +18,7 @@ export interface Context {
   store: Store;
   queues: Queues;
   log: Logger;
+  troubles: Troubles;
   /** Deals with an error that concerns one study. It never throws. */
   onTrouble: (error: unknown, study?: string) => Promise<void>;
 }
@@ -23,12 +27,32 @@ export interface Context {
 export interface RoleWorker {
   /** Does one pass. `elsewhere` hands the job on to a host that can do it. */
   handle(job: Job<JobData>, token: string): Promise<'elsewhere' | void>;
-  /** Derives the jobs that are needed from the studies, so that none is ever lost for long. */
-  tick(studies: Ledger[]): Promise<void>;
+  /**
+   * Derives the jobs that are needed from the studies, so that none is ever lost for long. Only those that are `due`
+   * are worth reading a file for.
+   */
+  tick(studies: Ledger[], due: Ledger[]): Promise<void>;
 }
 
 /** A connection in the study's own environment; undefined if this host cannot reach the site. */
 export async function reach({ log }: Context, ledger: Ledger, site: Site): Promise<Connection | undefined> {
   const variables = await environmentFor(ledger, site);
+  // A file that has been emptied would otherwise look like a host without the scheduler's programs.
+  const fault = !variables?.['PATH'] && (await environmentFault(ledger));
+  if (fault) throw new StudyqError('damaged', fault);
   return variables && connect(site, variables, (message) => log.info({ site: site.name }, message));
+}
+
+/** A connection through any of the studies that share a site, so that one with a fault holds up no other. */
+export async function reachAny(
+  context: Context,
+  sharers: { ledger: Ledger; site: Site }[],
+): Promise<Connection | undefined> {
+  for (const { ledger, site } of sharers) {
+    const connection = await reach(context, ledger, site).catch((error: unknown) =>
+      context.onTrouble(error, ledger.key),
+    );
+    if (connection) return connection;
+  }
+  return undefined;
 }

@@ -1,25 +1,22 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DelayedError, type Job, WaitingChildrenError, Worker } from 'bullmq';
-import { pauseForDisk } from '../src/directory/disk-space.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import type { Logger } from '../src/engine/log.ts';
 import type { Post } from '../src/engine/post.ts';
-import { isDiskFull, messageOf } from '../src/errors.ts';
-import { type JobData, queueName, Queues } from '../src/queue/queues.ts';
-import { connectPatiently } from '../src/store/connect.ts';
-import { type Role, Store, type Worker as Colleague } from '../src/store/store.ts';
+import { type JobData, queueName } from '../src/queue/queues.ts';
+import type { Role, Worker as Colleague } from '../src/store/store.ts';
 import { identify } from '../src/system/processes.ts';
-import { Catalog } from './catalog.ts';
 import type { Context, RoleWorker } from './context.ts';
+import { createContext } from './create-context.ts';
 import { Optimizer } from './optimizer.ts';
 import { Poller } from './poller.ts';
 import { Presence } from './presence.ts';
 import { type Paced, rest } from './rest.ts';
+import { Rounds } from './rounds.ts';
 import { Submitter } from './submitter.ts';
 
 const TICK_MS = 1000;
-const REPEAT_LOG_MS = 60_000;
 const DRAIN_MS = 5000;
 const FIRST_RETURN_MS = 10;
 
@@ -44,31 +41,6 @@ interface Engine extends Paced, Pick<Post, 'isCurrent'> {
   onWorkers: (workers: Colleague[]) => void;
 }
 
-function createContext(url: string, log: Logger, signal: AbortSignal, engine?: Engine): Context {
-  const redis = connectPatiently(url);
-  const loggedAt = new Map<string, number>();
-  const report = (error: unknown, study?: string): void => {
-    // Temporary files have random names, which would make every message a new one.
-    const kind = `${study} ${messageOf(error).slice(0, 40)}`;
-    if (signal.aborted || Date.now() - (loggedAt.get(kind) ?? 0) < REPEAT_LOG_MS) return;
-    if (loggedAt.size > 1000) loggedAt.clear();
-    loggedAt.set(kind, Date.now());
-    log.error({ study, error: error instanceof Error ? error.stack : error }, 'a pass failed, and will be made again');
-  };
-  const store = new Store(redis);
-  const catalog = new Catalog(store, report, engine?.studies);
-  const onTrouble = async (error: unknown, study?: string): Promise<void> => {
-    report(error, study);
-    try {
-      const ledger = study !== undefined && isDiskFull(error) && (await catalog.find(study));
-      if (ledger) await pauseForDisk(ledger, 'engine');
-    } catch (further) {
-      report(further, study);
-    }
-  };
-  return { catalog, store, queues: new Queues(redis), log, onTrouble };
-}
-
 function serve(role: Role, worker: RoleWorker, context: Context, engine?: Engine): Worker<JobData> {
   const process = async (job: Job<JobData>, token = ''): Promise<void> => {
     let isForLater: boolean;
@@ -82,6 +54,8 @@ function serve(role: Role, worker: RoleWorker, context: Context, engine?: Engine
       if (error instanceof WaitingChildrenError) throw error;
       await context.onTrouble(error, job.data.study);
       isForLater = job.data.stage !== undefined;
+    } finally {
+      context.catalog.shareChanges();
     }
     if (!isForLater) return;
     // The host that can do it may be the very next to ask.
@@ -101,10 +75,15 @@ export async function runWorkers(
   signal: AbortSignal,
   engine?: Engine,
 ): Promise<void> {
-  const context = createContext(url, log, signal, engine);
-  const { store, catalog } = context;
+  const context = createContext(url, log, signal, engine?.studies);
+  const { store, catalog, troubles } = context;
   const workers = roles.map((role) => ({ role, worker: new WORKERS[role](context) }));
-  const presence = engine && new Presence(roles, store, engine.onWorkers);
+  const rounds = new Rounds(catalog, (key) => troubles.has(key));
+  const onWorkers = (colleagues: Colleague[]): void => {
+    catalog.isAlone = colleagues.length === 1;
+    engine?.onWorkers(colleagues);
+  };
+  const presence = engine && new Presence(roles, context, onWorkers);
   const show = (): void => void presence?.show().catch((error: unknown) => context.onTrouble(error));
   const queues: Worker<JobData>[] = [];
   let stopShowing: (() => void) | undefined;
@@ -120,11 +99,13 @@ export async function runWorkers(
       const arrival = new Promise<void>((resolve) => (catalog.onArrival = resolve));
       let studies: Ledger[] = [];
       try {
-        studies = await catalog.all();
-        await presence?.note(studies, catalog.hidden);
+        const due = await rounds.next();
+        studies = catalog.known;
+        await presence?.note(studies, due, catalog.hidden);
         for (const { worker } of workers) {
-          await worker.tick(studies).catch((error: unknown) => context.onTrouble(error));
+          await worker.tick(studies, due).catch((error: unknown) => context.onTrouble(error));
         }
+        await troubles.tick();
       } catch (error) {
         await context.onTrouble(error);
       }
@@ -140,6 +121,6 @@ export async function runWorkers(
   // The process may go on to another Redis, so its connections and its watches on studies are let go.
   void Promise.allSettled([
     ...queues.map((queue) => queue.disconnect()),
-    ...workers.map(({ worker }) => worker.tick([])),
+    ...workers.map(({ worker }) => worker.tick([], [])),
   ]);
 }

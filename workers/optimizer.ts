@@ -5,16 +5,16 @@ import { StudyFlow } from '../src/queue/flow.ts';
 import type { JobData } from '../src/queue/queues.ts';
 import { publishReports, reportIteration } from '../src/report/automatic.ts';
 import { SampledSnapshot } from '../src/report/sampled-snapshot.ts';
-import { callsWanted } from '../src/study/admission.ts';
 import type { StudyEvent } from '../src/study/events.ts';
 import { closingReason, dueEvents, stageIsDone, stagesAfter } from '../src/study/progress.ts';
-import { SiteUsage } from '../src/study/site-usage.ts';
 import { needsEngine, type Stage, type StudyState } from '../src/study/state.ts';
 import { remove } from '../src/system/files.ts';
 import type { Context, RoleWorker } from './context.ts';
+import { awaitsEnvironment, environmentFault, resumeIfMended } from './environment.ts';
 import type { Emptied } from './keep.ts';
 import { leaderIsActive, releaseFollowers, releaseIfFree } from './leaders.ts';
 import { Suggestions } from './suggestions.ts';
+import { Usher } from './usher.ts';
 import { publishResults, sendAlert } from './wrap-up.ts';
 
 const BY = 'optimizer';
@@ -22,23 +22,29 @@ const BY = 'optimizer';
 const QUIET_PASS_MS = 15_000;
 const STALLED_FLOW_MS = 60_000;
 const RESULTS_EVERY_MS = 5000;
+/** Among many studies both come more rarely, so that all of them together get one of each in this time. */
+const CHORE_GAP_MS = { quietPass: 1000, results: 100 };
 
 /** What the optimizer remembers of a study between passes. */
 interface Tending {
   turn: Mutex;
   passedAt: number;
   movingSince: number | undefined;
-  results: { version: string; dueAt: number; writing?: Promise<void>; emptied: Emptied };
+  results: { version: string; writtenAt: number; dueAt: number; writing?: Promise<void>; emptied: Emptied };
 }
+
+const mayLeave = (state: StudyState): boolean => !needsEngine(state) && !awaitsEnvironment(state);
 
 /** Suggests trials, feeds them to the submitters, and runs the nodes of each study's flow. */
 export class Optimizer implements RoleWorker {
   private readonly tending = new Map<string, Tending>();
   private readonly suggestions: Suggestions;
-  private studies: Ledger[] = [];
+  private readonly usher: Usher;
+  private studyCount = 0;
 
   constructor(private readonly context: Context) {
     this.suggestions = new Suggestions(context);
+    this.usher = new Usher(context);
   }
 
   async handle(job: Job<JobData>, token: string): Promise<'elsewhere' | void> {
@@ -50,24 +56,33 @@ export class Optimizer implements RoleWorker {
     if (!stage) return turn.runExclusive(() => this.optimizeOnce(ledger));
     try {
       await turn.runExclusive(() => this.runNode(ledger, job, stage, token));
-    } finally {
+    } catch (error) {
       // A node that waits again does so by throwing.
       await this.context.queues.wake('optimize', { study });
+      throw error;
     }
+    // The last node follows by itself, and what is left after it needs no job.
+    if (stage === 'finish' && !needsEngine(ledger.state)) return this.context.catalog.retire(ledger);
+    if (stage === 'finish' || ledger.state.stage !== 'finish') await this.context.queues.wake('optimize', { study });
   }
 
-  async tick(studies: Ledger[]): Promise<void> {
-    this.studies = studies;
-    const keys = studies.map(({ key }) => key);
-    this.suggestions.keepOnly(keys);
-    for (const key of this.tending.keys()) {
-      if (keys.includes(key) || this.context.catalog.isHidden(key)) continue;
-      this.tending.delete(key);
-      await new StudyFlow(this.context.queues, key).leave();
-    }
-    for (const ledger of studies) {
-      if (this.needsPass(ledger)) await this.context.queues.wake('optimize', { study: ledger.key });
-    }
+  async tick(studies: Ledger[], due: Ledger[]): Promise<void> {
+    const { catalog, queues, onTrouble } = this.context;
+    this.studyCount = studies.length;
+    const keys = new Set(studies.map(({ key }) => key));
+    this.suggestions.keepOnly([...keys]);
+    const gone = [...this.tending.keys()].filter(
+      (key) => !keys.has(key) && !catalog.isHidden(key) && !catalog.peek(key),
+    );
+    for (const key of gone) this.tending.delete(key);
+    await StudyFlow.leave(queues, gone);
+    for (const ledger of due) await resumeIfMended(ledger).catch((error: unknown) => onTrouble(error, ledger.key));
+    const wanting = [
+      ...studies.filter((ledger) => this.hasChores(ledger)),
+      ...due.filter((one) => this.needsPass(one)),
+    ];
+    for (const { key } of new Set(wanting)) await queues.wake('optimize', { study: key });
+    for (const site of new Set(studies.map(({ state }) => state.plan.site.key))) await this.usher.callNext(site);
   }
 
   async optimizeOnce(ledger: Ledger): Promise<void> {
@@ -79,10 +94,9 @@ export class Optimizer implements RoleWorker {
     const due = await ledger.commit(BY, (latest) => dueEvents(latest, Date.now()));
     if (due.some(({ type }) => type === 'halted')) await this.context.queues.wake('collect', { study: ledger.key });
     await this.suggestions.refill(ledger);
-    const isIdle = !needsEngine(state);
+    const isIdle = mayLeave(state);
     const flowIs = await flow.steer(isIdle ? undefined : state, stageIsDone(state, Date.now()));
-    const calls = flowIs === 'holding' ? this.callsWanted(ledger) : 0;
-    if (calls > 0 && state.stage !== 'closed') await flow.addSubmitChildren(state.stage, calls);
+    await this.usher.callNext(state.plan.site.key, ledger);
     tending.movingSince = flowIs === 'moving' ? (tending.movingSince ?? Date.now()) : undefined;
     if (Date.now() - (tending.movingSince ?? Infinity) > STALLED_FLOW_MS) {
       tending.movingSince = undefined;
@@ -95,8 +109,16 @@ export class Optimizer implements RoleWorker {
       // A large table takes a while, in which trials must keep coming.
       tending.results.writing = this.refreshResults(ledger);
     }
-    while (state.alerts.length > 0) await sendAlert(this.context, ledger);
+    while (state.alerts.length > 0) await this.alert(ledger);
     if (isIdle) await this.context.catalog.retire(ledger);
+  }
+
+  /** The `notify` command needs the environment too, and the study must not hang on for it. */
+  private async alert(ledger: Ledger): Promise<void> {
+    const [alert] = ledger.state.alerts;
+    const failure = await environmentFault(ledger);
+    if (!failure) return sendAlert(this.context, ledger);
+    await ledger.commit(BY, ({ alerts }) => (alerts[0] === alert ? [{ type: 'alerted', failure }] : []));
   }
 
   /** A node runs when its children are done. It moves the study on if its stage is, and else waits behind a gate. */
@@ -120,36 +142,32 @@ export class Optimizer implements RoleWorker {
     if (event?.type === 'closed') {
       this.context.log.info({ study: ledger.identity.name, state: ledger.state.status }, 'a study ended');
       await remove(ledger.layout.reserve);
-      await releaseFollowers(ledger, this.studies);
+      await releaseFollowers(ledger, this.context.catalog.known);
     }
     // A flow that is out of step with its study runs through, and a new one is added.
     if (ledger.state.stage === stage) await flow.waitForChildren(job, stage, token, true);
   }
 
-  private callsWanted({ key, state }: Ledger): number {
-    const others = this.studies.filter((other) => other.key !== key).map((other) => other.state);
-    return callsWanted(state, new SiteUsage(state.plan.site.key, [state, ...others]), Date.now());
+  /** Cheap enough to ask of every study at every tick. */
+  private hasChores(ledger: Ledger): boolean {
+    const { alerts, stage } = ledger.state;
+    const isMoving = this.tend(ledger.key).movingSince !== undefined;
+    return alerts.length > 0 || stage === 'closed' || isMoving || this.resultsAreDue(ledger);
   }
 
   private needsPass(ledger: Ledger): boolean {
     const { state } = ledger;
     const now = Date.now();
-    const { passedAt, movingSince } = this.tend(ledger.key);
-    const isBlocked = state.startedAt === undefined && !leaderIsActive(this.context, ledger) && now - passedAt > 2000;
-    const hasChores =
-      state.alerts.length > 0 || !needsEngine(state) || this.resultsAreDue(ledger) || movingSince !== undefined;
-    if (now - passedAt > QUIET_PASS_MS || isBlocked || hasChores) return true;
-    return (
-      dueEvents(state, now).length > 0 ||
-      this.suggestions.areDue(ledger) ||
-      stageIsDone(state, now) ||
-      this.callsWanted(ledger) > 0
-    );
+    const quietMs = now - this.tend(ledger.key).passedAt;
+    if (quietMs > Math.max(QUIET_PASS_MS, this.studyCount * CHORE_GAP_MS.quietPass) || mayLeave(state)) return true;
+    if (state.startedAt === undefined && quietMs > 2000 && !leaderIsActive(this.context, ledger)) return true;
+    return dueEvents(state, now).length > 0 || this.suggestions.areDue(ledger) || stageIsDone(state, now);
   }
 
-  private resultsAreDue({ key, version, state }: Ledger): boolean {
-    const { results } = this.tend(key);
-    return state.stage !== 'closed' && state.issued > 0 && results.version !== version && Date.now() >= results.dueAt;
+  private resultsAreDue(ledger: Ledger): boolean {
+    const { version, writtenAt, dueAt } = this.tend(ledger.key).results;
+    if (Date.now() < Math.max(dueAt, writtenAt + this.studyCount * CHORE_GAP_MS.results)) return false;
+    return ledger.state.stage !== 'closed' && ledger.state.issued > 0 && version !== ledger.version;
   }
 
   /** The larger the study, the more rarely: writing the table takes at most a thirtieth of the time. */
@@ -157,6 +175,7 @@ export class Optimizer implements RoleWorker {
     const { results } = this.tend(ledger.key);
     const startedAt = Date.now();
     results.version = ledger.version;
+    results.writtenAt = startedAt;
     results.dueAt = Infinity;
     reportIteration(ledger, this.context.log);
     await publishResults(ledger, false, results).catch((error: unknown) => this.context.onTrouble(error, ledger.key));
@@ -164,8 +183,10 @@ export class Optimizer implements RoleWorker {
   }
 
   private tend(key: string): Tending {
-    const results = { version: '', dueAt: Date.now() + RESULTS_EVERY_MS, emptied: [] };
-    const tending = this.tending.get(key) ?? { turn: new Mutex(), passedAt: 0, movingSince: undefined, results };
+    const known = this.tending.get(key);
+    if (known) return known;
+    const results = { version: '', writtenAt: Date.now(), dueAt: Date.now() + RESULTS_EVERY_MS, emptied: [] };
+    const tending = { turn: new Mutex(), passedAt: 0, movingSince: undefined, results };
     this.tending.set(key, tending);
     return tending;
   }

@@ -13,10 +13,11 @@ import type { StudyState } from '../src/study/state.ts';
 import { kills, openAttempt, type Trial } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY, removeFile } from '../src/system/files.ts';
 import { groupBy } from '../src/values/collections.ts';
-import { type Context, reach, type RoleWorker } from './context.ts';
+import { type Context, reachAny, type RoleWorker } from './context.ts';
 import { EarlyStopper } from './early-stopper.ts';
 import { conclude, investigate } from './examine.ts';
-import { sitesToPoll, surveyOnce } from './survey.ts';
+import { standingOf } from './standing.ts';
+import { surveyOnce } from './survey.ts';
 
 /** Bells that ring together are answered together, and at leisure while plenty of other trials are under way. */
 const GATHER_MS = 1;
@@ -97,24 +98,26 @@ export class Poller implements RoleWorker {
     await pMap(answered, ({ path }) => removeFile(path), FILE_CONCURRENCY);
   }
 
-  async tick(studies: Ledger[]): Promise<void> {
+  async tick(studies: Ledger[], due: Ledger[]): Promise<void> {
+    const keys = new Set(studies.map(({ key }) => key));
     for (const [key, { watcher }] of this.following) {
-      if (studies.some((ledger) => ledger.key === key)) continue;
+      if (keys.has(key)) continue;
       watcher?.close();
       this.following.delete(key);
     }
-    for (const ledger of studies) {
+    for (const ledger of due) {
       const { halts, live } = ledger.state;
       const hasNoPoll = (trial: Trial): boolean =>
         openAttempt(trial)?.phase === 'unsent' || this.isStranded(ledger, trial);
       const hasNews =
         this.follow(ledger).haltsCollected !== halts ||
         [...live.values()].some((trial) => trial.halt && hasNoPoll(trial));
-      const bells = await listBells(ledger.layout).catch(() => []);
-      if (hasNews || bells.length > 0) await this.context.queues.wake('collect', { study: ledger.key });
+      const bells = await listBells(ledger.layout).catch((error: unknown) => this.context.onTrouble(error, ledger.key));
+      if (hasNews || bells?.length) await this.context.queues.wake('collect', { study: ledger.key });
     }
-    await this.stopper.tick(studies);
-    const waits = studies.flatMap((ledger) => sitesToPoll(ledger.state).map((site) => ({ ledger, site })));
+    await this.stopper.tick(studies.filter(({ state }) => state.plan.earlyStopping));
+    const now = Date.now();
+    const waits = studies.flatMap((ledger) => standingOf(ledger, now).sites.map((site) => ({ ledger, site })));
     for (const sharers of groupBy(waits, ({ site }) => site.key).values()) await this.pollIfDue(sharers);
   }
 
@@ -127,7 +130,7 @@ export class Poller implements RoleWorker {
 
   /** However many studies and pollers there are, a site is polled once an interval, and at once after a halt. */
   private async pollIfDue(sharers: { ledger: Ledger; site: Site }[]): Promise<void> {
-    const [{ ledger, site }] = sharers.toSorted((a, b) => a.site.pollIntervalMs - b.site.pollIntervalMs) as [
+    const [{ site }] = sharers.toSorted((a, b) => a.site.pollIntervalMs - b.site.pollIntervalMs) as [
       (typeof sharers)[0],
     ];
     let isUrgent = false;
@@ -139,7 +142,7 @@ export class Poller implements RoleWorker {
     const { store, queues } = this.context;
     const turn = `poll:${site.key}`;
     if (!isUrgent && (await store.isTaken(turn))) return;
-    if (!(await reach(this.context, ledger, site))) return;
+    if (!(await reachAny(this.context, sharers))) return;
     if ((await store.takeTurn(turn, site.pollIntervalMs)) || isUrgent) await queues.wake('survey', { site: site.key });
   }
 

@@ -3,6 +3,8 @@ import type { Ledger } from '../src/directory/ledger.ts';
 import { BRISK_MS, type Pace } from '../src/engine/pace.ts';
 import type { Post } from '../src/engine/post.ts';
 
+const REST_MS_PER_STUDY = 2;
+
 export interface Paced extends Pick<Post, 'studies'> {
   pace: Pace;
 }
@@ -18,7 +20,9 @@ function longestRestMs({ state: { plan } }: Ledger): number {
  * on other hosts wake nobody, so the list of active studies is still read each second.
  */
 export async function rest(studies: Ledger[], arrival: Promise<void>, engine?: Paced): Promise<void> {
-  const arrived = arrival.then(() => true);
+  // A tick goes over the list of all studies, so among many it serves several arrivals.
+  const leastMs = Math.min(BRISK_MS / 2, studies.length * REST_MS_PER_STUDY);
+  const arrived = Promise.all([arrival, leastMs >= 10 && sleep(leastMs)]).then(() => true);
   const startedAt = Date.now();
   const longestMs = Math.min(...studies.map(longestRestMs));
   while (!(await Promise.race([sleep(BRISK_MS), arrived])) && engine) {

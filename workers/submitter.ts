@@ -9,8 +9,10 @@ import type { Connection } from '../src/schedulers/port.ts';
 import { schedulerOf } from '../src/schedulers/registry.ts';
 import { newToken, requestOf } from '../src/schedulers/request.ts';
 import { type Submission, submissionOf } from '../src/schedulers/submission.ts';
+import type { Bulletin } from '../src/store/bulletin.ts';
 import { admit } from '../src/study/admission.ts';
 import type { StudyEvent } from '../src/study/events.ts';
+import { dueEvents, suggestionsWanted } from '../src/study/progress.ts';
 import { usageAfterOthers } from '../src/study/sharing.ts';
 import { SiteUsage } from '../src/study/site-usage.ts';
 import { afterAnswer, type SubmitAnswer } from '../src/study/submission.ts';
@@ -18,6 +20,7 @@ import { avoidedHosts } from '../src/study/track-record.ts';
 import { identify } from '../src/system/processes.ts';
 import { quoteAll } from '../src/template/quote.ts';
 import { type Context, reach, type RoleWorker } from './context.ts';
+import { Line } from './line.ts';
 
 const BY = 'submitter';
 const SITE_LOCK_MS = 3000;
@@ -31,23 +34,33 @@ interface Offered {
   objection: SubmitAnswer | undefined;
 }
 
-/** A submitter that was frozen has outlived its lease, and another may have given the same room to another study. */
-async function clashWith(
-  others: Ledger[],
-  ledger: Ledger,
-  { plan, attempts }: Submission,
-): Promise<SubmitAnswer | undefined> {
-  await Promise.allSettled(others.map((other) => other.refresh()));
-  const states = others.map(({ state }) => state);
+function clashWith(others: Ledger[], ledger: Ledger, { plan, attempts }: Submission): SubmitAnswer | undefined {
+  const states = others.filter(({ key }) => key !== ledger.key).map(({ state }) => state);
   const theirs = new SiteUsage(plan.site.key, states);
   const isOver = new SiteUsage(plan.site.key, [ledger.state, ...states]).room(plan) < 0;
   if (!isOver && !attempts.some(({ grant }) => theirs.hasLent(grant, plan))) return undefined;
   return { kind: 'passing', message: 'another study took the room meanwhile' };
 }
 
+/** What a study may take of its site, once those ahead of it in the line and those called with it have theirs. */
+function usageFor(ledger: Ledger, studies: Ledger[], busyGpus: string[]): SiteUsage {
+  const { state, key } = ledger;
+  const now = Date.now();
+  const line = new Line(studies, state.plan.site.key, now);
+  const others = line.holders.filter((holder) => holder.key !== key);
+  const turns = line.waiting.some((standing) => standing.ledger.key !== key) ? line.turns() : [];
+  const place = turns.findIndex((turn) => turn.ledger.key === key);
+  const ahead = (place < 0 ? turns : turns.slice(0, place)).map((turn) => turn.ledger);
+  const { usage } = usageAfterOthers(state, others, busyGpus, now, ahead);
+  const behind = turns[place]?.calls ? turns.slice(place + 1) : [];
+  for (const turn of behind) if (turn.calls > 0) admit(turn.ledger.state, usage, now, 1);
+  return usage;
+}
+
 export class Submitter implements RoleWorker {
   /** One call to a site at a time from each submitter, which spares the scheduler; a stuck site holds up no other. */
   private readonly turns = new Map<string, Mutex>();
+  private readonly offers = new Map<string, Bulletin>();
   private readonly gpuLooks = new Map<string, { busy: string[]; at: number }>();
 
   constructor(private readonly context: Context) {}
@@ -98,7 +111,16 @@ export class Submitter implements RoleWorker {
     const level = submission.batch ? 'debug' : 'info';
     if (answer.kind === 'accepted') log[level]({ ...fields, job: answer.jobs[0] }, 'submitted');
     else log.warn({ ...fields, answer: answer.kind, message: answer.message }, 'not accepted');
-    await this.context.queues.wake('optimize', { study: ledger.key });
+    if (answer.kind !== 'accepted' || this.leavesMoreToDo(ledger)) {
+      await this.context.queues.wake('optimize', { study: ledger.key });
+    }
+  }
+
+  /** Usually the site is full now, and the next thing to happen is the end of a job. */
+  private leavesMoreToDo({ state }: Ledger): boolean {
+    const now = Date.now();
+    if (dueEvents(state, now).length > 0 || suggestionsWanted(state) > 0 || state.live.size === 0) return true;
+    return new Line(this.context.catalog.known, state.plan.site.key, now).turns().some(({ calls }) => calls > 0);
   }
 
   /** Returns an answer only if the call must not be made. */
@@ -118,20 +140,17 @@ export class Submitter implements RoleWorker {
   }
 
   private async offer(ledger: Ledger, connection: Connection): Promise<Offered> {
-    const { catalog, store, queues, onTrouble } = this.context;
+    const { catalog } = this.context;
     const { site } = connection;
     const busyGpus = await this.busyGpus(ledger, connection);
     const token = newToken(ledger.identity.name);
     let submission: Submission | undefined;
-    let owed: Ledger[] = [];
-    let others: Ledger[] = [];
     const askedAt = Date.now();
-    await store.exclusively(`site:${site.key}`, SITE_LOCK_MS, async () => {
-      others = (await catalog.all()).filter(({ key }) => key !== ledger.key);
+    if (!catalog.isAlone) await catalog.catchUp();
+    await this.takingRoom(site.key, ledger, async () => {
       await ledger.commit(BY, (state): StudyEvent[] => {
-        const shared = usageAfterOthers(state, others, busyGpus, Date.now());
-        const admission = state.plan.site.key === site.key ? admit(state, shared.usage, Date.now()) : undefined;
-        ({ owed } = shared);
+        const isHere = state.plan.site.key === site.key;
+        const admission = isHere ? admit(state, usageFor(ledger, catalog.known, busyGpus), Date.now()) : undefined;
         submission = undefined;
         if (!admission) return [];
         if ('impossible' in admission) return [{ type: 'paused', reason: admission.impossible, by: 'study' }];
@@ -142,9 +161,25 @@ export class Submitter implements RoleWorker {
       });
     });
     if (submission) this.gpuLooks.delete(ledger.key);
-    for (const { key } of owed) queues.wake('optimize', { study: key }).catch((error: unknown) => onTrouble(error));
-    const isLate = Date.now() - askedAt > SITE_LOCK_MS;
-    return { submission, objection: submission && isLate ? await clashWith(others, ledger, submission) : undefined };
+    const made = submission;
+    if (!made || Date.now() - askedAt <= SITE_LOCK_MS) return { submission, objection: undefined };
+    // A submitter that was frozen has outlived its lease, and another may have given the same room to another study.
+    const objection = await this.takingRoom(site.key, ledger, () => clashWith(catalog.known, ledger, made));
+    return { submission, objection };
+  }
+
+  /**
+   * Runs `work` alone on a site, knowing of every job that other submitters have sent there. Each names its study
+   * before it stores anything, so the next need read only those.
+   */
+  private takingRoom<T>(siteKey: string, { key }: Ledger, work: () => T | Promise<T>): Promise<T> {
+    const { catalog, store } = this.context;
+    const offers = this.offers.get(siteKey) ?? store.bulletin(`offers:${siteKey}`);
+    this.offers.set(siteKey, offers);
+    return store.exclusively(`site:${siteKey}`, SITE_LOCK_MS, async () => {
+      await Promise.all([catalog.catchUp(offers), offers.post([key])]);
+      return work();
+    });
   }
 
   /** Asked afresh before each loan, but only now and then while no card is free. */

@@ -48,8 +48,9 @@ export class Suggestions {
 
   keepOnly(keys: string[]): void {
     this.active = keys;
+    const kept = new Set(keys);
     for (const known of [this.waitsSince, this.enumerations]) {
-      for (const key of known.keys()) if (!keys.includes(key)) known.delete(key);
+      for (const key of known.keys()) if (!kept.has(key)) known.delete(key);
     }
   }
 

@@ -3,12 +3,13 @@ import { schedulerOf } from '../src/schedulers/registry.ts';
 import type { StudyEvent } from '../src/study/events.ts';
 import type { Site } from '../src/study/site.ts';
 import type { Call, StudyState } from '../src/study/state.ts';
-import { afterPoll, limitNeedsExplaining } from '../src/study/submission.ts';
+import { afterPoll } from '../src/study/submission.ts';
 import { type Attempt, attemptInFlight, kills, type Trial } from '../src/study/trial.ts';
 import { isAlive } from '../src/system/processes.ts';
 import { groupBy } from '../src/values/collections.ts';
-import { type Context, reach } from './context.ts';
+import { type Context, reachAny } from './context.ts';
 import { questionsAboutReady } from './ready.ts';
+import { standingOf } from './standing.ts';
 import { conclude, type Finding, investigate, noteDiscards, type Question } from './examine.ts';
 
 /** The time that a live submitter may spend writing a batch's files before it calls. */
@@ -20,13 +21,6 @@ interface Asked {
   attempt: Attempt;
   halt: Trial['halt'];
   callOver: boolean;
-}
-
-/** The sites that a study is waiting for. */
-export function sitesToPoll(state: StudyState): Site[] {
-  const keys = new Set([...state.live.values()].map((trial) => attemptInFlight(trial)?.site));
-  if (limitNeedsExplaining(state)) keys.add(state.plan.site.key);
-  return Object.values(state.sites).filter(({ key }) => keys.has(key));
 }
 
 function isOver(call: Call | undefined, site: Site): boolean {
@@ -117,12 +111,13 @@ export async function cancelListed(connection: Connection, jobs: Sighting[], lis
 
 /** Asks a site's scheduler once about the attempts of all studies, and acts on the answer. */
 export async function surveyOnce(context: Context, siteKey: string): Promise<'elsewhere' | void> {
-  const studies = (await context.catalog.all()).flatMap((ledger) => {
-    const site = sitesToPoll(ledger.state).find(({ key }) => key === siteKey);
+  const { catalog } = context;
+  await catalog.catchUp();
+  const studies = catalog.known.flatMap((ledger) => {
+    const site = standingOf(ledger, Date.now()).sites.find(({ key }) => key === siteKey);
     return site ? { ledger, site, asked: askedOf(ledger.state, site), findings: [] as Finding[] } : [];
   });
-  let connection: Connection | undefined;
-  for (const { ledger, site } of studies) connection ??= await reach(context, ledger, site).catch(() => undefined);
+  const connection = await reachAny(context, studies);
   if (!connection) return studies.length > 0 ? 'elsewhere' : undefined;
   const scheduler = schedulerOf(connection.site);
   const watched = studies.flatMap(({ asked }) => asked.flatMap(watchedFor));
@@ -136,6 +131,8 @@ export async function surveyOnce(context: Context, siteKey: string): Promise<'el
     const { ledger, asked } = study;
     try {
       const questions = [...questionsAbout(asked), ...(await questionsAboutReady(ledger, siteKey))];
+      // While its filesystem is away, every file of a study reads as missing.
+      if (questions.length === 0 || (await catalog.find(ledger.key)) !== ledger) continue;
       const findings = await investigate(context, ledger, questions);
       await noteDiscards(ledger, findings);
       for (const finding of findings) if (shouldCancel(ledger.state, finding)) doomed.add(finding);
@@ -150,9 +147,11 @@ export async function surveyOnce(context: Context, siteKey: string): Promise<'el
   for (const { ledger, site, findings } of studies) {
     // An attempt stays open, and so is cancelled again, until the scheduler has taken the order.
     const settled = findings.filter((finding) => cancelled || !doomed.has(finding));
-    await conclude(context, ledger, settled, (state, found) => [
+    const more = (state: StudyState, found: StudyEvent[]): StudyEvent[] => [
       ...notice(state, site, survey),
       ...(survey.ok && state.plan.site.key === siteKey ? afterPoll(state, found, survey.userJobs, Date.now()) : []),
-    ]).catch((error: unknown) => context.onTrouble(error, ledger.key));
+    ];
+    if (settled.length === 0 && more(ledger.state, []).length === 0) continue;
+    await conclude(context, ledger, settled, more).catch((error: unknown) => context.onTrouble(error, ledger.key));
   }
 }

@@ -22,19 +22,19 @@ export function covers(workers: Worker[], study: string, site: string): boolean 
 
 /** The studies that these workers have looked at, and cannot serve in full. */
 export function unserved(workers: Worker[]): string[] {
-  const looks = workers.flatMap(({ reaches }) => Object.entries(reaches));
   const isServed = (study: string): boolean => {
-    const sites = looks.flatMap(([key, found]) => (key === study ? Object.keys(found ?? {}) : []));
+    const sites = workers.flatMap(({ reaches }) => Object.keys(reaches[study] ?? {}));
     return sites.length > 0 && sites.every((site) => covers(workers, study, site) !== false);
   };
-  return [...new Set(looks.map(([study]) => study))].filter((study) => !isServed(study));
+  return [...new Set(workers.flatMap(({ reaches }) => Object.keys(reaches)))].filter((study) => !isServed(study));
 }
 
 /** Whether a guest's worker may do something for an active study that the owner's cannot. */
 export function isWanted(guest: Reaches, owners: Worker[], active: string[]): boolean {
+  const wanting = new Set(unserved(owners));
   return active.some((study) => {
     const sites = guest[study];
-    if (sites === undefined) return unserved(owners).includes(study) || !owners.some(({ reaches }) => study in reaches);
+    if (sites === undefined) return wanting.has(study) || !owners.some(({ reaches }) => study in reaches);
     return Object.entries(sites ?? {}).some(([site, isReached]) => isReached && covers(owners, study, site) !== true);
   });
 }

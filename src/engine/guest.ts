@@ -6,9 +6,10 @@ import type { Say } from '../errors.ts';
 import type { Worker } from '../store/store.ts';
 import { covers, sitesInUse, unserved } from './coverage.ts';
 import { startSupervisor } from './launch.ts';
+import { setAsideIfDeleted } from './missing.ts';
 import { environmentFor } from './reach.ts';
 import { supervisorIsAlive } from './record.ts';
-import { activeKeys, markIdleIfGone, readPointer } from './studies.ts';
+import { activeKeys, readPointer } from './studies.ts';
 
 const VERDICT_MS = 5000;
 
@@ -16,7 +17,7 @@ const VERDICT_MS = 5000;
 async function isNeededHere(ledger: Ledger, workers: Worker[]): Promise<boolean | undefined> {
   const answers: (boolean | undefined)[] = [];
   for (const site of sitesInUse(ledger.state)) {
-    if (!(await environmentFor(ledger, site))) continue;
+    if (!(await environmentFor(ledger, site).catch(() => undefined))) continue;
     const isOnlyHere = site.machine && workers.every(({ process }) => process.host !== hostname());
     answers.push(isOnlyHere ? false : covers(workers, ledger.key, site.key));
   }
@@ -48,7 +49,7 @@ export async function joinForUnserved(workers: Worker[], say: Say): Promise<void
     const pointer = await readPointer(key);
     if (!pointer) continue;
     if (!(await readIdentity(pointer.directory))) {
-      await markIdleIfGone(pointer);
+      await setAsideIfDeleted(pointer);
       continue;
     }
     const ledger = await Ledger.open(pointer.directory);

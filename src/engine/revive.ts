@@ -3,9 +3,11 @@ import { isNewerRelease } from '../directory/format.ts';
 import { messageOf, type Say } from '../errors.ts';
 import { unserved } from './coverage.ts';
 import { leaveToJob } from './install/job-mode.ts';
+import { recallReturned } from './missing.ts';
 import { lookAtOwner, type Owner } from './owner.ts';
 import { isAtWork, outsideRedisUrl, readEngineRecord } from './record.ts';
 import { activeKeys } from './studies.ts';
+import { mentionTroubles } from './trouble-notes.ts';
 
 async function reviveOutside(say: Say): Promise<void> {
   const { ensureServed, withRunningRedis } = await import('./control.ts');
@@ -29,7 +31,11 @@ function whyStarting(owner: Owner | undefined): string {
  */
 export async function reviveEngine(say: Say): Promise<void> {
   try {
-    if ((await activeKeys()).length === 0 || (await leaveToJob(say))) return;
+    await recallReturned();
+    const active = await activeKeys();
+    if (active.length === 0) return;
+    await mentionTroubles(active, say);
+    if (await leaveToJob(say)) return;
     const here = await readEngineRecord();
     // A supervisor of this host that is not the owner watches the owner itself.
     if (here && (await isAtWork(here))) return await replaceIfOlder(here, say);

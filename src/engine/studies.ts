@@ -1,11 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { rename, writeFile } from 'node:fs/promises';
-import { hostname, uptime } from 'node:os';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { Ledger } from '../directory/ledger.ts';
+import { needsEngine } from '../study/state.ts';
 import { exists, ifPresent, listDirectory, readText, remove, removeFile } from '../system/files.ts';
 import { unique } from '../values/collections.ts';
 import { homePath, makePrivateFolder, readHomeFile, writeHomeFile } from './home.ts';
+import { mountOf } from './mount.ts';
 
 /** After a reboot a study's filesystem may be mounted well after the engine has started. */
 export const MOUNTED_WITHIN_MS = 60 * 60_000;
@@ -19,9 +21,13 @@ export interface Pointer {
   specFile: string;
   /** A host that can see the directory. */
   host: string;
+  /** Where its filesystem is mounted there, by which one that is away is told from a study that was deleted. */
+  mount?: string;
   createdAt: number;
 }
 
+const keyOfMark = (name: string): string => name.replace(/\.\w+$/, '');
+const isOrderMark = (name: string): boolean => name.includes('.order_');
 const pointerFile = (key: string): string => homePath('studies', `${key}.json`);
 
 export function readPointer(key: string): Promise<Pointer | undefined> {
@@ -36,7 +42,14 @@ export async function allPointers(): Promise<Pointer[]> {
 
 /** The studies that may need an engine. A new engine, or one whose Redis was lost, starts from these. */
 export async function activeKeys(): Promise<string[]> {
-  return unique((await listDirectory(homePath('active'))).map((name) => name.replace(/\.\w+$/, '')));
+  return unique((await listDirectory(homePath('active'))).map(keyOfMark));
+}
+
+/** The studies that have a mark that is not `known`, as after an order from a host that cannot reach Redis. */
+export async function freshMarks(known: Set<string>): Promise<{ keys: string[]; marks: Set<string> }> {
+  const names = (await listDirectory(homePath('active'))).filter((name) => name.includes('.'));
+  // An order that is being given may be stored at any moment.
+  return { keys: names.filter((name) => !known.has(name) || isOrderMark(name)).map(keyOfMark), marks: new Set(names) };
 }
 
 /** Adds a study to those that `list` shows and that a name finds. */
@@ -49,6 +62,7 @@ export async function rememberStudy({ key, identity, layout, state }: Ledger): P
     directory: layout.root,
     specFile,
     host: hostname(),
+    mount: await mountOf(layout.root).catch(() => undefined),
     createdAt: state.createdAt,
   });
 }
@@ -58,10 +72,12 @@ export async function markActive(ledger: Ledger): Promise<void> {
   // Opened, since NFS lets `stat` find a file that another host has just removed.
   if ((await readText(homePath('active', key))) !== undefined && (await exists(pointerFile(key)))) return;
   await rememberStudy(ledger);
-  await writeFile(join(await makePrivateFolder(homePath('active')), key), '', { mode: 0o600, flush: true });
+  await leaveMark('active', key);
 }
 
-const isOrderMark = (name: string): boolean => name.includes('.order_');
+export async function leaveMark(folder: 'active' | 'missing', key: string): Promise<void> {
+  await writeFile(join(await makePrivateFolder(homePath(folder)), key), '', { mode: 0o600, flush: true });
+}
 
 async function marksOf(key: string): Promise<string[]> {
   return (await listDirectory(homePath('active'))).filter((name) => name.startsWith(`${key}.`));
@@ -88,8 +104,15 @@ export async function whileOrdering<T>(ledger: Ledger, give: () => Promise<T>): 
   try {
     return await give();
   } finally {
-    await removeFile(mark).catch(() => {});
+    await (needsEngine(ledger.state) ? keepAsNews(ledger.key, mark) : removeFile(mark)).catch(() => {});
   }
+}
+
+/** The mark of a study's latest order stays, and tells the workers which of many journals to read. */
+async function keepAsNews(key: string, mark: string): Promise<void> {
+  const earlier = (await marksOf(key).catch(() => [])).filter((name) => name.includes('.news_'));
+  await rename(mark, mark.replace(/order_(?=\w+$)/, 'news_'));
+  for (const name of earlier) await removeFile(homePath('active', name));
 }
 
 /**
@@ -102,11 +125,6 @@ export async function markIdle(key: string, lookAgain?: () => Promise<void>, aba
   const oldMarks = (await marksOf(key)).filter((name) => !lookAgain || !isOrderMark(name) || abandoned.includes(name));
   await lookAgain?.();
   for (const name of oldMarks) await remove(homePath('active', name));
-}
-
-/** For a study whose directory is not there. Only the host that has seen it can say that it is gone for good. */
-export async function markIdleIfGone({ key, host }: Pointer): Promise<void> {
-  if (host === hostname() && uptime() * 1000 > MOUNTED_WITHIN_MS) await markIdle(key);
 }
 
 export async function forgetStudy(key: string): Promise<void> {

@@ -46,16 +46,19 @@ export class StudyFlow {
     await this.queues.optimize.remove(this.nodeId('finish'), { removeChildren: true });
   }
 
-  /** For a study that has left the engine. Its gate is opened, so that its nodes run through and go. */
-  async leave(): Promise<void> {
-    await this.steer(undefined, true);
-    const { submit } = this.queues;
+  /** For studies that have left the engine. Their gates are opened, so that their nodes run through and go. */
+  static async leave(queues: Queues, studies: string[]): Promise<void> {
+    if (studies.length === 0) return;
+    await Promise.all(studies.map((study) => new StudyFlow(queues, study).steer(undefined, true)));
+    const { submit } = queues;
     // BullMQ gives nothing for a job that is removed while it lists them.
     const done: (Job<JobData> | undefined)[] = await submit.getCompleted();
-    await Promise.all(done.flatMap((job) => (job?.data.study === this.study && job.id ? [submit.remove(job.id)] : [])));
+    const theirs = done.flatMap((job) => (job?.id && studies.includes(job.data.study ?? '') ? job.id : []));
+    await Promise.all(theirs.map((id) => submit.remove(id)));
   }
 
-  async addSubmitChildren(stage: Stage, wanted: number): Promise<void> {
+  /** False if the stage's node cannot take children. */
+  async addSubmitChildren(stage: Stage, wanted: number): Promise<boolean> {
     const node = this.queues.optimize.toKey(this.nodeId(stage));
     const { redis } = this.queues;
     const [pending, processed] = await Promise.all([
@@ -67,7 +70,7 @@ export class StudyFlow {
     const count = Math.min(wanted, MOST_SUBMIT_CHILDREN + 1 - pending);
     // A gate whose node is gone holds nothing open. Without it, the next `steer` adds a new flow.
     if (pending === 0) await this.steer(undefined, true);
-    if (pending === 0 || count <= 0) return;
+    if (pending === 0 || count <= 0) return pending > 0;
     const opts = { ...DISPOSABLE, removeOnComplete: SUBMIT_CHILDREN_KEPT, parent: this.parent(stage) };
     const child = (): { name: string; data: JobData; opts: JobsOptions } => ({
       name: 'submit',
@@ -75,6 +78,7 @@ export class StudyFlow {
       opts: { ...opts, jobId: `submit-${randomUUID()}` },
     });
     await this.queues.submit.addBulk(Array.from({ length: count }, child));
+    return true;
   }
 
   /** Called by a node that is running. It goes back to waiting if it has children, or gets a gate if `hold` is set. */

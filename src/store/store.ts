@@ -4,6 +4,7 @@ import type { Redis } from 'ioredis';
 import { StudyqError } from '../errors.ts';
 import type { ProcessId } from '../study/state.ts';
 import { isAlive, userName } from '../system/processes.ts';
+import { Bulletin } from './bulletin.ts';
 
 /** The version of our keys and of what queue jobs carry. */
 const STORE_FORMAT = 1;
@@ -64,6 +65,14 @@ export class Store {
   /** Directories by study key. */
   studies(): Promise<Record<string, string>> {
     return this.redis.hgetall(this.key('studies'));
+  }
+
+  async directoryOf(study: string): Promise<string | undefined> {
+    return (await this.redis.hget(this.key('studies'), study)) ?? undefined;
+  }
+
+  bulletin(topic: string): Bulletin {
+    return new Bulletin(this.redis, this.key(`news:${topic}`));
   }
 
   async register(study: string, directory: string): Promise<void> {

@@ -5,7 +5,7 @@ import { parallelLimit } from './plan.ts';
 import { type Pool, poolFor, readyLimit } from './pool.ts';
 import { isAboutToHalt } from './progress.ts';
 import type { Resources } from './resources.ts';
-import { neverFits, type SiteUsage } from './site-usage.ts';
+import { neverFits, SiteUsage } from './site-usage.ts';
 import { jobsInFlight, type StudyState } from './state.ts';
 import { attemptInFlight, kills, nextAttemptNumber, type Trial, trialLabel } from './trial.ts';
 
@@ -121,6 +121,26 @@ export function admit(state: StudyState, usage: SiteUsage, now: number, most = I
   if (due.length === 0) return undefined;
   const { jobs, ready } = roomOf(state, due.length, usage, now);
   return fillBatch(state, due, usage, { jobs: Math.min(jobs, most), ready: Math.min(ready, most) });
+}
+
+/**
+ * What a study asks of its site next; undefined if it could send nothing even with the site to itself. A site that has
+ * no room for one study has none for another that wants the same.
+ */
+export function wantOf(state: StudyState, now: number): string | undefined {
+  const due = dueTrials(state, now);
+  if (due.length === 0) return undefined;
+  const { site, search, directory } = state.plan;
+  const usage = new SiteUsage(site.key, [state]);
+  const { jobs, ready } = roomOf(state, due.length, usage, now);
+  const first = fillBatch(state, due, usage, { jobs: Math.min(1, jobs), ready: Math.min(1, ready) });
+  if (!first) return undefined;
+  const mayFeedSlots = ready > 0 && state.pools.length > 0 && due.some(({ trial }) => trial >= 0);
+  // Whether these can send anything depends on more than the site.
+  if ('impossible' in first || mayFeedSlots || state.live.size - due.length >= WELL_STOCKED) return directory;
+  const { resources, pool } = first.batch;
+  const limits = [site.maxJobs, site.slots, site.tokens, site.machine, search.parallel === undefined];
+  return JSON.stringify([resources, pool, due[0]?.allocation?.slots, limits]);
 }
 
 /** Roughly how many batches could be made now. */

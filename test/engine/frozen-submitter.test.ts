@@ -1,38 +1,43 @@
-import { afterEach, expect, test, vi } from 'vitest';
-import { createStudy } from '../../src/directory/create.ts';
-import { Ledger } from '../../src/directory/ledger.ts';
+import { expect, test, vi } from 'vitest';
 import { trialsInFlight } from '../../src/study/state.ts';
-import { Submitter } from '../../workers/submitter.ts';
-import { planOf } from '../support/plans.ts';
+import { inProcess, skipAhead, waitingStudy } from './in-process.ts';
 
-afterEach(() => void vi.useRealTimers());
-
-async function waitingStudy(site) {
-  const plan = await planOf({ site: 'slurm' }, { sites: { slurm: site } });
-  await createStudy(plan, {}, async () => plan);
-  const ledger = await Ledger.open(plan.directory);
-  await ledger.commit('test', () => [{ type: 'suggested', points: [{}] }]);
-  return ledger;
+async function inFlightOf(...studies) {
+  await Promise.all(studies.map((ledger) => ledger.refresh()));
+  return studies.map(({ state }) => trialsInFlight(state).length);
 }
 
 test.for([
   [{ max_jobs: 1 }, [0, 1]],
   [{ tokens: ['licence'] }, [0, 1]],
   [{ tokens: ['licence', 'licence'] }, [1, 1]],
-])('a submitter that wakes after its lease keeps to %j', async ([site, inFlight]) => {
+])('a submitter that wakes after its lease keeps to %j', async ([site, inFlight], context) => {
+  const { redis, call, newWorker } = await inProcess(context);
   const [sleepers, others] = [await waitingStudy(site), await waitingStudy(site)];
-  const call = vi.fn(async () => ({ started: true, exitCode: 0, stdout: '7\n', stderr: '' }));
-  const submit = (ledger, all) => {
-    const store = { exclusively: (_name, _ms, work) => work() };
-    const context = { catalog: { all }, store, queues: { wake: async () => {} }, log: { info() {}, warn() {} } };
-    return new Submitter(context).submitOnce(ledger, { site: ledger.state.plan.site, call });
-  };
-  await submit(sleepers, async () => {
-    const seenBeforeSleep = await Ledger.open(others.layout.root);
-    vi.useFakeTimers({ now: Date.now() + 60_000, toFake: ['Date'] });
-    await submit(others, async () => [sleepers]);
-    return [seenBeforeSleep];
+  const [sleeper, other] = [newWorker(), newWorker()];
+  await Promise.all([sleeper.rounds.next(), other.rounds.next()]);
+  const ledger = sleeper.catalog.peek(sleepers.key);
+  vi.spyOn(ledger, 'commit').mockImplementationOnce(async (...given) => {
+    skipAhead(60_000);
+    await redis.del(await redis.keys('*:lease:site:*'));
+    await other.submit(others);
+    return ledger.commit(...given);
   });
-  expect([sleepers, others].map(({ state }) => trialsInFlight(state).length)).toEqual(inFlight);
+  await sleeper.submit(sleepers);
+  expect(await inFlightOf(sleepers, others)).toEqual(inFlight);
   expect(call).toHaveBeenCalledTimes(inFlight[0] + inFlight[1]);
+});
+
+test.for(['keeps', 'loses'])("a submitter knows of another's job when Redis %s the news", async (fate, context) => {
+  const { redis, newWorker } = await inProcess(context);
+  const studies = [];
+  while (studies.length < 3) studies.push(await waitingStudy({ max_jobs: 2 }));
+  const [one, other] = [newWorker(), newWorker()];
+  // Neither hears anything but what it asks for under the site's lease.
+  for (const worker of [one, other]) await worker.rounds.next().then(() => (worker.catalog.isAlone = true));
+  await one.submit(studies[0]);
+  await other.submit(studies[1]);
+  if (fate === 'loses') await redis.flushall();
+  await one.submit(studies[2]);
+  expect(await inFlightOf(...studies)).toEqual([1, 1, 0]);
 });

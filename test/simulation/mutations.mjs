@@ -14,6 +14,11 @@ export const ADAPTATIONS = [
   ['src/study/assess.ts', /PATIENCE_WITHOUT_HISTORY = .*;/, 'PATIENCE_WITHOUT_HISTORY = 3;'],
   ['workers/survey.ts', /PREPARING_MS = .*;/, 'PREPARING_MS = 2000;'],
   ['workers/optimizer.ts', /STALLED_FLOW_MS = .*;/, 'STALLED_FLOW_MS = 15_000;'],
+  [
+    'workers/rounds.ts',
+    /UNPROMPTED = .*;/,
+    'UNPROMPTED = { running: 1, queued: 1, waiting: 1, troubled: 1, hidden: 1 };',
+  ],
   ['src/job/lines.ts', /CHUNK_BYTES = .*;/, 'CHUNK_BYTES = 128;'],
   [
     'src/system/quick-files.ts',

@@ -32,6 +32,7 @@ export interface Consumer {
 const emptyData = () => ({
   strings: new Map<string, { value: string; until: number }>(),
   hashes: {} as Record<string, Record<string, string>>,
+  streams: {} as Record<string, [string, unknown[]][]>,
   jobs: new Map<string, QueuedJob>(),
 });
 
@@ -49,6 +50,10 @@ export class SharedStore {
   consumers: Consumer[] = [];
   private saved = emptyData();
   private serial = 0;
+
+  newId(): string {
+    return String(this.serial++);
+  }
 
   save(): void {
     this.saved = structuredClone(this.data);

@@ -1,6 +1,7 @@
 import { readIdentity } from '../../directory/identity.ts';
 import { Ledger } from '../../directory/ledger.ts';
-import { activeKeys, markIdleIfGone, type Pointer, readPointer } from '../studies.ts';
+import { setAsideIfDeleted } from '../missing.ts';
+import { activeKeys, type Pointer, readPointer } from '../studies.ts';
 
 /** An unfinished study that can be seen from here, whose trials run on a cluster or else on one `machine`. */
 export async function findActiveStudy(where: 'cluster' | 'machine'): Promise<Pointer | undefined> {
@@ -9,7 +10,7 @@ export async function findActiveStudy(where: 'cluster' | 'machine'): Promise<Poi
     if (!pointer) continue;
     if ((await readIdentity(pointer.directory).catch(() => 'damaged')) === undefined) {
       // No engine may ever run on this host to do so.
-      await markIdleIfGone(pointer);
+      await setAsideIfDeleted(pointer);
       continue;
     }
     const ledger = await Ledger.open(pointer.directory).catch(() => undefined);

@@ -26,11 +26,23 @@ const jobAt = (key: string) => world.store.data.jobs.get(key.split(':')[1]);
 const client = {
   status: 'ready',
   on: () => client,
+  setMaxListeners: () => client,
   get: (key: string) => command('get', key, () => read(key)),
   set: (key: string, value: unknown, mode?: 'NX') =>
     command('set', key, () => (mode && read(key)) || write(key, value)),
   exists: (key: string) => command('exists', key, () => (read(key) === null ? 0 : 1)),
   hgetall: (key: string) => command('hgetall', key, () => ({ ...hash(key) })),
+  hget: (key: string, field: string) => command('hget', key, () => hash(key)[field] ?? null),
+  // Like Redis's own, an entry's id is never given again. Few are kept, so that readers fall behind.
+  xadd: (key: string, ...words: unknown[]) =>
+    command('xadd', key, () => {
+      const id = world.store.newId();
+      const { streams } = world.store.data;
+      streams[key] = [...(streams[key] ?? []).slice(-15), [id, words.slice(-2)]];
+      return id;
+    }),
+  xrange: (key: string, from: string) =>
+    command('xrange', key, () => (world.store.data.streams[key] ?? []).filter(([id]) => Number(id) >= Number(from))),
   hset: (key: string, field: string, value: string) => command('hset', key, () => (hash(key)[field] = value)),
   hdel: (key: string, field: string) => command('hdel', key, () => delete hash(key)[field]),
   // These two are asked only about a flow's node.

@@ -1,0 +1,67 @@
+import { stat } from 'node:fs/promises';
+import { hostname, uptime } from 'node:os';
+import { dirname } from 'node:path';
+import { readIdentity, studyKey } from '../directory/identity.ts';
+import { Layout } from '../directory/layout.ts';
+import { hasCode } from '../errors.ts';
+import { listDirectory, removeFile } from '../system/files.ts';
+import { homePath } from './home.ts';
+import { mountOf } from './mount.ts';
+import { leaveMark, markIdle, MOUNTED_WITHIN_MS, type Pointer, readPointer } from './studies.ts';
+
+const FOLDER_GONE_MS = 24 * 60 * 60_000;
+const MOST_RECALLED_AT_ONCE = 16;
+
+/** Unlike `nearestExisting`, it takes no stale handle for a missing file. */
+async function nearestPresent(path: string): Promise<string> {
+  try {
+    await stat(path);
+    return path;
+  } catch (error) {
+    if (!hasCode(error, 'ENOENT', 'ENOTDIR')) throw error;
+    return nearestPresent(dirname(path));
+  }
+}
+
+/** For how long a study that cannot be found keeps an engine running: for ever, unless it seems to have been deleted. */
+export async function patienceFor({ directory, mount }: Pointer): Promise<number> {
+  try {
+    const nearest = await nearestPresent(new Layout(directory).identity);
+    const mountedAt = await mountOf(nearest);
+    const isNear = nearest.length >= dirname(directory).length;
+    // A server may export nothing while its own disk is away. An older pointer names no mount, but its point is empty.
+    const mayBeMountPoint = mount === undefined ? !isNear : nearest === mount;
+    if (mountedAt !== (mount ?? mountedAt)) return Infinity;
+    if (mayBeMountPoint && (await listDirectory(nearest)).length === 0) return Infinity;
+    return isNear ? MOUNTED_WITHIN_MS : FOLDER_GONE_MS;
+  } catch {
+    return Infinity;
+  }
+}
+
+/** The study keeps no engine running, but is taken up again if it comes back. */
+export async function setAside(key: string): Promise<void> {
+  await leaveMark('missing', key);
+  await markIdle(key);
+}
+
+/** For a command that finds a study's directory missing. Only the host that has seen it can tell why. */
+export async function setAsideIfDeleted(pointer: Pointer): Promise<void> {
+  if (pointer.host !== hostname() || uptime() * 1000 <= MOUNTED_WITHIN_MS) return;
+  if ((await patienceFor(pointer)) < Infinity) await setAside(pointer.key);
+}
+
+async function recall(key: string): Promise<void> {
+  const pointer = await readPointer(key);
+  const identity = pointer && (await readIdentity(pointer.directory));
+  if (pointer && !identity) return;
+  if (pointer && identity && studyKey(pointer.directory, identity) === key) await leaveMark('active', key);
+  await removeFile(homePath('missing', key));
+}
+
+/** Makes the studies active that were set aside and are back. However many were deleted, it looks for only a few. */
+export async function recallReturned(): Promise<void> {
+  const keys = await listDirectory(homePath('missing'));
+  const first = Math.floor(Math.random() * keys.length);
+  await Promise.allSettled([...keys.slice(first), ...keys.slice(0, first)].slice(0, MOST_RECALLED_AT_ONCE).map(recall));
+}

@@ -1,0 +1,57 @@
+import { pauseForDisk } from '../src/directory/disk-space.ts';
+import type { Logger } from '../src/engine/log.ts';
+import { hasCode, isDiskFull, messageOf, StudyqError } from '../src/errors.ts';
+import { Queues } from '../src/queue/queues.ts';
+import { connectPatiently } from '../src/store/connect.ts';
+import { Store } from '../src/store/store.ts';
+import { Catalog } from './catalog.ts';
+import type { Context } from './context.ts';
+import { environmentFault, pauseForEnvironment } from './environment.ts';
+import { Troubles } from './troubles.ts';
+
+const REPEAT_LOG_MS = 60_000;
+
+function describe(error: unknown): string {
+  return [messageOf(error), ...(error instanceof StudyqError && error.hint ? [error.hint] : [])].join(' ');
+}
+
+/** `belonging` lists the studies that this Redis is for. */
+export function createContext(
+  url: string,
+  log: Logger,
+  signal: AbortSignal,
+  belonging?: () => Promise<string[]>,
+): Context {
+  const redis = connectPatiently(url);
+  const loggedAt = new Map<string, number>();
+  const report = (error: unknown, study?: string): void => {
+    // Temporary files have random names, which would make every message a new one.
+    const kind = `${study} ${messageOf(error).slice(0, 40)}`;
+    if (signal.aborted || Date.now() - (loggedAt.get(kind) ?? 0) < REPEAT_LOG_MS) return;
+    if (loggedAt.size > 1000) loggedAt.clear();
+    loggedAt.set(kind, Date.now());
+    log.error({ study, error: error instanceof Error ? error.stack : error }, 'a pass failed, and will be made again');
+  };
+  const store = new Store(redis);
+  const catalog: Catalog = new Catalog(store, (error, study) => count(error, study), belonging);
+  const troubles = new Troubles(catalog);
+  const count = (error: unknown, study: string, message = describe(error)): void => {
+    report(error, study);
+    // `status` knows of these by itself.
+    if (!hasCode(error, 'newer_format', 'not_found')) troubles.count(study, message);
+  };
+  const onTrouble = async (error: unknown, study?: string): Promise<void> => {
+    if (study === undefined) return report(error);
+    let fault: string | undefined;
+    try {
+      const ledger = await catalog.find(study);
+      if (ledger && isDiskFull(error)) await pauseForDisk(ledger, 'engine');
+      fault = ledger && (await environmentFault(ledger));
+      if (ledger && fault) await pauseForEnvironment(ledger, fault);
+    } catch (further) {
+      report(further, study);
+    }
+    count(error, study, fault);
+  };
+  return { catalog, store, queues: new Queues(redis), log, troubles, onTrouble };
+}

@@ -1,0 +1,47 @@
+import { readFile } from 'node:fs/promises';
+import type { Ledger } from '../src/directory/ledger.ts';
+import { hasCode } from '../src/errors.ts';
+import type { StudyEvent } from '../src/study/events.ts';
+import type { StudyState } from '../src/study/state.ts';
+import { quote } from '../src/template/quote.ts';
+
+const BY = 'engine';
+const REASON = 'its environment file,';
+
+/** What is wrong with the file that every job and every call to the scheduler needs, and what to do about it. */
+export async function environmentFault({ layout }: Ledger): Promise<string | undefined> {
+  let found: string;
+  try {
+    const text = await readFile(layout.environment, 'utf8');
+    if (text.startsWith('studyq environment') && text.endsWith('\0')) return undefined;
+    found = 'is damaged';
+  } catch (error) {
+    if (hasCode(error, 'ENOENT')) found = 'is missing';
+    else if (hasCode(error, 'EACCES', 'EPERM', 'EISDIR', 'ELOOP')) found = 'cannot be read';
+    else throw error;
+  }
+  const command = `studyq retry ${quote(layout.root)} --refresh`;
+  return `${REASON} ${layout.environment}, ${found}. Restore it, or capture this shell's with: ${command}`;
+}
+
+/** Such a study stays with the engine, which resumes it. */
+export function awaitsEnvironment({ status, reason }: StudyState): boolean {
+  return status === 'paused' && reason?.startsWith(REASON) === true;
+}
+
+/** Jobs that are queued would fail as they started, so they are withdrawn. */
+export function pauseForEnvironment(ledger: Ledger, reason: string): Promise<StudyEvent[]> {
+  return ledger.commit(BY, ({ status, stage }) =>
+    status === 'running' && stage !== 'finish'
+      ? [
+          { type: 'paused', reason, by: 'study' },
+          { type: 'halted', how: 'withdraw' },
+        ]
+      : [],
+  );
+}
+
+export async function resumeIfMended(ledger: Ledger): Promise<void> {
+  if (!awaitsEnvironment(ledger.state) || (await environmentFault(ledger))) return;
+  await ledger.commit(BY, (state) => (awaitsEnvironment(state) ? [{ type: 'resumed' }] : []));
+}

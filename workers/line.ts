@@ -1,0 +1,54 @@
+import type { Ledger } from '../src/directory/ledger.ts';
+import { callsWanted } from '../src/study/admission.ts';
+import { SiteUsage } from '../src/study/site-usage.ts';
+import { type Standing, standingOf } from './standing.ts';
+
+/** Each that submits is followed by a new look at the line, so more would only crowd the submitters' queue. */
+const MOST_AT_ONCE = 8;
+
+export interface Turn {
+  ledger: Ledger;
+  /** How many batches it could send; 0 while the site has no room for it. */
+  calls: number;
+}
+
+/** The studies that use one site or wait for it. */
+export class Line {
+  readonly holders: Ledger[] = [];
+  /** First come those that have least of the site, and among them those that have waited longest. */
+  readonly waiting: Standing[] = [];
+
+  constructor(
+    studies: Ledger[],
+    private readonly siteKey: string,
+    private readonly now: number,
+  ) {
+    for (const ledger of studies) {
+      const standing = standingOf(ledger, now);
+      if (standing.sites.some(({ key }) => key === siteKey)) this.holders.push(ledger);
+      if (standing.want !== undefined && ledger.state.plan.site.key === siteKey) this.waiting.push(standing);
+    }
+    this.waiting.sort((a, b) => a.share - b.share || a.servedAt - b.servedAt);
+  }
+
+  usage(): SiteUsage {
+    return new SiteUsage(
+      this.siteKey,
+      this.holders.map(({ state }) => state),
+    );
+  }
+
+  /** Gives a job to each study in order while there is room. One that finds none stands for all that want the same. */
+  turns(among = this.waiting): Turn[] {
+    const usage = this.usage();
+    const refused = new Set<string | undefined>();
+    const turns: Turn[] = [];
+    for (const { ledger, want } of among) {
+      if (refused.has(want)) continue;
+      const calls = callsWanted(ledger.state, usage, this.now);
+      if (calls === 0) refused.add(want);
+      if (turns.push({ ledger, calls }) - refused.size === MOST_AT_ONCE) break;
+    }
+    return turns;
+  }
+}

@@ -1,0 +1,62 @@
+import type { Ledger } from '../src/directory/ledger.ts';
+import { recallReturned } from '../src/engine/missing.ts';
+import { freshMarks } from '../src/engine/studies.ts';
+import { groupBy } from '../src/values/collections.ts';
+import type { Catalog } from './catalog.ts';
+import { type Standing, standingOf } from './standing.ts';
+
+/** How many studies of each kind a tick reads without having heard anything of them. */
+const UNPROMPTED = { running: 32, queued: 8, waiting: 8, troubled: 8, hidden: 8 };
+const RECALL_EVERY_MS = 5000;
+
+/**
+ * Chooses the studies that a tick looks at: those with news, and a few others in rotation, since news can be lost and
+ * jobs on other hosts send none.
+ */
+export class Rounds {
+  private seen = new Map<string, { tick: number; standing?: Standing }>();
+  private marks = new Set<string>();
+  private tick = 0;
+  private recalledAt = 0;
+
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly isTroubled: (key: string) => boolean,
+  ) {}
+
+  /** The studies that are due, with their latest state. */
+  async next(): Promise<Ledger[]> {
+    const { catalog } = this;
+    if (Date.now() - this.recalledAt >= RECALL_EVERY_MS) {
+      this.recalledAt = Date.now();
+      await recallReturned();
+    }
+    const keys = await catalog.sync();
+    await catalog.catchUp();
+    const ordered = await freshMarks(this.marks);
+    this.marks = ordered.marks;
+    const unseen = keys.filter((key) => !this.seen.has(key) && !catalog.peek(key));
+    const chosen = new Set([...unseen, ...ordered.keys, ...this.inRotation(keys)]);
+    await catalog.read(keys.filter((key) => chosen.has(key)));
+
+    const [last, now, due] = [this.seen, Date.now(), [] as Ledger[]];
+    this.seen = new Map();
+    this.tick++;
+    for (const key of keys) {
+      const [ledger, before] = [catalog.peek(key), last.get(key)];
+      const standing = ledger && standingOf(ledger, now);
+      const isDue = !before || chosen.has(key) || standing !== before.standing;
+      this.seen.set(key, isDue ? { tick: this.tick, standing } : before);
+      if (ledger && isDue) due.push(ledger);
+    }
+    return due;
+  }
+
+  private inRotation(keys: string[]): string[] {
+    const tickOf = (key: string): number => this.seen.get(key)?.tick ?? 0;
+    const kinds = groupBy(keys, (key): keyof typeof UNPROMPTED =>
+      this.isTroubled(key) ? 'troubled' : (this.seen.get(key)?.standing?.activity ?? 'hidden'),
+    );
+    return [...kinds].flatMap(([kind, all]) => all.sort((a, b) => tickOf(a) - tickOf(b)).slice(0, UNPROMPTED[kind]));
+  }
+}

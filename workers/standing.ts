@@ -1,0 +1,57 @@
+import type { Ledger } from '../src/directory/ledger.ts';
+import { wantOf } from '../src/study/admission.ts';
+import { shareOf } from '../src/study/sharing.ts';
+import type { Site } from '../src/study/site.ts';
+import type { StudyState } from '../src/study/state.ts';
+import { limitNeedsExplaining } from '../src/study/submission.ts';
+import { attemptInFlight } from '../src/study/trial.ts';
+
+/** What a pass needs to know of the studies that it is not about, so that it need not go through their trials. */
+export interface Standing {
+  ledger: Ledger;
+  /** It holds for this position of the journal, and until this time. */
+  position: Ledger['position'];
+  until: number;
+  /** The sites that it has jobs on, or must ask about a limit. */
+  sites: Site[];
+  activity: 'running' | 'queued' | 'waiting';
+  /** How much it has of its site, and when it last got some or was enqueued. */
+  share: number;
+  servedAt: number;
+  /** See `wantOf`. */
+  want: string | undefined;
+}
+
+const standings = new WeakMap<Ledger, Standing>();
+
+function deadlineOf({ plan, startedAt = Infinity }: StudyState): number {
+  const { deadline } = plan.search;
+  return !deadline ? Infinity : 'at' in deadline ? deadline.at : startedAt + deadline.afterMs;
+}
+
+function assessStanding(ledger: Ledger, now: number): Standing {
+  const { state, position } = ledger;
+  const keys = new Set(limitNeedsExplaining(state) ? [state.plan.site.key] : []);
+  const sooner = (until: number, time = Infinity): number => (time > now ? Math.min(until, time) : until);
+  let until = sooner(sooner(Infinity, deadlineOf(state)), state.throttle?.until);
+  let activity: Standing['activity'] = 'waiting';
+  for (const trial of state.live.values()) {
+    until = sooner(until, trial.notBefore);
+    const attempt = attemptInFlight(trial);
+    if (!attempt) continue;
+    keys.add(attempt.site);
+    if (activity !== 'running') activity = attempt.phase === 'running' ? 'running' : 'queued';
+  }
+  const sites = Object.values(state.sites).filter(({ key }) => keys.has(key));
+  const servedAt = Math.max(state.offeredAt, state.createdAt);
+  return { ledger, position, until, sites, activity, share: shareOf(state), servedAt, want: wantOf(state, now) };
+}
+
+/** The same object for as long as nothing has happened to the study. */
+export function standingOf(ledger: Ledger, now: number): Standing {
+  const known = standings.get(ledger);
+  if (known?.position === ledger.position && now < known.until) return known;
+  const standing = assessStanding(ledger, now);
+  standings.set(ledger, standing);
+  return standing;
+}

@@ -1,0 +1,94 @@
+import type { Ledger } from '../src/directory/ledger.ts';
+import { StudyFlow } from '../src/queue/flow.ts';
+import { callsWanted } from '../src/study/admission.ts';
+import { slotToYield } from '../src/study/sharing.ts';
+import type { Context } from './context.ts';
+import { Line, type Turn } from './line.ts';
+import type { Standing } from './standing.ts';
+
+/** A study that has not used its turn by then may be unable to, as when other people's programs have the GPUs. */
+const TURN_MS = 2000;
+/** Such studies keep no room from others, and are asked again at this pace in all. */
+const ASK_AGAIN_MS = 250;
+const MOST_ASKED_AGAIN = 4;
+
+interface Invitation {
+  position: Ledger['position'];
+  firstAt: number;
+  lastAt: number;
+}
+
+/** Gives submit children to the few studies whose turn it is, so that those behind them cost nothing. */
+export class Usher {
+  private readonly invitations = new WeakMap<Ledger, Invitation>();
+  private readonly lastInvited = new Map<string, Ledger[]>();
+
+  constructor(private readonly context: Context) {}
+
+  /** `current` is the study whose pass this is part of. */
+  async callNext(siteKey: string, current?: Ledger): Promise<void> {
+    const { catalog, onTrouble } = this.context;
+    const now = Date.now();
+    const line = new Line(catalog.known, siteKey, now);
+    const [prompt, late]: [Standing[], Standing[]] = [[], []];
+    for (const standing of line.waiting) (this.isLate(standing.ledger, now) ? late : prompt).push(standing);
+    const turns = line.turns(prompt);
+    const next = turns.filter(({ calls }) => calls > 0);
+    this.withdrawOthers(siteKey, next, now);
+    const fresh = [...this.dueAgain(line, late, now), ...next.filter(({ ledger }) => !this.invitationOf(ledger))];
+    // The submitter may be another process, which must know of the room that has come free.
+    catalog.shareChanges();
+    await Promise.all(
+      fresh.map((turn) => this.invite(turn, now, current).catch((error: unknown) => onTrouble(error, turn.ledger.key))),
+    );
+    await this.makeRoom(line, turns, now);
+  }
+
+  private invitationOf(ledger: Ledger): Invitation | undefined {
+    const invitation = this.invitations.get(ledger);
+    return invitation?.position === ledger.position ? invitation : undefined;
+  }
+
+  private isLate(ledger: Ledger, now: number): boolean {
+    return now - (this.invitationOf(ledger)?.firstAt ?? now) >= TURN_MS;
+  }
+
+  /** A study whose room has gone to another is not to blame, and is invited anew. */
+  private withdrawOthers(siteKey: string, next: Turn[], now: number): void {
+    const invited = next.map(({ ledger }) => ledger);
+    for (const ledger of this.lastInvited.get(siteKey) ?? []) {
+      if (!invited.includes(ledger) && !this.isLate(ledger, now)) this.invitations.delete(ledger);
+    }
+    this.lastInvited.set(siteKey, invited);
+  }
+
+  private dueAgain(line: Line, late: Standing[], now: number): Turn[] {
+    return late
+      .filter(({ ledger }) => now - (this.invitationOf(ledger)?.lastAt ?? 0) >= ASK_AGAIN_MS * late.length)
+      .slice(0, MOST_ASKED_AGAIN)
+      .map(({ ledger }) => ({ ledger, calls: callsWanted(ledger.state, line.usage(), now) }))
+      .filter(({ calls }) => calls > 0);
+  }
+
+  private async invite({ ledger, calls }: Turn, now: number, current: Ledger | undefined): Promise<void> {
+    const { key, position, state } = ledger;
+    const { queues } = this.context;
+    this.invitations.set(ledger, { position, firstAt: this.invitationOf(ledger)?.firstAt ?? now, lastAt: now });
+    if (state.stage === 'closed' || (await new StudyFlow(queues, key).addSubmitChildren(state.stage, calls))) return;
+    // Its flow is missing or on the move, which a pass of its own puts right.
+    this.invitations.delete(ledger);
+    if (ledger !== current) await queues.wake('optimize', { study: key });
+  }
+
+  /** The slots of a local study would otherwise stay its own until its last trial. */
+  private async makeRoom({ holders }: Line, turns: Turn[], now: number): Promise<void> {
+    const refused = turns.flatMap(({ ledger, calls }) => (calls === 0 ? ledger.state : []));
+    const found = slotToYield(holders, refused, now);
+    if (!found) return;
+    const { holder, trial } = found;
+    const events = await holder.commit('optimizer', ({ live }) =>
+      live.has(trial) && !live.get(trial)?.halt ? [{ type: 'halted', how: 'drain', trials: [trial] }] : [],
+    );
+    if (events.length > 0) await this.context.queues.wake('collect', { study: holder.key });
+  }
+}
