@@ -12,6 +12,8 @@ export interface Label {
 const ASKED = '';
 const REACH = 200;
 const MOST_LABELS = 50;
+const MOST_KNOWN = 200;
+const NUMBERS = /(?<![\w/.@-])-?\d[\d.]*/g;
 const LAST_WORDS = /((?:(?<![^\s([|])\p{L}+ ){0,3})(?<![\p{L}\p{N}_])([\p{L}_][\p{L}\p{N}_/.@-]*)['"\])]?[\s:=]*$/u;
 const SPLITS = /(?<![\w/.-])(?:train(?:ing)?|val(?:id(?:ation)?)?|eval(?:uation)?|test|dev)(?![\w/.-])/gi;
 const SPLIT = /\b(?:train|val|eval|test|dev)\b/;
@@ -32,6 +34,7 @@ function keyOf(text: string): string {
 /** Tells apart the labels that one metric's pattern or name matches, and chooses the one that is meant. */
 export class Labels {
   private readonly seen = new Map<string, Label>();
+  private readonly known = new Map<string, Label>();
   private readonly nameKey: string;
   private readonly askedWords: Set<string>;
   private readonly matchesDigits: boolean;
@@ -51,24 +54,11 @@ export class Labels {
 
   /** Notes the label of the value that begins at this place of a line. */
   see(line: string, at: number): Label {
-    const before = line.slice(Math.max(0, at - REACH), at);
-    const [, ahead = '', word = ''] = LAST_WORDS.exec(before) ?? [];
-    const isCounter = COUNTERS.includes(this.name);
-    const words = isCounter ? '' : ahead.replace(FILLER, '');
-    const near = words + word;
-    // As in "[val] epoch 3 loss: 0.4".
-    const split = isCounter || SPLIT.test(keyOf(near)) ? undefined : before.match(SPLITS)?.at(-1);
-    const key = keyOf(`${split ?? ''} ${this.matchesDigits ? near.replaceAll(/\d+/g, '') : near}`);
-    const isAsked = key.split(' ').every((part) => part === '' || this.askedWords.has(part));
-    const label = {
-      shown: split ? `${split} ... ${near}` : near,
-      key: isAsked ? ASKED : key,
-      isVague: split !== undefined || (words !== '' && !QUALIFIER.test(keyOf(words))),
-    };
-    if (!this.seen.has(label.key) && (this.seen.size < MOST_LABELS || isAsked || key === this.nameKey)) {
-      this.seen.set(label.key, label);
-    }
-    return label;
+    // But for their numbers, most lines of a log are alike.
+    const before = line.slice(Math.max(0, at - REACH), at).replaceAll(NUMBERS, '0');
+    if (this.known.size > MOST_KNOWN) this.known.clear();
+    if (!this.known.has(before)) this.known.set(before, this.noteLabelAfter(before));
+    return this.known.get(before)!;
   }
 
   /** The key of the label that is meant, as far as those seen so far can tell. */
@@ -105,6 +95,26 @@ export class Labels {
     const [first, ...others] = labels.slice(0, 5).map(({ shown }) => `"${shown}"`);
     const found = others.length > 0 ? `both ${first} and ${others.join(' and ')}` : `only ${first}`;
     return `the output has ${found}; write in \`metrics\` the whole label that is meant`;
+  }
+
+  private noteLabelAfter(before: string): Label {
+    const [, ahead = '', word = ''] = LAST_WORDS.exec(before) ?? [];
+    const isCounter = COUNTERS.includes(this.name);
+    const words = isCounter ? '' : ahead.replace(FILLER, '');
+    const near = words + word;
+    // As in "[val] epoch 3 loss: 0.4".
+    const split = isCounter || SPLIT.test(keyOf(near)) ? undefined : before.match(SPLITS)?.at(-1);
+    const key = keyOf(`${split ?? ''} ${this.matchesDigits ? near.replaceAll(/\d+/g, '') : near}`);
+    const isAsked = key.split(' ').every((part) => part === '' || this.askedWords.has(part));
+    const label = {
+      shown: split ? `${split} ... ${near}` : near,
+      key: isAsked ? ASKED : key,
+      isVague: split !== undefined || (words !== '' && !QUALIFIER.test(keyOf(words))),
+    };
+    if (!this.seen.has(label.key) && (this.seen.size < MOST_LABELS || isAsked || key === this.nameKey)) {
+      this.seen.set(label.key, label);
+    }
+    return label;
   }
 
   /** Whether a label is the chosen one with other words in front. */

@@ -38,8 +38,8 @@ interface Found {
 
 function finderOfName(name: string): Finder {
   const literal = name.replaceAll(/[$()*+.?[\\\]^{|}]/g, '\\$&');
-  // The end rules out the name of a checkpoint, such as val_loss=0.41.ckpt.
-  const source = String.raw`(?<![\w/.@-])${literal}['"]?[ \t]*[:=][ \t]*(${ANY_NUMBER})(?![\d.]*\.[A-Za-z]{2})`;
+  // A date or a time of day is taken whole, as text. The end rules out the name of a checkpoint, such as val_loss=0.41.ckpt.
+  const source = String.raw`(?<![\w/.@-])${literal}['"]?\s*[:=]\s*(${ANY_NUMBER}(?:[-:]\d+)*)(?![\d.]*\.[A-Za-z]{2})`;
   return { name, regex: new RegExp(source, 'dg'), commasDivide: false, isByName: true, hearsAllRanks: false };
 }
 
@@ -66,12 +66,18 @@ export function printedNames({ patterns, labels }: Printing): string[] {
 
 function findIn(line: string, wanted: Wanted): Found[] {
   if (!wanted.hearsAllRanks && OTHER_RANK.test(line)) return [];
-  return [...line.matchAll(wanted.regex)].flatMap(({ indices = [] }) => {
-    const part = indices.slice(1).find((group) => group && group[1] > group[0]) ?? indices[0]!;
+  const { regex } = wanted;
+  const found: Found[] = [];
+  // `matchAll` would copy the expression for every line.
+  regex.lastIndex = 0;
+  for (let match = regex.exec(line); match?.indices; match = regex.exec(line)) {
+    if (match[0] === '') regex.lastIndex++;
+    const part = match.indices.slice(1).find((group) => group && group[1] > group[0]) ?? match.indices[0]!;
     const { value, start } = readPrinted(line, part, wanted.commasDivide);
-    if (wanted.isByName && /^[[(]/.test(String(value))) return [];
-    return { wanted, value, label: wanted.labels.see(line, start) };
-  });
+    const isList = wanted.isByName && typeof value === 'string' && /^[[(]/.test(value);
+    if (!isList) found.push({ wanted, value, label: wanted.labels.see(line, start) });
+  }
+  return found;
 }
 
 /** Finds the spec's `metrics` in one trial's output. */

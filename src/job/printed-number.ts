@@ -51,6 +51,8 @@ export interface Printed {
  */
 export function readPrinted(line: string, [start, end]: [number, number], commasDivide = false): Printed {
   const text = { value: toMetric(line.slice(start, end)), start };
+  const standsAlone = /[ =:]/.test(line[start - 1] ?? ' ') && (line[end] ?? ' ') === ' ';
+  if (standsAlone && typeof text.value === 'number') return text;
   OPENING.lastIndex = start;
   const opening = OPENING.exec(line)?.[0] ?? '';
   const found = numberAround(line, start + opening.length, commasDivide ? NUMBERS.plain : NUMBERS.grouped);

@@ -71,8 +71,9 @@ function aboutConfig(plan: Plan, program: ProgramText): string[] {
 
 /** Where this is certain, the spec has been refused. */
 function aboutReach(plan: Plan, program: ProgramText): string[] {
-  const names = plan.objective.goals.length > 0 && !knowsItsNumber(program) ? unreachedNames(plan, program) : [];
-  if (names.length === 0 || program.isWhole) return [];
+  const names = plan.objective.goals.length > 0 ? unreachedNames(plan, program) : [];
+  const mayLookUp = program.script !== undefined && knowsItsNumber(program);
+  if (names.length === 0 || (program.isWhole && !mayLookUp)) return [];
   const fix = `unless the program reads $STUDYQ_PARAMS, ${howToPass(plan, names)}`;
   return [`command: nothing is seen to pass on ${names.join(', ')}; ${fix}.`];
 }

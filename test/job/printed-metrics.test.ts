@@ -82,6 +82,10 @@ test.each([
   expect(await resultOf(['val_loss'], log)).toBe(0.41);
 });
 
+test('a name alone takes no part of a time of day for a number', async () => {
+  expect(await resultOf(['took'], 'took: 12:30')).toBe('12:30');
+});
+
 const LOSS = String.raw`loss: (\S+)`;
 
 test.each([

@@ -75,7 +75,6 @@ test.each([
   { command: 'python train.py {params_file}' },
   { command: 'python train.py {config_file}', config: 'base.yaml' },
   { command: 'python train.py {trial_dir}/../config.yaml', config: 'base.yaml' },
-  { command: 'python train.py --point {trial}' },
   { command: 'python train.py', environment: { variables: { LR: '{lr}' } } },
   { command: 'python train.py', resources: { cpus: '{lr}' } },
   { command: 'python train.py', environment: { setup: 'cp "$STUDYQ_PARAMS" .' } },
@@ -96,6 +95,7 @@ test.each([
 
 test.each([
   [{ command: 'python foreign.py' }, 'nothing is seen to pass on lr'],
+  [{ command: 'python train.py --point {trial}' }, 'nothing is seen to pass on lr'],
   [{ command: 'python spawns.py' }, 'nothing is seen to pass on lr'],
   [{ command: 'python missing.py' }, 'nothing is seen to pass on lr'],
   [{ command: 'echo "$(compiled)"' }, 'nothing is seen to pass on lr'],
