@@ -60,7 +60,7 @@ export interface Spec {
     setup?: OneOrMore<string>;
     container?: string | { image: string; binds?: OneOrMore<string>; options?: OneOrMore<string> };
   };
-  code?: { git?: true | { url?: string; ref?: string }; snapshot?: boolean };
+  code?: { git?: true | { url?: string; ref?: string }; snapshot?: boolean; live?: boolean };
   retry?: { failures?: number; infrastructure?: number; max_memory?: string; max_time?: string };
   before?: Step;
   after?: Step;
