@@ -11,7 +11,8 @@ import { STUDY_FORMAT } from './format.ts';
 import type { Identity } from './identity.ts';
 import { Journal, JOURNAL_START } from './journal.ts';
 import { Layout } from './layout.ts';
-import { signature } from './ledger.ts';
+import { Ledger, signature } from './ledger.ts';
+import { mappingOf } from './owner.ts';
 
 /**
  * Builds a study beside its place and moves it in whole, so that a failure leaves nothing behind. `complete` may add
@@ -35,8 +36,10 @@ export async function createStudy(
       by: signature('enqueue'),
       events: [{ type: 'planned', plan }],
     });
-    const identity: Identity = { format: STUDY_FORMAT, uid: randomBytes(12).toString('hex'), name };
+    const mapped = await mappingOf(layout.root);
+    const identity: Identity = { format: STUDY_FORMAT, uid: randomBytes(12).toString('hex'), name, mapped };
     await publishFile(layout.identity, `${JSON.stringify(identity)}\n`);
+    await (await Ledger.open(layout.root)).vouch();
     await rename(layout.root, directory);
     await syncDirectory(dirname(directory));
     return true;

@@ -1,7 +1,9 @@
 import { readFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import type { Variables } from '../system/programs.ts';
 import { replaceFile } from '../system/files.ts';
 import { STUDY_FORMAT } from './format.ts';
+import { refuseUnlessOwner } from './owner.ts';
 
 const HEADER = `studyq environment ${STUDY_FORMAT}`;
 
@@ -9,7 +11,8 @@ const HEADER = `studyq environment ${STUDY_FORMAT}`;
  * The captured environment holds secrets, so this is its only copy and only its owner can read it. Entries end in
  * NUL, which bash reads with builtins and without evaluating anything.
  */
-export function writeEnvironment(path: string, variables: Variables): Promise<void> {
+export async function writeEnvironment(path: string, variables: Variables): Promise<void> {
+  await refuseUnlessOwner(dirname(path));
   const entries = Object.entries(variables).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
   return replaceFile(path, `${[HEADER, ...entries].join('\0')}\0`, { mode: 0o600, durable: true });
 }

@@ -9,6 +9,8 @@ export interface Identity {
   /** Random, so that a job of a deleted study cannot claim a trial of its successor. */
   uid: string;
   name: string;
+  /** Only on a filesystem that shows a user's files under another user id: who made it, and as whom that shows. */
+  mapped?: [uid: number, shownAs: number];
 }
 
 export async function readIdentity(directory: string): Promise<Identity | undefined> {

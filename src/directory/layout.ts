@@ -20,6 +20,8 @@ export interface AttemptFiles extends Record<'claim' | 'log' | 'metrics' | 'stop
 /** Where everything is in a study directory. */
 export class Layout {
   readonly identity: string;
+  /** What `identity` becomes when the study is deleted, until the last of its files has gone. */
+  readonly deleted: string;
   readonly environment: string;
   readonly journal: string;
   readonly checkpoint: string;
@@ -32,6 +34,7 @@ export class Layout {
 
   constructor(readonly root: string) {
     this.identity = join(root, 'identity.json');
+    this.deleted = join(root, 'identity.deleted');
     this.environment = join(root, 'environment');
     this.journal = join(root, 'journal');
     this.checkpoint = join(root, 'journal', 'checkpoint.json');

@@ -85,7 +85,7 @@ export class Snapshot {
     const hear = (trial: Trial): void => onSettled(trial, required(state, 'a state'));
     while (!isAtEnd()) {
       const records = await journal.readSegment(position);
-      if (records.length === 0) throw journal.lacks(position);
+      if (records.length === 0) throw await journal.lacks(position, this.end);
       for (const record of records) {
         if (isAtEnd()) return;
         state = applyRecord(state, record, hear);

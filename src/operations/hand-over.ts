@@ -1,5 +1,6 @@
 import { keepReserve } from '../directory/disk-space.ts';
 import type { Ledger } from '../directory/ledger.ts';
+import { refuseUnlessOwner } from '../directory/owner.ts';
 import { servingWorkers, withEngine } from '../engine/control.ts';
 import { joinIfNeeded } from '../engine/guest.ts';
 import { leaveToJob } from '../engine/install/job-mode.ts';
@@ -12,11 +13,12 @@ import type { StudyEvent } from '../study/events.ts';
 import { needsEngine, type StudyState } from '../study/state.ts';
 
 /** Stores a command's events so that an engine will come across them, even if the command gets no further. */
-export function commitForEngine(
+export async function commitForEngine(
   ledger: Ledger,
   by: string,
   decide: (state: StudyState) => StudyEvent[],
 ): Promise<StudyEvent[]> {
+  await refuseUnlessOwner(ledger.layout.root);
   return whileOrdering(ledger, async () => {
     const events = await ledger.commit(by, decide);
     if (needsEngine(ledger.state)) await markActive(ledger);
@@ -29,6 +31,7 @@ export function commitForEngine(
  * the study directory by now, so trouble with the engine only delays it.
  */
 export async function handOver(ledger: Ledger, say: Say, within?: { store: Store | undefined }): Promise<void> {
+  await refuseUnlessOwner(ledger.layout.root);
   // Slots must not go on with attempts that were taken back, even while no engine runs.
   await tidyBatches(ledger).catch(() => {});
   if (!needsEngine(ledger.state)) return;
@@ -52,6 +55,7 @@ export async function order(
   say: Say,
   decide: (state: StudyState) => StudyEvent[],
 ): Promise<StudyEvent[]> {
+  await refuseUnlessOwner(ledger.layout.root);
   if (!ledger.isAtHome) {
     const hint = 'Enqueue its spec here to carry on with it.';
     throw new StudyqError(

@@ -1,6 +1,6 @@
 import { Ledger } from '../directory/ledger.ts';
 import { reviveEngine } from '../engine/revive.ts';
-import { messageOf, type Say } from '../errors.ts';
+import { messageOf, type Say, StudyqError } from '../errors.ts';
 import { type StatusView, statusView } from '../results/status.ts';
 import { knownStudies } from './find.ts';
 
@@ -11,7 +11,8 @@ export async function listStudies(say: Say): Promise<StatusView[]> {
     try {
       views.push(await statusView(await Ledger.open(directory)));
     } catch (error) {
-      say(`Leaving out ${directory}: ${messageOf(error)}`);
+      const hint = error instanceof StudyqError && error.hint ? ` ${error.hint}` : '';
+      say(`Leaving out ${directory}: ${messageOf(error)}${hint}`);
     }
   }
   await reviveEngine(say);

@@ -1,14 +1,18 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { keepReserve } from '../directory/disk-space.ts';
 import { readIdentity } from '../directory/identity.ts';
+import { Layout } from '../directory/layout.ts';
 import { Ledger } from '../directory/ledger.ts';
+import { refuseUnlessOwner } from '../directory/owner.ts';
 import { startEngine } from '../engine/control.ts';
-import { rememberStudy } from '../engine/studies.ts';
-import { type Say, StudyqError } from '../errors.ts';
+import { stopEngine } from '../engine/stop.ts';
+import { activeKeys, rememberStudy } from '../engine/studies.ts';
+import { hasCode, messageOf, type Say, StudyqError } from '../errors.ts';
 import { writeResults } from '../results/derived-files.ts';
 import { needsEngine } from '../study/state.ts';
-import { exists, isOwnFile } from '../system/files.ts';
+import { exists } from '../system/files.ts';
 import { handOver } from './hand-over.ts';
+import { type Mended, mendJournal } from './mend/index.ts';
 
 async function refuseIfItCannotGoOn({ layout, state, isAtHome }: Ledger): Promise<void> {
   if (!isAtHome) {
@@ -17,9 +21,6 @@ async function refuseIfItCannotGoOn({ layout, state, isAtHome }: Ledger): Promis
       `This study was moved or copied from ${state.plan.directory} before it ended, and its jobs write there.`,
       'Move it back, or recover the original. If it has no jobs, enqueueing its spec here carries on with it.',
     );
-  }
-  if (!(await isOwnFile(layout.identity))) {
-    throw new StudyqError('refused', `${layout.root} is another user's study, which only they can carry on.`);
   }
   if (!(await exists(layout.environment))) {
     throw new StudyqError(
@@ -30,22 +31,46 @@ async function refuseIfItCannotGoOn({ layout, state, isAtHome }: Ledger): Promis
   }
 }
 
+interface Recovered {
+  ledger: Ledger;
+  mended?: Mended;
+}
+
+async function openWhole(directory: string): Promise<Recovered> {
+  // With a listener the whole journal is read. Without one, the checkpoint is held against it.
+  const open = (): Promise<Ledger> => Ledger.open(directory, () => {});
+  try {
+    await Ledger.open(directory);
+    return { ledger: await open() };
+  } catch (error) {
+    if (!hasCode(error, 'damaged')) throw error;
+    const mended = await mendJournal(new Layout(directory));
+    if (mended.damage.length === 0) mended.damage.push(messageOf(error).replace(/^.*?: (.*)\.$/, '$1'));
+    return { ledger: await open(), mended };
+  }
+}
+
 /**
- * Rebuilds from a study's journal all that is derived from it, and puts the study back in the engine's care. It is
- * safe at any time. A copy of a finished study is only added to the list, and nothing in it is written.
+ * Mends a study's journal if it is damaged, rebuilds all that is derived from it, and puts the study back in the engine's
+ * care. It is safe at any time. A whole copy of a finished study is only added to the list, and nothing in it is written.
  */
-export async function recoverStudy(given: string, say: Say): Promise<Ledger> {
+export async function recoverStudy(given: string, say: Say, onMended: (mended: Mended) => void): Promise<Ledger> {
   if (!(await readIdentity(given))) {
     const hint = 'Name the directory that holds identity.json; by default it is studies/NAME beside the spec.';
     throw new StudyqError('not_found', `${given} is not the directory of a study.`, hint);
   }
-  // With a listener the whole journal is read, whatever the checkpoint says.
-  const ledger = await Ledger.open(await realpath(given), () => {});
+  await refuseUnlessOwner(given);
+  const { ledger, mended } = await openWhole(await realpath(given));
   const { layout, state } = ledger;
-  await ledger.refuseGaps();
+  if (mended) {
+    onMended(mended);
+    await ledger.vouch();
+    // Its workers still hold what they read from the old journal. Jobs run on.
+    if ((await activeKeys()).includes(ledger.key) && (await stopEngine(say))) await startEngine(say);
+  }
   if (state.stage !== 'closed') await refuseIfItCannotGoOn(ledger);
   await rememberStudy(ledger);
-  if (!ledger.isAtHome || !(await isOwnFile(layout.identity))) return ledger;
+  if (!ledger.isAtHome) return ledger;
   ledger.refuseIfNewer();
   await Promise.all([ledger.saveCheckpoint(), writeResults(ledger), mkdir(layout.inbox, { recursive: true })]);
   if (state.stage !== 'closed') await keepReserve(layout);

@@ -1,5 +1,6 @@
 import { hasRoom, keepReserve } from '../directory/disk-space.ts';
 import type { Ledger } from '../directory/ledger.ts';
+import { refuseUnlessOwner } from '../directory/owner.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { abortEvents, stopEvents } from '../study/progress.ts';
 import { PAUSED_BY_REQUEST, type StudyState } from '../study/state.ts';
@@ -24,6 +25,7 @@ export async function pause(ledger: Ledger, say: Say): Promise<void> {
 }
 
 export async function resume(ledger: Ledger, say: Say): Promise<void> {
+  await refuseUnlessOwner(ledger.layout.root);
   if (ledger.state.status === 'paused') {
     if (!(await hasRoom(ledger.layout))) {
       throw new StudyqError(

@@ -1,12 +1,16 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MARK_PREFIX } from '../directory/end-mark.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { reviveEngine } from '../engine/revive.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { needsEngine, type StudyState } from '../study/state.ts';
 import { adopt } from './find.ts';
+import { roomWarning } from './status.ts';
 
 const CHECK_ENGINE_MS = 3000;
+/** A study without news may be one that cannot store any. */
+const CHECK_ROOM_MS = 60_000;
 
 interface WaitOptions {
   say: Say;
@@ -24,7 +28,8 @@ export function hasComeToRest(state: StudyState): boolean {
 /** A study that ends leaves a file in its journal's folder, of which a host hears at once if the engine is its own. */
 function watchForEnd({ layout }: Ledger, onChange: () => void): FSWatcher | undefined {
   try {
-    return watch(layout.journal, { persistent: false }, onChange).on('error', () => {});
+    const hear = (_: string, name: string | null): void => (name?.startsWith(MARK_PREFIX) ? undefined : onChange());
+    return watch(layout.journal, { persistent: false }, hear).on('error', () => {});
   } catch {
     // A shared machine may have no watches left.
     return undefined;
@@ -64,6 +69,7 @@ async function follow(
   const startedAt = Date.now();
   let checkedAt = Date.now();
   let changedAt = Date.now();
+  let probedAt = 0;
   while (!isDone(ledger.state)) {
     await onLook?.();
     if (!ledger.isAtHome) {
@@ -81,6 +87,10 @@ async function follow(
     await ledger.refuseIfDeleted('refused');
     await adopt(ledger).catch(() => {});
     if (needsEngine(ledger.state)) await reviveEngine(say);
+    if (checkedAt - changedAt < CHECK_ENGINE_MS || checkedAt - probedAt < CHECK_ROOM_MS) continue;
+    probedAt = checkedAt;
+    const warning = await roomWarning(ledger);
+    if (warning) say(`warning: ${warning}`);
   }
   return true;
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createStudy } from '../../src/directory/create.ts';
 import { History } from '../../src/directory/history.ts';
-import { Journal } from '../../src/directory/journal.ts';
+import { isBefore, Journal } from '../../src/directory/journal.ts';
 import { Ledger } from '../../src/directory/ledger.ts';
 import { Snapshot } from '../../src/directory/snapshot.ts';
 import { linkTrials } from '../../src/directory/trial-links.ts';
@@ -84,8 +84,8 @@ test('later segments of the journal and later links by name go into folders', as
   expect(readdirSync(folder)).toEqual(['000999', '001000-001999']);
   expect(readdirSync(join(folder, '001000-001999'))).toEqual(['001000.jsonl', '001001']);
   expect(await journal.readSegment({ segment: 1000, index: 0 })).toMatchObject([draft]);
-  const after = range(3).map((i) => journal.fileAfter({ segment: 999 + i, index: 0 }));
-  expect((await Promise.all(after)).map(Boolean)).toEqual([true, true, false]);
+  const after = range(3).map(async (i) => isBefore({ segment: 999 + i, index: 1 }, await journal.reach(999 + i)));
+  expect(await Promise.all(after)).toEqual([true, true, false]);
 
   const { layout, state } = await gridOf(5000, { trial_name: 'x={x}' });
   await linkTrials(

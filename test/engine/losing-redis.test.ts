@@ -105,15 +105,15 @@ test.concurrent('a study that cannot be understood is refused, and holds up no o
   const segment = join(strange.directory, 'journal/000000');
   const next = (skipped = 0) => join(segment, `${String(readdirSync(segment).length + skipped).padStart(3, '0')}.json`);
   const record = { format: 1, id: 'a', at: 0, by: 'test', events: [] };
-  const refusal = async (file, content) => {
+  const refusal = async (file, content, command = 'recover') => {
     writeFileSync(file, JSON.stringify({ ...record, ...content }));
-    const { exitCode, stderr } = await strange.run(['recover', strange.directory]);
+    const { exitCode, stderr } = await strange.run([command, strange.directory]);
     expect(exitCode).toBe(1);
     return stderr;
   };
 
   const [beyondGap, last] = [next(1), next()];
-  expect(await refusal(beyondGap, {})).toContain('though it has later ones');
+  expect(await refusal(beyondGap, {}, 'status')).toContain(`${last} is missing`);
   rmSync(beyondGap);
   expect(await refusal(last, { format: 2 })).toMatch(/has format 2.*\nUpgrade studyq/);
   expect(await refusal(last, { events: [{ type: 'teleported' }] })).toMatch(/"teleported" event.*\nUpgrade studyq/);

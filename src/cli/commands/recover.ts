@@ -1,14 +1,39 @@
+import type { Mended } from '../../operations/mend/index.ts';
 import { recoverStudy } from '../../operations/recover.ts';
 import { statusView } from '../../results/status.ts';
 import { trialsInFlight } from '../../study/state.ts';
 import { plural } from '../../values/counts.ts';
 import { statusLines } from '../describe.ts';
-import { answer, type JsonOption, say } from '../output.ts';
+import { answer, type JsonOption, say, showPath } from '../output.ts';
+
+/** As `retry` takes them: 3 10-19. */
+function ranges(trials: number[]): string {
+  const firsts = trials.filter((trial, i) => trials[i - 1] !== trial - 1);
+  const lasts = trials.filter((trial, i) => trials[i + 1] !== trial + 1);
+  return firsts.map((first, i) => (first === lasts[i] ? first : `${first}-${lasts[i]}`)).join(' ');
+}
+
+function mendedLines({ damage, kept_in, records_kept, rebuilt, lost, settings_from }: Mended): string[] {
+  const lines = [
+    'The journal was damaged, and has been written anew:',
+    ...damage.map((found) => `  ${found}`),
+    `Saved: ${plural(records_kept, 'record')} of the old one, which is now in ${showPath(kept_in)}.`,
+    rebuilt.length > 0 && `Saved from their own files: ${plural(rebuilt.length, 'trial')} (${ranges(rebuilt)}).`,
+    lost.length > 0
+      ? `Lost: how ${plural(lost.length, 'trial')} ended. To run them again, give \`studyq retry\` these numbers: ${ranges(lost)}`
+      : 'Lost: no result.',
+    settings_from && `Lost: the study's settings. They were read from ${settings_from} again, without any key=value.`,
+    'If a lost record held an order, such as a pause, a cancel or a changed spec, give it again.',
+  ];
+  return lines.filter((line) => typeof line === 'string');
+}
 
 export async function recoverCommand(directory: string, options: JsonOption): Promise<void> {
-  const ledger = await recoverStudy(directory, say);
+  let mended: Mended | null = null;
+  // Said at once, since it holds even if the study then cannot go on.
+  const ledger = await recoverStudy(directory, say, (done) => say(mendedLines((mended = done)).join('\n')));
   const view = await statusView(ledger);
   const inFlight = trialsInFlight(ledger.state).length;
   const following = inFlight > 0 ? `; the engine follows its ${plural(inFlight, 'trial')} in flight` : '';
-  answer(options, view, () => [`Recovered ${view.study}${following}.`, '', ...statusLines(view)]);
+  answer(options, { ...view, mended }, () => [`Recovered ${view.study}${following}.`, '', ...statusLines(view)]);
 }

@@ -1,5 +1,6 @@
 import { listStudies } from '../../operations/list.ts';
-import { type StatusView, statusView } from '../../results/status.ts';
+import { currentStatus } from '../../operations/status.ts';
+import type { StatusView } from '../../results/status.ts';
 import { showCounts, showScore, statusLines } from '../describe.ts';
 import { openToShow } from '../given-study.ts';
 import { answer, type JsonOption, say, showPath, table } from '../output.ts';
@@ -24,6 +25,6 @@ export async function listCommand(options: JsonOption): Promise<void> {
 
 export async function statusCommand(study: string | undefined, options: JsonOption): Promise<void> {
   if (study === undefined) return listCommand(options);
-  const view = await statusView(await openToShow(study));
+  const view = await currentStatus(await openToShow(study));
   answer(options, view, () => statusLines(view));
 }

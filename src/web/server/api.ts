@@ -5,6 +5,7 @@ import { recentRestarts } from '../../engine/restarts.ts';
 import { engineStatus } from '../../engine/status.ts';
 import { activeKeys } from '../../engine/studies.ts';
 import { StudyqError } from '../../errors.ts';
+import { currentStatus } from '../../operations/status.ts';
 import { STEP_NUMBERS } from '../../study/trial.ts';
 import { toJson } from '../../values/json.ts';
 import type { EngineHealth } from '../messages.ts';
@@ -13,7 +14,6 @@ import { MOST_CURVES_ASKED } from './curves.ts';
 import { problem } from './problems.ts';
 import type { Shelf } from './shelf.ts';
 import { findTrial, logPart, trialDetail } from './trial.ts';
-import { statusOf } from './watched-study.ts';
 
 const LARGEST_BODY_BYTES = 2 ** 20;
 
@@ -41,7 +41,7 @@ export function stableRoutes(shelf: Shelf): Hono {
     .get('/studies', async (context) => exactly(context, (await shelf.statuses()).statuses))
     .get('/studies/:id', async (context) => {
       const ledger = await Ledger.open(await shelf.directoryOf(context.req.param('id')));
-      return exactly(context, await statusOf(ledger));
+      return exactly(context, { id: ledger.key, ...(await currentStatus(ledger)) });
     })
     .post('/studies/:id/:action', limit, async (context) => {
       const { id, action } = context.req.param();

@@ -48,8 +48,13 @@ export class Shelf {
       timer: setTimeout(forget, FORGET_AFTER_MS),
     };
     this.watched.set(id, { study, timer: timer.refresh() });
-    study.catch(forget);
-    await (await study).refresh();
+    try {
+      await (await study).refresh();
+    } catch (error) {
+      // A journal that has been mended must be read from its start.
+      forget();
+      throw error;
+    }
     return study;
   }
 
@@ -66,6 +71,7 @@ export class Shelf {
     const unreadable: Listing['unreadable'] = [];
     const look = ({ key, directory }: (typeof places)[number]): Promise<Status | []> =>
       this.statusAt(key, directory).catch((error: unknown) => {
+        this.entries.delete(key);
         unreadable.push({ directory, message: messageOf(error) });
         return [];
       });
