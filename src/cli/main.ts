@@ -27,8 +27,15 @@ function flushed(stream: NodeJS.WriteStream): Promise<unknown> {
 }
 
 export async function main(argv: string[]): Promise<void> {
-  // A reader such as `head` may leave early.
-  process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : 1));
+  // A reader such as `head` may leave early, which turns no failure into a success.
+  process.stdout.on('error', (error) => {
+    if (hasCode(error, 'EPIPE')) process.exit();
+    process.exit(report(error, false));
+  });
+  // Nor may a note that nobody reads end a command half way.
+  process.stderr.on('error', () => {});
+  // Node would exit with 0 if a command came to wait for something that cannot happen.
+  process.once('beforeExit', () => process.exit(report(new Error('The command stopped before it was done.'), false)));
   const { rest, sweep } = takeSweep(argv);
   try {
     await buildProgram(sweep).parseAsync(rest, { from: 'user' });

@@ -2,17 +2,20 @@ import { text } from 'node:stream/consumers';
 import pMap from 'p-map';
 import type { History } from '../directory/history.ts';
 import type { Ledger } from '../directory/ledger.ts';
+import { refuseUnlessOwner } from '../directory/owner.ts';
 import { reviveEngine } from '../engine/revive.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { addTrial } from '../operations/add.ts';
-import { deleteStudy } from '../operations/delete.ts';
+import { deleteStudy, finishDeleting } from '../operations/delete.ts';
 import { enqueue } from '../operations/enqueue.ts';
 import { extend } from '../operations/extend.ts';
 import { openHistory, openStudy } from '../operations/find.ts';
+import { confirmEnqueued, refuseIfInVain } from '../operations/first-answer.ts';
 import { listStudies } from '../operations/list.ts';
 import { locateLog, readFrom } from '../operations/logs.ts';
 import { placeStudy } from '../operations/place.ts';
 import { retry } from '../operations/retry.ts';
+import { currentStatus } from '../operations/status.ts';
 import { cancelStudy, cancelTrials, pause, resume, stop } from '../operations/steer.ts';
 import { hasComeToRest, waitUntil } from '../operations/wait.ts';
 import { bestView } from '../results/best.ts';
@@ -54,7 +57,7 @@ function looking(say: Say): Pick<Client, 'list' | 'status' | 'wait' | 'trials' |
   };
   return {
     list: async () => plainView(await listStudies(say)),
-    status: async (study) => statusOf(await reviving(openStudy(study))),
+    status: async (study) => plainView(await currentStatus(await reviving(openStudy(study)))),
     async wait(study, { signal } = {}) {
       const ledger = await reviving(openStudy(study));
       if (!(await waitUntil(ledger, hasComeToRest, { say, signal }))) signal?.throwIfAborted();
@@ -87,7 +90,10 @@ export function clientThatSays(say: Say): Client {
     async enqueue(given, { overrides, ...place } = {}) {
       const spec = await checkSpec(await openGiven(given, overrides), process.env);
       await placeStudy(spec, place, say);
-      return statusOf((await enqueue(spec, say)).ledger);
+      await refuseIfInVain(spec.plan);
+      const { ledger, how } = await enqueue(spec, say);
+      await confirmEnqueued(ledger, how, say);
+      return statusOf(ledger);
     },
     pause: (study) => steer(study, pause),
     resume: (study) => steer(study, resume),
@@ -99,6 +105,7 @@ export function clientThatSays(say: Say): Client {
     async retry(study, options = {}) {
       const request = { ...options, trials: chosenTrials(options) };
       const history = await openHistory(study);
+      await refuseUnlessOwner(history.ledger.layout.root);
       await retry(history, request, say);
       return statusOf(history.ledger);
     },
@@ -112,6 +119,9 @@ export function clientThatSays(say: Say): Client {
       const trial = await addTrial(ledger, assignments, say);
       return { ...(await statusOf(ledger)), trial };
     },
-    delete: async (study) => deleteStudy(await openStudy(study)),
+    async delete(study) {
+      const left = (await finishDeleting(study))?.left ?? (await deleteStudy(await openStudy(study)));
+      if (left.length > 0) say(`These are not the study's own, and were left: ${left.join(', ')}`);
+    },
   };
 }

@@ -1,14 +1,22 @@
-import { rename } from 'node:fs/promises';
+import { realpath, rename, stat } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { belongingsOf } from '../directory/belongings.ts';
+import { readCheckpoint } from '../directory/checkpoint.ts';
 import { releaseFollower } from '../directory/followers.ts';
+import { Layout } from '../directory/layout.ts';
 import { Ledger } from '../directory/ledger.ts';
+import { refuseUnlessOwner } from '../directory/owner.ts';
+import { removeIfEmpty, sweep } from '../directory/sweep.ts';
 import { withRunningRedis } from '../engine/control.ts';
 import { allPointers, forgetStudy } from '../engine/studies.ts';
 import { StudyqError } from '../errors.ts';
+import type { Plan } from '../study/plan.ts';
 import { attemptInFlight } from '../study/trial.ts';
-import { remove, temporaryName } from '../system/files.ts';
+import { exists, ifPresent, removeFile } from '../system/files.ts';
 import { quote } from '../template/quote.ts';
 
-export function refuseIfRunning({ state, identity, isAtHome }: Ledger): void {
+export async function refuseToDelete({ state, identity, isAtHome, layout }: Ledger): Promise<void> {
+  await refuseUnlessOwner(layout.root);
   const hasJobs = [...state.live.values()].some(attemptInFlight);
   if (!isAtHome || (state.status !== 'running' && !hasJobs)) return;
   const problem = state.status === 'running' ? 'is running' : 'still has jobs';
@@ -24,21 +32,50 @@ async function tellFollowers({ layout, state }: Ledger): Promise<void> {
   if (state.stage !== 'closed' || state.status !== 'finished') return;
   for (const { directory, createdAt } of await allPointers()) {
     const other = createdAt > state.createdAt && (await Ledger.open(directory).catch(() => undefined));
-    if (!other || !other.isAtHome || other.state.plan.follows !== layout.root) continue;
+    if (!other || !other.isAtHome || ![other.state.plan.follows].flat().includes(layout.root)) continue;
     await releaseFollower(other, state, 'delete');
   }
 }
 
-/** Removes a study's directory with everything in it. */
-export async function deleteStudy(ledger: Ledger): Promise<void> {
+/** Removes the files of a study that is gone, and returns what it left. It may be killed and called again. */
+async function clear(layout: Layout, plan: Plan | undefined): Promise<string[]> {
+  const { root, deleted, journal } = layout;
+  const since = (await ifPresent(stat(deleted)))?.mtimeMs ?? 0;
+  // Once the mark is gone, another command has done this, and a new study may be in its place.
+  const sweepWhere = (isDue: (name: string) => boolean): Promise<string[]> =>
+    sweep(
+      root,
+      belongingsOf(plan),
+      since,
+      async (name) => name !== basename(deleted) && isDue(name) && exists(deleted),
+    );
+  // The journal goes last, since it says what the study has made. The second round gets what a worker was just writing.
+  await sweepWhere((name) => name !== basename(journal));
+  const left = await sweepWhere(() => true);
+  await removeFile(deleted);
+  // A folder that cannot go, such as a mount point, is empty and does no harm.
+  if (left.length === 0) await removeIfEmpty(root).catch(() => false);
+  return left.sort();
+}
+
+/** Removes all that a study has made, and returns the paths in its directory that are not its own and stay. */
+export async function deleteStudy(ledger: Ledger): Promise<string[]> {
+  const { layout } = ledger;
   await ledger.refuseIfDeleted();
   await ledger.refresh();
-  refuseIfRunning(ledger);
+  await refuseToDelete(ledger);
   await tellFollowers(ledger);
-  // The study is gone at one stroke, however long its files take.
-  const doomed = temporaryName(ledger.layout.root);
-  await rename(ledger.layout.root, doomed);
+  // The study is gone at one stroke, however long its files take. Its directory stays put, since another may run in it.
+  await rename(layout.identity, layout.deleted);
   await forgetStudy(ledger.key);
   await withRunningRedis((store) => store.unregister(ledger.key));
-  await remove(doomed);
+  return clear(layout, ledger.state.plan);
+}
+
+/** Finishes for a `delete` that was cut off, if `given` is the directory of such a study. */
+export async function finishDeleting(given: string): Promise<{ directory: string; left: string[] } | undefined> {
+  if (!(await exists(new Layout(given).deleted))) return undefined;
+  const layout = new Layout(await realpath(given));
+  await refuseUnlessOwner(layout.root);
+  return { directory: layout.root, left: await clear(layout, (await readCheckpoint(layout.checkpoint))?.plan) };
 }

@@ -120,7 +120,7 @@ describe('on one machine', () => {
     const withSlurm = { PATH: `${study.path('bin')}:${lab.variables.PATH}` };
     await study.run(['enqueue', 'spec.json', 'site=slurm'], { env: withSlurm });
     await study.untilStatus({ state: 'paused' });
-    expect((await study.run(['enqueue', 'spec.json', 'site=slurm'], { env: withSlurm })).stdout).toContain(
+    expect((await study.run(['enqueue', 'spec.json', 'site=slurm'], { env: withSlurm })).stderr).toContain(
       'invalid partition',
     );
     expect((await study.run(['enqueue', 'spec.json', '--wait'])).stdout).toContain(`studyq retry ${study.name}`);

@@ -4,11 +4,10 @@ import { survivalAdvice } from '../../engine/install/advice.ts';
 import { messageOf, StudyqError } from '../../errors.ts';
 import { dryRun } from '../../operations/dry-run.ts';
 import type { Enqueued } from '../../operations/enqueue.ts';
+import { confirmEnqueued, refuseIfInVain } from '../../operations/first-answer.ts';
 import { placeStudy } from '../../operations/place.ts';
-import { waitUntil } from '../../operations/wait.ts';
 import { checkSpec, type LoadedSpec } from '../../spec/load.ts';
-import { countTrials, type StudyState, trialsInFlight } from '../../study/state.ts';
-import { attemptInFlight } from '../../study/trial.ts';
+import { countTrials } from '../../study/state.ts';
 import { quote } from '../../template/quote.ts';
 import { sum } from '../../values/collections.ts';
 import { plural } from '../../values/counts.ts';
@@ -16,8 +15,6 @@ import { dryRunLines, sayWhatDiffers } from '../describe-dry-run.ts';
 import { openGivenSpec, type SpecOptions } from '../given-spec.ts';
 import { answer, type JsonOption, say, showPath } from '../output.ts';
 import { followStudy } from './wait.ts';
-
-const FIRST_ANSWER_MS = 3000;
 
 interface Options extends JsonOption, SpecOptions {
   wait?: boolean;
@@ -38,24 +35,11 @@ function headline({ ledger: { state, identity, layout }, how }: Enqueued, trials
 function nextStep({ state, identity }: Ledger): string {
   const name = quote(identity.name);
   if (state.status === 'running') return `Follow it with: studyq watch ${name}`;
-  if (state.needsPerson) {
-    return `It has paused itself: ${state.reason}\nCorrect and enqueue it, or: studyq resume ${name}`;
-  }
   if (state.status === 'paused') return `Carry on with: studyq resume ${name}`;
   if (state.settled.failed > 0) {
     return `To run its ${plural(state.settled.failed, 'failed trial')} again: studyq retry ${name}`;
   }
   return `See it with \`studyq status ${name}\`, or add --fresh to run it all again.`;
-}
-
-/** A person who would walk away should hear of a wrong queue first. A script is not kept waiting. */
-async function awaitFirstAnswer({ ledger, how }: Enqueued): Promise<void> {
-  if (!process.stdout.isTTY || how === 'attached' || ledger.state.plan.site.machine) return;
-  const hasAnswer = (state: StudyState): boolean =>
-    state.status !== 'running' ||
-    state.throttle !== undefined ||
-    trialsInFlight(state).some((trial) => attemptInFlight(trial)?.job);
-  await waitUntil(ledger, hasAnswer, { say, signal: AbortSignal.timeout(FIRST_ANSWER_MS) });
 }
 
 /** An error in the terms that the person used. */
@@ -89,6 +73,7 @@ export async function enqueueCommand(first: string | undefined, more: string[], 
     await sayWhatDiffers(spec);
     return answer(options, run, () => dryRunLines(run));
   }
+  await refuseIfInVain(spec.plan);
   const { enqueue } = await import('../../operations/enqueue.ts');
   const enqueued = await enqueue(spec, say).catch((error: unknown) => {
     throw explained(error, spec, options);
@@ -99,7 +84,7 @@ export async function enqueueCommand(first: string | undefined, more: string[], 
   if (advice) say(advice);
   const trials = sum(Object.values(countTrials(ledger.state)));
   if (!options.wait) {
-    if (!options.json) await awaitFirstAnswer(enqueued);
+    await confirmEnqueued(ledger, how, say);
     const value = {
       study: ledger.identity.name,
       directory: ledger.layout.root,

@@ -1,0 +1,95 @@
+import { readIdentity } from '../directory/identity.ts';
+import { Layout } from '../directory/layout.ts';
+import { Ledger } from '../directory/ledger.ts';
+import { refuseUnlessOwner } from '../directory/owner.ts';
+import { supervisorIsAlive } from '../engine/record.ts';
+import { type Say, StudyqError } from '../errors.ts';
+import { parallelLimit, type Plan } from '../study/plan.ts';
+import { countTrials, jobsInFlight, type StudyState, trialsInFlight } from '../study/state.ts';
+import { attemptInFlight, type Trial } from '../study/trial.ts';
+import { exists } from '../system/files.ts';
+import { quote } from '../template/quote.ts';
+import { waitUntil } from './wait.ts';
+
+/** For an engine to take the study up, for its turn to come, and for a scheduler that has been called to answer. */
+const PATIENCE_MS = { engine: 10_000, turn: 3000, call: 30_000 };
+
+const leadersOf = ({ follows = [] }: { follows?: string | string[] }): string[] => [follows].flat();
+
+/** Refuses, before anything is written, an enqueue that could not do what it asks. */
+export async function refuseIfInVain(plan: Plan): Promise<void> {
+  const { directory } = plan;
+  if (await exists(new Layout(directory).deleted)) {
+    const hint = `Finish that with: studyq delete ${quote(directory)}`;
+    throw new StudyqError('refused', `The study in ${directory} is partly deleted.`, hint);
+  }
+  await refuseUnlessOwner(directory);
+  if (leadersOf(plan).length === 0 || !(await readIdentity(directory))) return;
+  const { state } = await Ledger.open(directory);
+  const late = leadersOf(plan).find((leader) => !leadersOf(state.plan).includes(leader));
+  if (late === undefined || state.startedAt === undefined) return;
+  const hint = 'Leave out --after to attach to it, or add --fresh for a new study that waits.';
+  throw new StudyqError(
+    'refused',
+    `The study ${state.plan.name} has started already, so it cannot wait for ${late}.`,
+    hint,
+  );
+}
+
+/** Whether something may be about to say no: a scheduler, or the end of a study that this one follows. */
+async function mayBeRefused({ plan, startedAt }: StudyState): Promise<boolean> {
+  if (startedAt !== undefined) return !plan.site.machine;
+  const leaders = await Promise.all(leadersOf(plan).map((leader) => Ledger.open(leader).catch(() => undefined)));
+  const ended = leaders.flatMap((leader) => (leader?.state.stage === 'closed' ? leader.state : []));
+  const hasFailed = ended.some(({ status, settled }) => status !== 'finished' || settled.succeeded === 0);
+  return hasFailed || (ended.length === leaders.length && !plan.site.machine);
+}
+
+async function awaitFirstAnswer(ledger: Ledger, isNew: boolean, say: Say): Promise<void> {
+  const { state } = ledger;
+  if (state.status !== 'running' || !(await mayBeRefused(state))) return;
+  const startedAt = Date.now();
+  const tokenOf = (trial: Trial): string | undefined => attemptInFlight(trial)?.token;
+  const isTaken = (trial: Trial): boolean => attemptInFlight(trial)?.job !== undefined;
+  const earlier = new Set(isNew ? [] : jobsInFlight(state).filter(isTaken).map(tokenOf));
+  const hasAnswer = (): boolean =>
+    state.status !== 'running' ||
+    // A limit is tried again at once with fewer jobs, and that call may yet be refused for good.
+    (state.throttle !== undefined && state.throttle.until > Date.now()) ||
+    (isNew && state.settled.succeeded + state.settled.failed > 0) ||
+    jobsInFlight(state).some((trial) => isTaken(trial) && !earlier.has(tokenOf(trial)));
+  const isCalling = (): boolean => Object.values(state.calls).some(({ over }) => !over);
+  // An engine elsewhere, or in a job that has yet to start, may take any time.
+  const engineMs = (await supervisorIsAlive()) ? PATIENCE_MS.engine : PATIENCE_MS.turn;
+  let seen = { version: ledger.version, at: state.live.size > 0 ? startedAt : Infinity };
+  const isOver = (): boolean => {
+    const now = Date.now();
+    if (ledger.version !== seen.version && seen.at === Infinity) seen = { version: ledger.version, at: now };
+    if (isCalling()) return now - startedAt > PATIENCE_MS.call;
+    const isBusy = earlier.size > 0 && state.stage !== 'search';
+    const hasNoCallToMake =
+      countTrials(state).waiting === 0 || trialsInFlight(state).length >= parallelLimit(state.plan);
+    if (!isNew && (isBusy || hasNoCallToMake)) return true;
+    return now > (seen.at === Infinity ? startedAt + engineMs : seen.at + PATIENCE_MS.turn);
+  };
+  await waitUntil(ledger, () => hasAnswer() || isOver(), { say });
+  if (state.throttle)
+    say(`${state.plan.site.name} has not taken a job yet, and will be asked again: ${state.throttle.message}`);
+  else if (!hasAnswer() && (isNew || isCalling()))
+    say(`${state.plan.site.name} has not answered yet; \`studyq status\` will say how it went.`);
+}
+
+/** Throws unless a study that was just enqueued is under way, or has finished. Whoever walks away must hear of a wrong queue. */
+export async function confirmEnqueued(ledger: Ledger, how: string, say: Say): Promise<void> {
+  const hasJobs = jobsInFlight(ledger.state).some((trial) => attemptInFlight(trial)?.job !== undefined);
+  if (how !== 'attached' || !hasJobs) await awaitFirstAnswer(ledger, how === 'created', say);
+  const { status, needsPerson, reason } = ledger.state;
+  const name = quote(ledger.identity.name);
+  if (needsPerson) {
+    const hint = `Correct the spec and enqueue it again, or once the cause is gone: studyq resume ${name}`;
+    throw new StudyqError('refused', `The study ${name} is stored, but has paused itself: ${reason}`, hint);
+  }
+  if (status !== 'failed' && status !== 'cancelled') return;
+  const hint = `\`studyq retry ${name} --cancelled\` carries on with it, and --fresh starts a new study beside it.`;
+  throw new StudyqError('refused', `The study ${name} has ended as ${status}, so nothing will run: ${reason}`, hint);
+}
