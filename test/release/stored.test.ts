@@ -21,6 +21,8 @@ function restore(fixture, lab) {
   ];
   for (const name of readdirSync(join(fixture, 'project/out'))) {
     const { uid } = JSON.parse(readFileSync(join(fixture, 'project/out', name, 'identity.json'), 'utf8'));
+    // Git keeps no empty folder.
+    mkdirSync(join(lab.root, 'project/out', name, 'inbox'), { recursive: true, mode: 0o700 });
     swaps.push([WRITTEN_IN, lab.root].map((root) => keyOf(uid, join(root, 'project/out', name))));
   }
   const moved = (text) => swaps.reduce((so, [from, to]) => so.replaceAll(from, to), text);
@@ -50,7 +52,7 @@ describe.for(readdirSync(FIXTURES))('%s', (format) => {
     expect(await json('logs', 'finished', '0')).toMatchObject(expected('logs'));
     expect(await json('export', 'finished', '--rows', 'steps')).toMatchObject(expected('steps'));
     await json('report', 'finished', '--output', 'finished.html');
-    expect(read('project/finished.html')).toContain(expected('best').command.split(' ')[1]);
+    expect(read('project/finished.html')).toContain(expected('best').command.match(/[\w.]+/g)[1]);
     expect(await json('recover', 'out/finished')).toMatchObject(expected('status'));
   });
 
@@ -66,4 +68,25 @@ describe.for(readdirSync(FIXTURES))('%s', (format) => {
     expect(trials.map(({ metrics }) => metrics.loss)).toEqual(trials.map(({ params }) => params.x));
     expect(read('project/starts').trim().split('\n')).toEqual(['0.1', '1.1', '2.1', '3.1', '4.1', '5.1']);
   });
+});
+
+// When its engine was killed, trials 0 to 2 had ended, 1 after a retry. Then 3 ended, 4 died with its machine, and 5 and 6 waited.
+test('a study whose engine was killed finishes, with its code still live, and its follower goes on', async (context) => {
+  const lab = ownLab(context);
+  const { json, read, expected } = restore(join(FIXTURES, 'format-1-halfway'), lab);
+  writeFileSync(join(lab.root, 'project/train.py'), read('project/train.py').replace('EDITION = 1', 'EDITION = 2'));
+  expect(await json('wait', 'halfway')).toMatchObject({ state: 'finished', best: { trial: 4, params: { width: 4 } } });
+  expect(await json('wait', 'follower')).toMatchObject({ state: 'finished', counts: { succeeded: 1 } });
+
+  const trials = await json('trials', 'halfway');
+  expect(trials.slice(0, 3)).toMatchObject(expected('halfway-trials').slice(0, 3));
+  expect(trials.map(({ params }) => params.width)).toEqual([6, 1, 2, 3, 4, 5, 7]);
+  expect(trials.map(({ metrics }) => metrics.loss)).toEqual([1, 1.5, 1, 0.5, 0, 0.5, 1.5]);
+  expect(trials.map(({ metrics }) => metrics.edition)).toEqual([1, 1, 1, 1, 2, 2, 2]);
+  expect(trials[4].attempts.map(({ outcome }) => outcome)).toEqual(['node_failed', 'succeeded']);
+  const starts = read('project/starts').trim().split('\n');
+  expect(starts.at(-1)).toBe('follower.1');
+  expect(starts.slice(0, -1).sort()).toEqual(['0.1', '1.1', '1.2', '2.1', '3.1', '4.1', '4.2', '5.1', '6.1']);
+  const hasModel = ({ trial }) => existsSync(join(lab.root, `project/out/halfway/trials/0-999/${trial}/work/model`));
+  expect(trials.filter(hasModel).map(({ trial }) => trial)).toEqual([4]);
 });
