@@ -73,10 +73,11 @@ async function awaitFirstAnswer(ledger: Ledger, isNew: boolean, say: Say): Promi
     return now > (seen.at === Infinity ? startedAt + engineMs : seen.at + PATIENCE_MS.turn);
   };
   await waitUntil(ledger, () => hasAnswer() || isOver(), { say });
-  if (state.throttle)
+  if (state.throttle) {
     say(`${state.plan.site.name} has not taken a job yet, and will be asked again: ${state.throttle.message}`);
-  else if (!hasAnswer() && (isNew || isCalling()))
+  } else if (!hasAnswer() && (isNew || isCalling())) {
     say(`${state.plan.site.name} has not answered yet; \`studyq status\` will say how it went.`);
+  }
 }
 
 /** Throws unless a study that was just enqueued is under way, or has finished. Whoever walks away must hear of a wrong queue. */

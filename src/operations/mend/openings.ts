@@ -58,8 +58,9 @@ export class Openings {
     const { plan, pools } = state;
     const blank: Trial = { trial: 0, state: 'waiting', params: {}, metrics: {}, attempts: [] };
     const missing = this.saved?.pools.slice(pools.length) ?? [];
-    if (pools.length + missing.length === 0)
+    if (pools.length + missing.length === 0) {
       missing.push({ site: plan.site.key, resources: demandOf(state, blank).resources });
+    }
     for (const pool of missing) {
       await this.draft.add({ type: 'offered', token: 'lost', site: pool.site, sender: identify(), offers: [], pool });
     }

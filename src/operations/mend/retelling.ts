@@ -61,8 +61,9 @@ export class Retelling {
     const { draft, saved, attempts } = this;
     if (!saved || !this.hasGap) return;
     const { state } = draft;
-    if (JSON.stringify(state.plan) !== JSON.stringify(saved.plan))
+    if (JSON.stringify(state.plan) !== JSON.stringify(saved.plan)) {
       await draft.add({ type: 'planned', plan: saved.plan });
+    }
     if (saved.startedAt !== undefined && state.startedAt === undefined) await draft.add({ type: 'released' });
     await this.points.issue(saved.issued);
     this.points.isInStep = state.issued === saved.issued;
@@ -99,8 +100,9 @@ export class Retelling {
       const claim = await attempts.claim(trial, 1);
       return claim?.by === 'job' && claim.at <= until;
     };
-    while (await hadBegun(FIRST_ALLOCATION - state.allocated))
+    while (await hadBegun(FIRST_ALLOCATION - state.allocated)) {
       await openings.makeLive(FIRST_ALLOCATION - state.allocated);
+    }
     while (await hadBegun(state.issued)) await openings.makeLive(state.issued);
     if (await hadBegun(STEP_NUMBERS.before)) await attempts.catchUp(STEP_NUMBERS.before, until);
     const trials = Array.from({ length: state.issued }, (_, trial) => trial);
