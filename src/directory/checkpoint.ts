@@ -42,8 +42,8 @@ export async function readCheckpoint(path: string): Promise<Found | undefined> {
     const found = { position: place.position, plan: state.plan };
     if (![found.position.segment, found.position.index].every(Number.isSafeInteger)) return undefined;
     // A newer version's checkpoint would hide the events that this one does not know.
-    if (format > CHECKPOINT_FORMAT || format < OLDEST_TO_MEND_FROM || isNewerRelease(studyq, STUDYQ_VERSION))
-      return found;
+    if (format > CHECKPOINT_FORMAT || isNewerRelease(studyq, STUDYQ_VERSION)) return found;
+    if (format < OLDEST_TO_MEND_FROM) return found;
     const live = new Map(state.live.map((trial) => [trial.trial, trial]));
     const whole = { ...place, state: { ...state, live }, census: { ...census, metrics: new Set(census.metrics) } };
     return { ...found, state: whole.state, usable: format === CHECKPOINT_FORMAT ? whole : undefined };

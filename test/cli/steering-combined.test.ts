@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -82,6 +82,7 @@ test.concurrent('a local study whose machine is gone can still be cancelled from
   await own.crash();
   process.kill(Number(study.lines()[0]), 'SIGKILL');
   const first = join(study.directory, 'journal/000000/000.json');
+  rmSync(join(study.directory, 'journal/checkpoint.json'));
   writeFileSync(first, readFileSync(first, 'utf8').replace(`"host":"${hostname()}"`, '"host":"gone"'));
   expect((await study.status()).warnings).toEqual([expect.stringContaining('it runs on gone')]);
   await study.json('cancel');

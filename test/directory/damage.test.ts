@@ -104,7 +104,7 @@ describe('a finished search, with a failure, a retry and an added point', () => 
   test('every command that reads says damaged, list shows the others, and recover says what it did', async () => {
     restore();
     const other = lab.study({
-      command: 'true',
+      command: 'echo {opt.x}',
       params: { 'opt.x': { low: 0, high: 2 } },
       objective: { minimize: 'loss' },
       search: { algorithm: 'tpe', trials: 1, warm_start: [study.directory] },

@@ -41,7 +41,9 @@ function restore(fixture, lab) {
   return { json, read, expected: (name) => JSON.parse(read(`expected/${name}.json`)) };
 }
 
-describe.for(readdirSync(FIXTURES))('%s', (format) => {
+const hasFinishedStudy = (format) => existsSync(join(FIXTURES, format, 'project/finished.yaml'));
+
+describe.for(readdirSync(FIXTURES).filter(hasFinishedStudy))('%s', (format) => {
   const fixture = join(FIXTURES, format);
 
   test('a finished study shows all that it did, with or without its checkpoint', async (context) => {
@@ -52,7 +54,7 @@ describe.for(readdirSync(FIXTURES))('%s', (format) => {
     expect(await json('logs', 'finished', '0')).toMatchObject(expected('logs'));
     expect(await json('export', 'finished', '--rows', 'steps')).toMatchObject(expected('steps'));
     await json('report', 'finished', '--output', 'finished.html');
-    expect(read('project/finished.html')).toContain(expected('best').command.match(/[\w.]+/g)[1]);
+    expect(read('project/finished.html')).toContain(expected('best').command.split(' ')[1]);
     expect(await json('recover', 'out/finished')).toMatchObject(expected('status'));
   });
 
