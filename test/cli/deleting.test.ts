@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { hasPython, python } from '../clients/support.ts';
 import { gate, SIGN, useLab } from '../support/lab.ts';
 
 const lab = useLab();
@@ -54,3 +55,20 @@ test.concurrent('a delete that was cut off leaves no half study, and the next on
   expect(JSON.parse(stdout)).toMatchObject({ deleted: true, left: [] });
   expect(existsSync(study.directory)).toBe(false);
 });
+
+test
+  .runIf(hasPython)
+  .concurrent("delete takes cluster_utils' result files, but not those of its earlier run", async () => {
+    const job = 'from cluster import *\np = read_params_from_cmdline()\nsave_metrics_params({"loss": p.x}, p)\n';
+    const client = { name: 'cluster_utils', reuse_results: true, best_jobs_kept: 1 };
+    const spec = { client, command: [python, '-S', 'job.py'], params: { x: [1, 2] }, objective: { minimize: 'loss' } };
+    const study = lab.study(spec, { files: { 'job.py': job } });
+    study.write(`studies/${study.name}/working_directories/1/model`, 'earlier');
+    await study.runToEnd();
+    expect(readdirSync(study.directory)).toEqual(
+      expect.arrayContaining(['all_data.csv', 'best_jobs', 'metadata.json']),
+    );
+    await study.json('delete', ['--yes']);
+    const left = readdirSync(study.directory, { recursive: true });
+    expect(left).toEqual(['working_directories', 'working_directories/1', 'working_directories/1/model']);
+  });
