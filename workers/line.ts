@@ -1,10 +1,14 @@
 import type { Ledger } from '../src/directory/ledger.ts';
 import { callsWanted } from '../src/study/admission.ts';
 import { SiteUsage } from '../src/study/site-usage.ts';
+import { unissued } from '../src/study/state.ts';
 import { type Standing, standingOf } from './standing.ts';
 
 /** Each that submits is followed by a new look at the line, so more would only crowd the submitters' queue. */
 const MOST_AT_ONCE = 8;
+
+/** A study with so few trials left may start them all in one turn, which spares it a whole round in the line. */
+const LAST_FEW = 4;
 
 export interface Turn {
   ledger: Ledger;
@@ -25,7 +29,7 @@ export class Line {
   ) {
     for (const ledger of studies) {
       const standing = standingOf(ledger, now);
-      if (standing.sites.some(({ key }) => key === siteKey)) this.holders.push(ledger);
+      if (standing.sites.length > 0 && standing.sites.some(({ key }) => key === siteKey)) this.holders.push(ledger);
       if (standing.want !== undefined && ledger.state.plan.site.key === siteKey) this.waiting.push(standing);
     }
     this.waiting.sort((a, b) => a.share - b.share || a.servedAt - b.servedAt);
@@ -45,7 +49,8 @@ export class Line {
     const turns: Turn[] = [];
     for (const { ledger, want } of among) {
       if (refused.has(want)) continue;
-      const calls = callsWanted(ledger.state, usage, this.now);
+      const { state } = ledger;
+      const calls = callsWanted(state, usage, this.now, state.live.size + unissued(state) <= LAST_FEW ? LAST_FEW : 1);
       if (calls === 0) refused.add(want);
       if (turns.push({ ledger, calls }) - refused.size === MOST_AT_ONCE) break;
     }

@@ -39,6 +39,12 @@ export async function patienceFor({ directory, mount }: Pointer): Promise<number
   }
 }
 
+/** Whether a cluster's study cannot be read only because its filesystem is away. */
+export async function isAwayFromCluster(key: string): Promise<boolean> {
+  const pointer = await readPointer(key);
+  return pointer?.isOnCluster === true && (await patienceFor(pointer)) === Infinity;
+}
+
 /** The study keeps no engine running, but is taken up again if it comes back. */
 export async function setAside(key: string): Promise<void> {
   await leaveMark('missing', key);

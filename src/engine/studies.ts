@@ -23,6 +23,8 @@ export interface Pointer {
   host: string;
   /** Where its filesystem is mounted there, by which one that is away is told from a study that was deleted. */
   mount?: string;
+  /** Its trials run on compute nodes, which therefore see the directory too. */
+  isOnCluster?: boolean;
   createdAt: number;
 }
 
@@ -63,6 +65,7 @@ export async function rememberStudy({ key, identity, layout, state }: Ledger): P
     specFile,
     host: hostname(),
     mount: await mountOf(layout.root).catch(() => undefined),
+    isOnCluster: !state.plan.site.machine,
     createdAt: state.createdAt,
   });
 }

@@ -143,12 +143,12 @@ export function wantOf(state: StudyState, now: number): string | undefined {
   return JSON.stringify([resources, pool, due[0]?.allocation?.slots, limits]);
 }
 
-/** Roughly how many batches could be made now. */
-export function callsWanted(state: StudyState, usage: SiteUsage, now: number): number {
+/** Roughly how many batches could be made now. The first `jobsTaken` of their jobs are added to `usage`. */
+export function callsWanted(state: StudyState, usage: SiteUsage, now: number, jobsTaken = 1): number {
   const due = dueTrials(state, now);
   if (due.length === 0) return 0;
   const { jobs, ready } = roomOf(state, due.length, usage, now);
-  const first = fillBatch(state, due, usage, { jobs: Math.min(1, jobs), ready: Math.min(1, ready) });
+  const first = fillBatch(state, due, usage, { jobs: Math.min(jobsTaken, jobs), ready: Math.min(1, ready) });
   if (!first) return 0;
   return 'batch' in first && first.batch.pool ? 1 : Math.ceil(jobs / arraySize(state));
 }

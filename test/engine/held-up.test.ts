@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { homePath, writeHomeFile } from '../../src/engine/home.ts';
+import { isAwayFromCluster } from '../../src/engine/missing.ts';
 import { activeKeys, readPointer } from '../../src/engine/studies.ts';
 import { mentionTroubles } from '../../src/engine/trouble-notes.ts';
 import { eventually } from '../support/eventually.ts';
@@ -30,6 +31,7 @@ test.for([
     isActive.push((await activeKeys()).includes(key));
   }
   expect(isActive).toEqual(expected);
+  expect(await isAwayFromCluster(key)).toBe(mount !== undefined);
   renameSync(`${folder}-away`, folder);
   expect((await newWorker().rounds.next()).map((ledger) => ledger.key)).toEqual([key]);
 });

@@ -8,6 +8,7 @@ import { lookAtOwner } from '../owner.ts';
 import { outsideRedisUrl } from '../record.ts';
 import { reviveEngine } from '../revive.ts';
 import { stopThisHost } from '../stop.ts';
+import { isAwayFromCluster } from '../missing.ts';
 import { activeKeys, MOUNTED_WITHIN_MS } from '../studies.ts';
 import { enterJob } from './job-mode.ts';
 import { engineRuns, ensureJob, reliefAfterMs, sendForEngine, settingsOf, withdrawJobs } from './job-queue.ts';
@@ -84,12 +85,13 @@ class Shift {
     return standing === 'elsewhere' || standing === 'stopped' ? 'it lost the engine' : undefined;
   }
 
-  /** A study that was deleted by hand must not hold a job for ever, but a filesystem may be away for a while. */
+  /** A study that was deleted by hand must not hold a job for ever, but a filesystem that is away is waited for. */
   private async isUseless(): Promise<boolean> {
     const patienceMs = Math.min(MOUNTED_WITHIN_MS, settingsOf(this.installation).resources.timeMs / 2);
     if (Date.now() - this.usefulAt < patienceMs / 10) return false;
     const beyond = unserved((await withRunningRedis((store) => store.workers())) ?? []);
-    if ((await activeKeys()).some((key) => !beyond.includes(key))) this.usefulAt = Date.now();
+    const worthStaying = (await activeKeys()).map(async (key) => !beyond.includes(key) || isAwayFromCluster(key));
+    if ((await Promise.all(worthStaying)).includes(true)) this.usefulAt = Date.now();
     return Date.now() - this.usefulAt >= patienceMs;
   }
 
