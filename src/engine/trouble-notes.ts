@@ -26,7 +26,7 @@ export function removeTroubleNote(key: string): Promise<void> {
   return removeFile(noteFile(key));
 }
 
-export async function readTroubleNote(key: string): Promise<TroubleNote | undefined> {
+async function readTroubleNote(key: string): Promise<TroubleNote | undefined> {
   const note = await readHomeFile<TroubleNote>(noteFile(key)).catch(() => undefined);
   return note && Date.now() - note.at < NOTE_HOLDS_MS ? note : undefined;
 }
