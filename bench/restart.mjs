@@ -5,7 +5,7 @@ import { inScratch } from './support.mjs';
 
 const onRecord = Number(process.argv[2] ?? 10_000);
 const IN_FLIGHT = 1000;
-const spec = { command: ['true'], site: 'slurm', params: { x: { low: 1, high: onRecord + 5000, type: 'int' } } };
+const spec = { command: ['true', '{x}'], site: 'slurm', params: { x: { low: 1, high: onRecord + 5000, type: 'int' } } };
 
 await inScratch(spec, async (studyq) => {
   const slurm = standInSlurm(0, { max_jobs: IN_FLIGHT, max_array: 250 });

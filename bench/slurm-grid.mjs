@@ -31,7 +31,7 @@ function countCalls() {
 }
 
 await inScratch(
-  { command: ['true'], site: 'slurm', params: { x: { low: 1, high: trials, type: 'int' } } },
+  { command: ['true', '{x}'], site: 'slurm', params: { x: { low: 1, high: trials, type: 'int' } } },
   async (studyq) => {
     for (const verb of ['start', 'stop']) studyq('engine', verb);
     const bare = await seconds(async () => {

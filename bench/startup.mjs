@@ -7,7 +7,7 @@ const RUNS = 60;
 // Loading certificates would slow every start alike, and so flatter the ratios.
 delete process.env.NODE_EXTRA_CA_CERTS;
 
-await inScratch({ command: ['true'], site: 'local', params: { x: [1, 2, 3] } }, (studyq) => {
+await inScratch({ command: ['true', '{x}'], site: 'local', params: { x: [1, 2, 3] } }, (studyq) => {
   studyq('enqueue', 'spec.json', '--wait');
   studyq('engine', 'stop');
   const commands = {

@@ -10,7 +10,7 @@ async function rateOf(submitters) {
   const calls = CALLS_EACH * submitters;
   let rate;
   await inScratch(
-    { command: ['true'], site: 'slurm', params: { x: { low: 1, high: calls, type: 'int' } } },
+    { command: ['true', '{x}'], site: 'slurm', params: { x: { low: 1, high: calls, type: 'int' } } },
     async (studyq) => {
       const slurm = standInSlurm(0.5, { max_array: 1 });
       studyq('engine', 'start');

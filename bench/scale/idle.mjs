@@ -8,6 +8,7 @@ import { cpuSecondsOf, enginePids, gridSpec, megabytesOf, show, untilStatus } fr
 
 const SECONDS = Number(process.argv[2] ?? 60);
 const STUDIES = Number(process.argv[3] ?? 0);
+const SLEEP = ['sh', '-c', 'exec sleep 3600', '{flags}'];
 const SETTLE_MS = 60_000;
 
 async function measure(what, spec, inFlight, others = 0) {
@@ -34,9 +35,9 @@ async function measure(what, spec, inFlight, others = 0) {
   });
 }
 
-const spec = gridSpec(100, { command: ['sleep', '3600'] });
+const spec = gridSpec(100, { command: SLEEP });
 if (STUDIES > 0) {
-  const one = gridSpec(1, { command: 'sleep 3600 # {x} {y} {z}' });
+  const one = gridSpec(1, { command: SLEEP });
   await measure(`${STUDIES} studies behind one local job`, { ...one, resources: { cpus: 4096 } }, 1, STUDIES);
   await measure(`${STUDIES} studies, half of them queued on Slurm`, { ...one, site: 'slurm' }, 1, STUDIES);
 } else {

@@ -37,7 +37,11 @@ function costOf(studyq) {
 
 /** Enqueues the small studies behind a trial that has the whole machine, until the function that is returned is called. */
 async function enqueueBehindBlocker(studyq) {
-  await client.enqueue({ ...grid('blocker', 1), command: 'sleep 3600 # {x}', resources: { cpus: 4096 } });
+  await client.enqueue({
+    ...grid('blocker', 1),
+    command: ['sh', '-c', 'exec sleep 3600', '{x}'],
+    resources: { cpus: 4096 },
+  });
   while ((await client.status('blocker')).counts.running === 0);
   const enqueueing = await seconds(enqueueSmall);
   // The engine starts cold, and has to find them all.
