@@ -9,7 +9,8 @@ import { cpuSecondsOf, enginePids, gridSpec, megabytesOf, show, untilStatus } fr
 const SECONDS = Number(process.argv[2] ?? 60);
 const STUDIES = Number(process.argv[3] ?? 0);
 const SLEEP = ['sh', '-c', 'exec sleep 3600', '{flags}'];
-const SETTLE_MS = 60_000;
+/** Each of many studies writes its first table a while after it was enqueued. */
+const SETTLE_MS = 60_000 + 100 * STUDIES;
 
 async function measure(what, spec, inFlight, others = 0) {
   await inScratch(spec, async (studyq) => {
