@@ -1,14 +1,14 @@
 import { mkdir } from 'node:fs/promises';
 import pMap from 'p-map';
-import { workingDirectory } from '../src/clients/cluster-utils/places.ts';
 import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import type { Snapshot } from '../src/directory/snapshot.ts';
+import { filesOf } from '../src/job/backups.ts';
 import { continuesCheckpoints } from '../src/search/algorithms.ts';
 import { compareTrials } from '../src/study/objective.ts';
 import { type Plan, repeatsOf } from '../src/study/plan.ts';
 import { type Judged, judgePoint } from '../src/study/repeats.ts';
-import { isSettled, type Trial } from '../src/study/trial.ts';
+import type { Trial } from '../src/study/trial.ts';
 import { FILE_CONCURRENCY, listDirectory, removeWhatCanBe } from '../src/system/files.ts';
 import { chunks } from '../src/values/collections.ts';
 
@@ -20,37 +20,30 @@ export function losersAreKnown(plan: Plan): boolean {
   return !continuesCheckpoints(plan.search) && repeatsOf(plan) === 1 && plan.objective.goals.length < 2;
 }
 
-/** Orders trials that succeeded as `History.ranked` does. `note` is told of each before that. */
-interface Ranking {
-  note(batch: Trial[]): void;
-  compare(a: Trial, b: Trial): number;
+/** Whether a trial has lost for good, without a result. One that failed otherwise may win once it is retried. */
+function isGivenUp({ state, attempts }: Trial): boolean {
+  return state === 'stopped' || (state === 'failed' && attempts.at(-1)?.outcome === 'diverged');
 }
 
-async function rankingOf({ layout, state: { plan } }: Ledger): Promise<Ranking> {
-  const { objective } = plan;
-  if (objective.goals.length > 1) {
-    const places = new Map((await History.open(layout.root)).ranked().map(({ trial }, place) => [trial, place]));
-    const placeOf = ({ trial }: Trial): number => places.get(trial) ?? places.size;
-    return { note: () => {}, compare: (a, b) => placeOf(a) - placeOf(b) };
-  }
-  const repeats = repeatsOf(plan);
-  const points = new WeakMap<Trial, Judged>();
-  return {
-    note(batch) {
-      for (const trials of chunks(batch, repeats)) {
-        const point = judgePoint(objective, repeats, trials);
-        if (point) for (const trial of trials) points.set(trial, point);
-      }
-    },
-    compare(a, b) {
-      const [first, second] = [points.get(a), points.get(b)];
-      const byPoint = first && second ? compareTrials(objective, first, second) : Number(!first) - Number(!second);
-      return byPoint || compareTrials(objective, a, b);
-    },
-  };
+interface Point {
+  trials: Trial[];
+  judged: Judged;
 }
 
-/** Until the study ends, only successes that can no longer be among the best go: a failed trial may be retried. */
+/** How to order points, and how many of the first no other beats. */
+async function rankingOf({
+  layout,
+  state,
+}: Ledger): Promise<{ compare: (a: Point, b: Point) => number; front: number }> {
+  const { objective } = state.plan;
+  if (objective.goals.length < 2) return { compare: (a, b) => compareTrials(objective, a.judged, b.judged), front: 1 };
+  const fronts = (await History.open(layout.root)).fronts();
+  const places = new Map(fronts.flat().map(({ trial }, place) => [trial, place]));
+  const placeOf = ({ judged }: Point): number => places.get(judged.trial) ?? places.size;
+  return { compare: (a, b) => placeOf(a) - placeOf(b), front: fronts[0]?.length ?? 0 };
+}
+
+/** Empties the directories of the points that can no longer be among the best. A point's repeats stay or go together. */
 export async function clearWorkingFiles(
   ledger: Ledger,
   snapshot: Snapshot,
@@ -58,33 +51,43 @@ export async function clearWorkingFiles(
   emptied: Emptied = [],
 ): Promise<void> {
   const { layout, state } = ledger;
-  const { keep, after, client } = state.plan;
-  if (keep === undefined || !(isFinal || losersAreKnown(state.plan))) return;
+  const { plan } = state;
+  const { keep, after, objective } = plan;
+  if (keep === undefined || !(isFinal || losersAreKnown(plan)) || Object.keys(state.backups).length > 0) return;
   const afterMayRun = after && !(isFinal && state.steps.after?.state === 'succeeded');
-  const places = afterMayRun ? Math.max(1, keep) : keep;
-  const ranking = await rankingOf(ledger);
-  const ifItHasFiles = async (one: Trial): Promise<Trial[]> => {
-    if (emptied[one.trial] === one.attempts.length) return [];
-    if ((await listDirectory(layout.work(one.trial))).length > 0) return [one];
-    emptied[one.trial] = one.attempts.length;
-    return [];
+  const { compare, front } = await rankingOf(ledger);
+  const places = keep > 0 ? Math.max(keep, front) : Number(Boolean(afterMayRun));
+  const repeats = repeatsOf(plan);
+  const hasFiles = async ({ trial, attempts }: Trial): Promise<boolean> => {
+    if (emptied[trial] === attempts.length) return false;
+    if ((await listDirectory(layout.work(trial))).length > 0) return true;
+    emptied[trial] = attempts.length;
+    return false;
   };
-  const clear = async ({ trial }: Trial): Promise<void> => {
-    if (!(await ledger.stillHolds(snapshot, isFinal))) return;
-    const folder = client?.name === 'cluster_utils' ? workingDirectory(layout, trial) : layout.work(trial);
+  const ifItHasFiles = async (trials: Trial[]): Promise<Point[]> => {
+    const judged = judgePoint(objective, repeats, trials);
+    return judged && (await pMap(trials, hasFiles)).includes(true) ? [{ trials, judged }] : [];
+  };
+  const clear = async (one: Trial): Promise<void> => {
+    if (!(await hasFiles(one)) || !(await ledger.stillHolds(snapshot, isFinal))) return;
+    const folder = filesOf(layout, plan, one.trial);
     await removeWhatCanBe(folder);
     await mkdir(folder, { recursive: true });
   };
-  let kept: Trial[] = [];
+  let kept: Point[] = [];
+  const givenUp: Trial[] = [];
   for await (const batch of snapshot.batches()) {
-    ranking.note(batch);
-    const candidates = batch.filter((trial) => (isFinal ? isSettled(trial.state) : trial.state === 'succeeded'));
+    const points = chunks(batch, repeats);
     // After a retry, the best may include trials that were cleared long ago; some files must still be kept.
-    const holders = (await pMap(candidates, ifItHasFiles, FILE_CONCURRENCY)).flat();
-    const successes = holders.filter((trial) => trial.state === 'succeeded');
-    const ranked = [...kept, ...successes].sort((a, b) => ranking.compare(a, b));
+    const ranked = [...kept, ...(await pMap(points, ifItHasFiles, FILE_CONCURRENCY)).flat()].sort(compare);
     kept = ranked.slice(0, places);
-    const losers = [...ranked.slice(places), ...holders.filter((trial) => trial.state !== 'succeeded')];
-    await pMap(losers, clear, FILE_CONCURRENCY);
+    await pMap(
+      ranked.slice(places).flatMap(({ trials }) => trials),
+      clear,
+      FILE_CONCURRENCY,
+    );
+    if (isFinal) givenUp.push(...points.filter((trials) => trials.every(isGivenUp)).flat());
   }
+  // Without a result, these are all that the study has to show.
+  if (kept.length > 0 || keep === 0) await pMap(givenUp, clear, FILE_CONCURRENCY);
 }

@@ -1,6 +1,7 @@
 import { Mutex } from 'async-mutex';
 import type { Job } from 'bullmq';
 import type { Ledger } from '../src/directory/ledger.ts';
+import { restoreBackups } from '../src/job/backups.ts';
 import { StudyFlow } from '../src/queue/flow.ts';
 import type { JobData } from '../src/queue/queues.ts';
 import { publishReports, reportIteration } from '../src/report/automatic.ts';
@@ -91,6 +92,7 @@ export class Optimizer implements RoleWorker {
     const flow = new StudyFlow(this.context.queues, ledger.key);
     tending.passedAt = Date.now();
     await releaseIfFree(this.context, ledger);
+    await restoreBackups(ledger, BY);
     const due = await ledger.commit(BY, (latest) => dueEvents(latest, Date.now()));
     if (due.some(({ type }) => type === 'halted')) await this.context.queues.wake('collect', { study: ledger.key });
     await this.suggestions.refill(ledger);
@@ -161,6 +163,7 @@ export class Optimizer implements RoleWorker {
     const quietMs = now - this.tend(ledger.key).passedAt;
     if (quietMs > Math.max(QUIET_PASS_MS, this.studyCount * CHORE_GAP_MS.quietPass) || mayLeave(state)) return true;
     if (state.startedAt === undefined && quietMs > 2000 && !leaderIsActive(this.context, ledger)) return true;
+    if (Object.keys(state.backups).length > 0) return true;
     return dueEvents(state, now).length > 0 || this.suggestions.areDue(ledger) || stageIsDone(state, now);
   }
 

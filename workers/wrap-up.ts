@@ -2,6 +2,7 @@ import { readEnvironment } from '../src/directory/environment-file.ts';
 import { History } from '../src/directory/history.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import { Snapshot } from '../src/directory/snapshot.ts';
+import { describeAlert } from '../src/results/alert.ts';
 import { writeResults } from '../src/results/derived-files.ts';
 import type { Trial } from '../src/study/trial.ts';
 import { run, wordsOf } from '../src/system/run.ts';
@@ -40,16 +41,18 @@ export async function sendAlert({ store, log }: Context, ledger: Ledger): Promis
     const { alerts, plan } = ledger.state;
     const [alert] = alerts;
     if (!alert) return;
+    const { state, reason, summary } = describeAlert(ledger.state, alert);
     const variables = {
       ...(await readEnvironment(layout.environment)),
       STUDYQ_STUDY: identity.name,
       STUDYQ_STUDY_DIR: layout.root,
-      STUDYQ_STATE: alert.status,
-      STUDYQ_REASON: alert.reason ?? '',
+      STUDYQ_STATE: state,
+      STUDYQ_REASON: reason ?? '',
+      STUDYQ_SUMMARY: summary,
     };
     const { notify = [] } = plan;
     const argv = typeof notify === 'string' ? shellArguments(notify) : notify;
-    const input = `Study ${identity.name}: ${alert.status}${alert.reason ? ` (${alert.reason})` : ''}\n${layout.root}\n`;
+    const input = `Study ${identity.name}: ${state}${reason ? ` (${reason})` : ''}\n${summary}\n${layout.root}\n`;
     const reply = await run(argv, { variables, cwd: plan.base, input, timeoutMs: NOTIFY_MS });
     const failure = reply.exitCode === 0 ? undefined : wordsOf(reply);
     if (failure) log.warn({ study: identity.name }, 'the notify command failed');

@@ -1,9 +1,10 @@
 import { dirname } from 'node:path';
-import type { CommitView, FailureView, StatusView } from '../results/status.ts';
+import { type CodeView, mixedCodeWarning } from '../results/code.ts';
+import type { FailureView, StatusView } from '../results/status.ts';
 import type { TrialView } from '../results/views.ts';
 import type { Goal, Metric } from '../study/objective.ts';
 import { PAUSED_BY_REQUEST } from '../study/state.ts';
-import { stepOf, TRIAL_STATES, trialLabel } from '../study/trial.ts';
+import { showCounts as countsText, stepOf, trialLabel } from '../study/trial.ts';
 import { localMinute } from '../system/clock.ts';
 import { quote } from '../template/quote.ts';
 import { groupBy } from '../values/collections.ts';
@@ -50,15 +51,7 @@ export function settledOf({ total, counts }: StatusView): number {
   return total - counts.waiting - counts.queued - counts.running;
 }
 
-export function showCounts({ counts }: StatusView): string {
-  const order = [...TRIAL_STATES.slice(3), ...TRIAL_STATES.slice(0, 3).reverse()];
-  return (
-    order
-      .filter((state) => counts[state] > 0)
-      .map((state) => `${showCount(counts[state])} ${state}`)
-      .join(', ') || 'no trials'
-  );
-}
+export const showCounts = ({ counts }: StatusView): string => countsText(counts);
 
 export function failureLines(failure: FailureView): string[] {
   const attempt = failure.attempts.at(-1);
@@ -110,19 +103,22 @@ function showAllocation({ state, job, host, slots, trials }: StatusView['allocat
   return `${job ? `job ${job}, ` : ''}${state} ${use}`;
 }
 
-function showCode(code: NonNullable<StatusView['code']>): string {
-  const show = ({ commit, dirty }: CommitView): string =>
-    `${commit?.slice(0, 12) ?? 'no commit'}${dirty ? ' with changes' : ''}`;
-  const earlier = code.earlier.map(
-    (each) => `${show(each)} for attempts submitted before ${localMinute(Date.parse(each.until))}`,
-  );
-  return [`${show(code)}, ${code.frozen ? 'frozen' : 'run in place'}`, ...earlier].join('\n');
+function showCode({ frozen, versions, earlier }: CodeView): string {
+  const lines = versions.map(({ version, commit, dirty, results }, place) => {
+    const until = earlier.findLast((each) => each.version === version)?.until;
+    const name = [version ?? 'not recorded', commit && `commit ${commit.slice(0, 12)}${dirty ? ' with changes' : ''}`];
+    const when = until ? ` for attempts submitted before ${localMinute(Date.parse(until))}` : '';
+    const use = place > 0 ? when : `, ${frozen ? 'frozen' : 'run in place'}`;
+    return name.filter(Boolean).join(', ') + use + (versions.length > 1 ? `: ${plural(results, 'result')}` : '');
+  });
+  return lines.join('\n');
 }
 
 export function statusLines(view: StatusView): string[] {
   const { study, best, code } = view;
   const row = (label: string, text: string): string =>
     `${label.padEnd(11)}${text.replaceAll('\n', `\n${' '.repeat(11)}`)}`;
+  const mixed = mixedCodeWarning(study, code);
   const steps = Object.entries(view.steps).map(([name, step]) => row(name, step.state));
   return [
     row('study', `${study} (${view.algorithm} on ${view.site})`),
@@ -132,11 +128,16 @@ export function statusLines(view: StatusView): string[] {
     ...view.allocations.map((allocation) => row('allocation', showAllocation(allocation))),
     ...view.waits.map(({ reason, trials }) => row('held up', `${plural(trials, 'trial')}: ${reason}`)),
     ...(best
-      ? [row('best', `trial ${best.trial}: ${showScore(view.objective, best)}\n${showParams(best.params)}`.trimEnd())]
+      ? [
+          row(
+            'best',
+            `trial ${best.trial}: ${showScore(view.objective, best)}${mixed ? `, from code ${best.code ?? 'that was not recorded'}` : ''}\n${showParams(best.params)}`.trimEnd(),
+          ),
+        ]
       : []),
-    ...(code?.commit ? [row('code', showCode(code))] : []),
+    ...(code ? [row('code', showCode(code))] : []),
     row('directory', showPath(view.directory)),
-    ...view.warnings.map((warning) => row('warning', warning)),
+    ...[...view.warnings, ...(mixed ? [mixed] : [])].map((warning) => row('warning', warning)),
     ...view.advice.map((advice) => row('advice', advice)),
     ...distinctFailures(view),
     ...(view.state === 'paused' ? ['', ...waysOn(view)] : []),

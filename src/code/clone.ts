@@ -1,9 +1,11 @@
-import { realpath } from 'node:fs/promises';
+import { chmod, realpath } from 'node:fs/promises';
 import { isAbsolute, join, resolve } from 'node:path';
+import pMap from 'p-map';
 import { StudyqError } from '../errors.ts';
 import type { Code } from '../study/plan.ts';
-import { exists } from '../system/files.ts';
+import { exists, FILE_CONCURRENCY } from '../system/files.ts';
 import { resolvePath } from '../system/paths.ts';
+import { isPrivate, opennessIn } from '../system/permissions.ts';
 import { ask, describeHead, must, repositoryRoot, withoutCredentials } from './git.ts';
 
 const FROM_FILES = ['-c', 'protocol.file.allow=always'];
@@ -84,6 +86,17 @@ async function fetchSubmodules(url: string, target: string): Promise<void> {
   await must(target, 'set the origins of its submodules', 'submodule', '--quiet', 'sync', '--recursive');
 }
 
+async function isOpenThroughout(repository: string, target: string): Promise<boolean> {
+  const openness = await opennessIn(target);
+  const tracked = ((await ask(target, 'ls-files', '-z', '--recurse-submodules')) ?? '').split('\0');
+  const isOpen = (name: string): Promise<boolean> =>
+    openness(join(repository, name)).then(
+      (bits) => !isPrivate(bits),
+      () => true,
+    );
+  return (await pMap(['.', '.git', ...tracked], isOpen, FILE_CONCURRENCY)).every(Boolean);
+}
+
 /** Puts a clean checkout in `target`: of `url`, or else of the repository around the spec. */
 export async function cloneCode(
   request: { url?: string; ref?: string },
@@ -116,6 +129,8 @@ export async function cloneCode(
   }
   await must(target, `check out ${ref}`, 'checkout', '--quiet', '--detach', commit);
   await fetchSubmodules(url, target);
+  // Git knows of no file's permissions, and a remote repository may be private, so only a local one can show otherwise.
+  if (isAbsolute(url) && (await isOpenThroughout(url, target))) await chmod(target, 0o755);
   const isOurs = around !== undefined && (await isSameRepository(around, url));
   return {
     code: {
@@ -123,6 +138,7 @@ export async function cloneCode(
       url: withoutCredentials(url),
       ...(await describeHead(target)),
       commit,
+      version: commit.slice(0, 8),
       dirty: false,
     },
     warnings: isOurs ? await warnings(around, commit, url !== around) : [],

@@ -1,14 +1,16 @@
 import { constants } from 'node:fs';
-import { copyFile, lstat, mkdir, mkdtemp, readlink, symlink } from 'node:fs/promises';
+import { chmod, copyFile, lstat, mkdir, mkdtemp, readlink, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import pMap from 'p-map';
 import { StudyqError } from '../errors.ts';
 import type { Code } from '../study/plan.ts';
 import { exists, FILE_CONCURRENCY, ifPresent, remove } from '../system/files.ts';
+import { narrow, opennessIn } from '../system/permissions.ts';
 import { wordsOf } from '../system/run.ts';
 import { sum, unique } from '../values/collections.ts';
 import { describeTree, git, repositoryRoot } from './git.ts';
+import { hashOf } from './hash.ts';
 
 const LARGEST_MB = 500;
 const MOST_FILES = 50_000;
@@ -16,6 +18,7 @@ const MOST_FILES = 50_000;
 interface Entry {
   path: string;
   bytes: number;
+  mtimeMs: number;
   isLink: boolean;
 }
 
@@ -46,7 +49,7 @@ async function entriesOf(root: string): Promise<Entry[]> {
     // A submodule, or another repository inside this one.
     if (stats?.isDirectory()) return (await exists(join(path, '.git'))) ? entriesOf(path) : [];
     return stats?.isFile() || stats?.isSymbolicLink()
-      ? [{ path, bytes: stats.size, isLink: stats.isSymbolicLink() }]
+      ? [{ path, bytes: stats.size, mtimeMs: stats.mtimeMs, isLink: stats.isSymbolicLink() }]
       : [];
   };
   const names = await listFiles(root);
@@ -90,12 +93,18 @@ export async function snapshotCode(base: string, target: string): Promise<Code> 
     throw tooLarge(root, `${total} MB of files, and the limit is ${LARGEST_MB} MB. The largest: ${names}`);
   }
   await mkdir(target, { recursive: true });
+  const openness = await opennessIn(target);
   const copied = pathsOf(entries, root);
   const copyEntry = async ({ path, isLink }: Entry): Promise<void> => {
     const copy = join(target, relative(root, path));
     await mkdir(dirname(copy), { recursive: true });
-    await (isLink ? copyLink(path, copy, copied) : copyFile(path, copy, constants.COPYFILE_FICLONE));
+    if (isLink) return copyLink(path, copy, copied);
+    await copyFile(path, copy, constants.COPYFILE_FICLONE);
+    await narrow(copy, await openness(path));
   };
   await pMap(entries, copyEntry, FILE_CONCURRENCY);
-  return describeTree(root, 'normal');
+  await chmod(target, 0o755 & (await openness(root)));
+  const tree = await describeTree(root, 'normal');
+  const listing = entries.map(({ path, bytes, mtimeMs }) => `${relative(root, path)} ${bytes} ${mtimeMs}`).sort();
+  return { ...tree, version: ((!tree.dirty && tree.commit) || hashOf(listing.join())).slice(0, 8) };
 }

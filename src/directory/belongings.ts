@@ -28,7 +28,13 @@ const OF_ANY_STUDY: Belongings = [
   ['allocations', [[BUCKET, [[NUMBER, 'all']]]]],
   ['jobs', [[BUCKET, [[BUCKET, 'all']]]]],
   ['by-name', [[BUCKET, LINKS], ...LINKS]],
-  ['code', [[/^[\da-f]{8,}(-[\da-f]{4})?$/, 'all']]],
+  [
+    'code',
+    [
+      [/^[\da-f]{8,}(-[\da-f]{4})?$/, 'all'],
+      ['base-config', 'file'],
+    ],
+  ],
   ['python', [[/^[\da-f]{12}$/, 'all']]],
   [/^(inbox|ready|journal(\.damaged-[\d+-]+)?)$/, 'all'],
   [/^(environment|results\.csv|report\.html|warm-start\.json|\.gitignore)$/, 'file'],

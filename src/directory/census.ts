@@ -21,8 +21,8 @@ export function emptyCensus(): Census {
 }
 
 /** Whether a trial that has just settled did so again, or long after its neighbours. */
-export function isLate({ settled, live }: StudyState, { trial, forgiven }: Trial): boolean {
-  return forgiven !== undefined || sum(Object.values(settled)) - trial > USUAL_DISORDER + 2 * live.size;
+export function isLate({ settled, live }: StudyState, { trial, forgiven, inVain }: Trial): boolean {
+  return (forgiven ?? inVain) !== undefined || sum(Object.values(settled)) - trial > USUAL_DISORDER + 2 * live.size;
 }
 
 export function countIn(census: Census, { metrics, repeat }: Pick<Trial, 'metrics' | 'repeat'>): void {

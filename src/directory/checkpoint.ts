@@ -7,7 +7,7 @@ import { isNewerRelease } from './format.ts';
 import type { Position, Seal } from './journal.ts';
 
 /** The version of `StudyState`'s shape. Any other checkpoint is ignored, and the journal read from its start. */
-const CHECKPOINT_FORMAT = 8;
+const CHECKPOINT_FORMAT = 9;
 const OLDEST_TO_MEND_FROM = 8;
 
 /** The state at one position of the journal, so that readers need not start at the beginning. */

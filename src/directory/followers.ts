@@ -1,16 +1,28 @@
 import type { StudyEvent } from '../study/events.ts';
-import { abortEvents } from '../study/progress.ts';
+import { abortEvents, hasFinishedWell } from '../study/progress.ts';
 import type { StudyState } from '../study/state.ts';
 import type { Ledger } from './ledger.ts';
 
-export function awaitsLeader({ plan, startedAt, stopping }: StudyState): boolean {
-  return plan.follows !== undefined && startedAt === undefined && stopping === undefined;
+/** The directories of the studies that one still waits for. */
+export function awaitedLeaders({ awaited, stopping }: StudyState): string[] {
+  return stopping === undefined ? awaited : [];
 }
 
-/** Starts or fails a study, now that the one that it follows has closed or, without `leader`, is gone. */
-export async function releaseFollower(follower: Ledger, leader: StudyState | undefined, by: string): Promise<void> {
-  const fate = leader ? `ended as ${leader.status}` : 'is gone';
-  const reason = `the study that it follows, ${follower.state.plan.follows}, ${fate}`;
-  const events: StudyEvent[] = leader?.status === 'finished' ? [{ type: 'released' }] : abortEvents(reason, 'failed');
-  await follower.commit(by, (state) => (awaitsLeader(state) ? events : []));
+/** Tells a study that the one in `directory` has closed or, without `leader`, is gone. It may then start, or fail. */
+export async function releaseFollower(
+  follower: Ledger,
+  directory: string,
+  leader: StudyState | undefined,
+  by: string,
+): Promise<void> {
+  const fate = !leader
+    ? 'is gone'
+    : leader.status === 'finished'
+      ? 'ended without a result'
+      : `ended as ${leader.status}`;
+  const events: StudyEvent[] =
+    leader && hasFinishedWell(leader)
+      ? [{ type: 'released', leader: directory }]
+      : abortEvents(`the study that it follows, ${directory}, ${fate}`, 'failed');
+  await follower.commit(by, (state) => (awaitedLeaders(state).includes(directory) ? events : []));
 }

@@ -1,16 +1,19 @@
 import pMap from 'p-map';
 import { FILE_CONCURRENCY } from '../system/files.ts';
 import type { End } from './end-mark.ts';
-import { type Journal, type Position, tagOf } from './journal.ts';
+import { type Journal, type JournalRecord, type Position, tagOf } from './journal.ts';
 
 /** Copying a study may change the time of every pack. Beyond this much, one that has kept its size is believed. */
 const REREAD_BYTES = 16 * 2 ** 20;
 
 /** Checks that the records from `from` up to an end are there, and that the last is the one that was read. */
 async function checkUpTo(journal: Journal, from: Position, { position, tag }: End): Promise<void> {
-  const records = await journal.readSegment(from);
-  const isWholeSegment = from.segment < position.segment;
-  const last = isWholeSegment ? records.find((record) => record.last) : records[position.index - from.index - 1];
+  const lastOf = (records: JournalRecord[]): JournalRecord | undefined =>
+    from.segment < position.segment ? records.find((record) => record.last) : records[position.index - from.index - 1];
+  let records = await journal.readSegment(from);
+  // NFS may have taken the segment's folder for absent, until that reading made it ask again.
+  if (!lastOf(records)) records = await journal.readSegment(from);
+  const last = lastOf(records);
   if (!last) throw await journal.lacks({ ...from, index: from.index + records.length }, position);
   if (tag === undefined || tag === tagOf(last)) return;
   const file = await journal.fileOf({ ...from, index: from.index + records.indexOf(last) });

@@ -40,6 +40,7 @@ export function parseClaim(text: string): Claim {
       signal: field('signal') || undefined,
       metricsBytes: Number(field('metrics')),
       logBytes: Number(field('log')),
+      version: field('sources').split('-')[0] || undefined,
       usedMemoryMb: Math.ceil(Number(field('memory')) / 1024) || undefined,
       diskFull: field('full') === 'yes' || undefined,
     };

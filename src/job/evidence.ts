@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { hasRoom } from '../directory/disk-space.ts';
+import { leavesTrace } from '../code/changes.ts';
 import type { Layout } from '../directory/layout.ts';
 import { schedulerOf } from '../schedulers/registry.ts';
 import { assess, type Case } from '../study/assess.ts';
@@ -11,6 +12,7 @@ import { ifPresent, readTail, readText, removeFile } from '../system/files.ts';
 import { askToStop, fence, readClaim } from './claim.ts';
 import { DISK_FULL, isCutShort } from './cut-short.ts';
 import { reportsIfReady } from './long-reports.ts';
+import { codeRun, traceOf } from './code-run.ts';
 import { spanOf } from './reports.ts';
 
 /** A disk is usually full for a while before anybody notices. */
@@ -80,6 +82,7 @@ export async function gatherEvidence(
     evidence.isCutShort = await isCutShort(files, span, evidence.reports);
   }
   const end = endOf();
+  if (claim && (claim.exit || end) && !trial.allocation) evidence.ran = await codeRun(layout, state, subject, claim);
   // A pause or a stop of the study leaves an attempt that has started to end by itself.
   const wasEndedByUs = kills(trial.halt) || (trial.halt && !claim);
   const wentWrong = end && !wasEndedByUs && end.outcome !== 'succeeded' && end.outcome !== 'checkpointed';
@@ -89,12 +92,13 @@ export async function gatherEvidence(
 /** Removes the files that say nothing once an attempt has ended well. */
 export async function tidyAfter(
   layout: Layout,
-  { trial, site }: Pick<Case, 'trial' | 'site'>,
+  { trial, site, plan }: Pick<Case, 'trial' | 'site' | 'plan'>,
   attempt: Attempt,
 ): Promise<void> {
   const { startedAt = 0, endedAt = Infinity } = attempt;
   const mayHaveBeaten = endedAt - startedAt >= heartbeatMs(site) / 2;
   if (mayHaveBeaten) await removeFile(layout.attempt(trial.trial, attempt.attempt).heartbeat);
+  if (leavesTrace(plan.code)) await removeFile(traceOf(layout, trial.trial, attempt.attempt));
   // A slot's log is that of its allocation.
   if (attempt.pool !== undefined) return;
   const log = schedulerLogPath(layout, { site, attempt });

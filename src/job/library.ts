@@ -17,16 +17,26 @@ import protocol from '../../python/compat/studyq_cluster_utils/protocol.py?raw';
 import results from '../../python/compat/studyq_cluster_utils/results.py?raw';
 import settings from '../../python/compat/studyq_cluster_utils/settings.py?raw';
 import hostMain from '../../python/compat/studyq_host.py?raw';
+import startUp from '../../python/frozen/sitecustomize.py?raw';
+import frozen from '../../python/frozen/studyq_frozen.py?raw';
 import studyq from '../../python/studyq/__init__.py?raw';
 import params from '../../python/studyq/_params.py?raw';
 import reports from '../../python/studyq/_reports.py?raw';
 import { hasCode } from '../errors.ts';
 import type { Client, Plan } from '../study/plan.ts';
 import { exists, FILE_CONCURRENCY, remove, replaceFile, temporaryName } from '../system/files.ts';
+import choice from './node/choose.sh?raw';
 
 type Files = Record<string, string>;
 
-const OURS: Files = { 'studyq/__init__.py': studyq, 'studyq/_params.py': params, 'studyq/_reports.py': reports };
+const OURS: Files = {
+  'studyq/__init__.py': studyq,
+  'studyq/_params.py': params,
+  'studyq/_reports.py': reports,
+  'frozen/sitecustomize.py': startUp,
+  'frozen/studyq_frozen.py': frozen,
+  'frozen/choose.sh': choice,
+};
 
 const OF_CLIENT: Record<Client['name'], Files> = {
   sherpa: { 'sherpa.py': sherpa },

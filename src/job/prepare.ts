@@ -2,41 +2,35 @@ import { dirname } from 'node:path';
 import pMap from 'p-map';
 import { prepareWorkingDirectory } from '../clients/cluster-utils/places.ts';
 import { prepareSherpaTrial } from '../clients/sherpa.ts';
+import { wholeConfig } from '../code/private-config.ts';
 import type { Layout } from '../directory/layout.ts';
 import { hasCode } from '../errors.ts';
 import { leadOf, type Submission } from '../schedulers/submission.ts';
 import { mergeConfig } from '../spec/config-file.ts';
 import type { Plan } from '../study/plan.ts';
-import { exists, FILE_CONCURRENCY, moveFolder, replaceFile } from '../system/files.ts';
+import { FILE_CONCURRENCY, replaceFile } from '../system/files.ts';
 import { mkdir, writeFile } from '../system/quick-files.ts';
 import { nestedParamsJson } from '../values/params.ts';
+import { setAside } from './backups.ts';
 import { publishBatch } from './batches.ts';
 import { provideLibrary } from './library.ts';
 import { buildScript } from './script.ts';
 import { clientOf } from './trial-context.ts';
 
 /** A job of another submission may be reading the file, so one that exists is never written in place. */
-async function write(path: string, text: string, folderIsNew: boolean): Promise<void> {
+async function write(path: string, text: string, folderIsNew: boolean, mode?: number): Promise<void> {
   try {
-    if (folderIsNew) return await writeFile(path, text, { flag: 'wx' });
+    if (folderIsNew) return await writeFile(path, text, { flag: 'wx', mode });
   } catch (error) {
     if (!hasCode(error, 'EEXIST')) throw error;
   }
-  await replaceFile(path, text);
-}
-
-/** Done once, however many attempts follow: the folder that it leaves says so. */
-async function setAside(work: string, lastAttempt: number): Promise<void> {
-  const earlier = `${work}-until-attempt-${lastAttempt}`;
-  if (await exists(earlier)) return;
-  await mkdir(work, { recursive: true });
-  await moveFolder(work, earlier);
+  await replaceFile(path, text, { mode });
 }
 
 async function prepareTrial(layout: Layout, plan: Plan, attempt: Submission['attempts'][number]): Promise<void> {
   const { trial, params, staleUntil } = attempt;
   const { config } = plan;
-  if (staleUntil) await setAside(layout.work(trial), staleUntil);
+  if (staleUntil) await setAside(layout, plan, trial, staleUntil);
   const client = clientOf(plan, trial)?.name;
   const isHosted = client === 'cluster_utils';
   const folderIsNew =
@@ -44,7 +38,9 @@ async function prepareTrial(layout: Layout, plan: Plan, attempt: Submission['att
   if (isHosted) await prepareWorkingDirectory(layout, trial, attempt.attempt);
   if (client === 'sherpa') await prepareSherpaTrial(layout, plan, attempt);
   await write(layout.params(trial), nestedParamsJson(params), folderIsNew);
-  if (config) await write(layout.config(trial, config.format), mergeConfig(config, params), folderIsNew);
+  if (!config) return;
+  const text = mergeConfig(await wholeConfig(layout.root, config), params);
+  await write(layout.config(trial, config.format), text, folderIsNew, config.digest ? 0o600 : undefined);
 }
 
 /** Writes all that a submission's jobs or slots will read. `schedulerPart` is the scheduler's part of a job script. */

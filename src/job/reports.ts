@@ -45,6 +45,8 @@ export interface Span {
   forgiven?: number;
   /** The latest attempt that exited 0 and lost the end of its reports. No result may come from it. */
   cutShort?: number;
+  /** A run before `first` that succeeded. A retry that begins only at its last step has found its checkpoint. */
+  finished?: { first: number; step: number };
   last: number;
   ended: boolean;
   exit?: ExitRecord;
@@ -72,9 +74,15 @@ interface Kept {
 }
 
 export function spanOf(trial: Trial): Span {
-  const { forgiven, attempts, state } = trial;
+  const { forgiven, attempts, state, staleUntil = 0 } = trial;
+  const first = firstContinuedAttempt(trial);
+  const whole = first - 1 > staleUntil ? attempts[first - 2] : undefined;
+  const finished =
+    whole?.outcome === 'succeeded' && whole.step !== undefined
+      ? { first: staleUntil + 1, step: whole.step }
+      : undefined;
   const cutShort = attempts.findLast(({ outcome, exitCode }) => outcome === 'lost' && exitCode === 0)?.attempt;
-  return { first: firstContinuedAttempt(trial), forgiven, cutShort, last: attempts.length, ended: state !== 'running' };
+  return { first, forgiven, cutShort, finished, last: attempts.length, ended: state !== 'running' };
 }
 
 async function* linesOf(
@@ -129,7 +137,7 @@ function stepOf(report: Metrics): number | undefined {
 /** The reports of some attempts in order. A later attempt supersedes the steps from its own first one on. */
 async function* keptOf(source: Reading, span: Span): AsyncGenerator<Chunk<Kept> & { attempt: number }> {
   const cutoffs = new Map([[span.last, Infinity]]);
-  for (let attempt = span.last; attempt > span.first; attempt--) {
+  for (let attempt = span.last; attempt > (span.finished?.first ?? span.first); attempt--) {
     let firstStep: number | undefined;
     for await (const { reports, bytes } of reportsOf(source, attempt, { ...span, ended: true })) {
       firstStep = reports.map(stepOf).find((step) => step !== undefined);
@@ -139,8 +147,10 @@ async function* keptOf(source: Reading, span: Span): AsyncGenerator<Chunk<Kept> 
     cutoffs.set(attempt - 1, Math.min(cutoffs.get(attempt) ?? Infinity, firstStep ?? Infinity));
   }
   const { forgiven = 0 } = span;
-  const goesOn = (cutoffs.get(forgiven) ?? Infinity) < Infinity;
-  for (let attempt = goesOn ? span.first : Math.max(span.first, forgiven + 1); attempt <= span.last; attempt++) {
+  const resumedAt = cutoffs.get(forgiven) ?? Infinity;
+  const { first } = span.finished && resumedAt >= span.finished.step ? span.finished : span;
+  const start = resumedAt < Infinity ? first : Math.max(span.first, forgiven + 1);
+  for (let attempt = start; attempt <= span.last; attempt++) {
     const stepless = attempt > forgiven ? -Infinity : Infinity;
     const cutoff = cutoffs.get(attempt) ?? Infinity;
     let reached: number | undefined;

@@ -11,6 +11,7 @@ import { commandArguments } from '../template/command.ts';
 import { type Bindings, fillTemplate } from '../template/placeholders.ts';
 import { quote, quoteAll } from '../template/quote.ts';
 import { literalText } from '../values/params.ts';
+import { frozenCommand } from './frozen-command.ts';
 import { libraryFolder } from './library.ts';
 import { setupLines } from './setup-lines.ts';
 import { clientOf, trialBindings, workdirOf } from './trial-context.ts';
@@ -46,10 +47,11 @@ export function rowsOf({ plan, attempts, allocation }: Submission): string[] {
     if (allocation) return start;
     const bindings = trialBindings(plan, attempt);
     const client = clientOf(plan, trial);
+    const own = frozenCommand(plan, workOf(plan, trial).command, bindings);
     const command =
       client?.name === 'cluster_utils'
-        ? hostedArguments(plan, client, { layout, library, trial, bindings })
-        : commandArguments(workOf(plan, trial).command, bindings);
+        ? hostedArguments({ ...plan, command: own }, client, { layout, library, trial, bindings })
+        : commandArguments(own, bindings);
     const variables = variablesOf(plan, attempt, bindings);
     const workdir = quote(workdirOf(plan, bindings));
     return `${start} sq_workdir=${workdir} sq_variables=(${quoteAll(variables)}) sq_command=(${quoteAll(command)})`;
@@ -69,7 +71,9 @@ export function commandSettings(submission: Submission): string[] {
       sq_objective: plan.objective.goals[0]?.metric ?? '',
       sq_client: clientOf(plan, leadOf(submission))?.name ?? '',
       sq_library: join(root, libraryFolder(plan)),
-      sq_project: code?.folder ? nodePath(site, code.root) : '',
+      sq_project: code ? nodePath(site, code.root) : '',
+      sq_sources: code?.sources?.isFrozen ? join(root, code.sources.folder) : '',
+      sq_serves_python: code?.sources?.servesPython ? 'yes' : '',
       sq_code: code?.folder ? join(root, code.folder) : '',
       // A scheduler enforces the limit of a job itself, and `extra` may have changed it.
       sq_limit_ms: (site.machine ?? batch) ? timeMs : 0,

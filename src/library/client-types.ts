@@ -15,6 +15,9 @@ export interface Trial {
   attempts: {
     attempt: number;
     outcome: string | null;
+    code: string | null;
+    changed: string[];
+    seed: ParamValue;
     job: string | null;
     host: string | null;
     exit_code: number | null;
@@ -30,6 +33,9 @@ export interface Trial {
   }[];
   directory: string;
   seconds: number | null;
+  /** The version of the code that it ran. */
+  code: string | null;
+  seed: ParamValue;
   repeat: number;
   from: number | null;
   /** Where the trial stands for all repeats of its point: `metrics` are then their means. */
@@ -47,7 +53,14 @@ export interface Status {
   site: string;
   algorithm: string;
   objective: { metric: string; direction: 'minimize' | 'maximize' }[];
-  code: (Commit & { frozen: boolean; earlier: (Commit & { until: string })[] }) | null;
+  code:
+    | (Commit & {
+        version: string | null;
+        frozen: boolean;
+        earlier: (Commit & { version: string | null; until: string })[];
+        versions: (Commit & { version: string | null; results: number })[];
+      })
+    | null;
   state: 'running' | 'paused' | 'finished' | 'failed' | 'cancelled';
   reason: string | null;
   total: number;
@@ -84,7 +97,7 @@ export interface Client {
   /** `overrides` are `key=value` arguments. The study runs on after this program has ended. */
   enqueue: (
     spec: string | Spec,
-    options?: { overrides?: string[]; fresh?: boolean; after?: string },
+    options?: { overrides?: string[]; fresh?: boolean; after?: string | readonly string[] },
   ) => Promise<Status>;
   list: () => Promise<Status[]>;
   status: (study: string) => Promise<Status>;
@@ -94,7 +107,9 @@ export interface Client {
   /** Null while no trial has a result. */
   best: (
     study: string,
-  ) => Promise<(Trial & { command: string; workdir: string; front: Trial[]; lineage: Trial[] }) | null>;
+  ) => Promise<
+    (Trial & { command: string; workdir: string; sources: string | null; front: Trial[]; lineage: Trial[] }) | null
+  >;
   logs: (study: string, trial: number, options?: { attempt?: number; rank?: number }) => Promise<string>;
   pause: (study: string) => Promise<Status>;
   resume: (study: string) => Promise<Status>;
@@ -102,7 +117,10 @@ export interface Client {
   /** Without `trials`, the whole study. It returns once the order is stored. */
   cancel: (study: string, options?: { trials?: number[] }) => Promise<Status>;
   /** Without `trials`, all that failed. */
-  retry: (study: string, options?: { trials?: number[]; cancelled?: boolean; refresh?: boolean }) => Promise<Status>;
+  retry: (
+    study: string,
+    options?: { trials?: number[]; cancelled?: boolean; outdated?: boolean; refresh?: boolean },
+  ) => Promise<Status>;
   extend: (study: string, options: { trials?: number; parallel?: number }) => Promise<Status>;
   add: (study: string, params: Readonly<Record<string, ParamValue>>) => Promise<Status & { trial: number }>;
   /** Removes its directory with all results, without asking. */

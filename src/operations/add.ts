@@ -26,7 +26,11 @@ function readAssignments(space: Space, assignments: string[]): Params {
 
 /** A whole point from `name=value` arguments. Fixed parameters may be left out, and values may lie outside the space. */
 function readPoint(plan: Plan, assignments: string[], say: Say): Params {
-  const { params: own, problem, outside } = pointCompleter(plan.space)(readAssignments(plan.space, assignments));
+  const {
+    params: own,
+    problem,
+    outside,
+  } = pointCompleter(plan.space, { byHand: true })(readAssignments(plan.space, assignments));
   const params = { ...own, ...startingParams(plan.search) };
   const objection = problem ?? pointChecker(plan)(params);
   if (objection) throw usage(`${objection.replace(/^the /, 'The ')}${objection.endsWith('.') ? '' : '.'}`);

@@ -30,10 +30,10 @@ export async function refuseToDelete({ state, identity, isAtHome, layout }: Ledg
 /** A follower that is paused has yet to hear of the end, and could not find out afterwards. */
 async function tellFollowers({ layout, state }: Ledger): Promise<void> {
   if (state.stage !== 'closed' || state.status !== 'finished') return;
-  for (const { directory, createdAt } of await allPointers()) {
-    const other = createdAt > state.createdAt && (await Ledger.open(directory).catch(() => undefined));
-    if (!other || !other.isAtHome || ![other.state.plan.follows].flat().includes(layout.root)) continue;
-    await releaseFollower(other, state, 'delete');
+  for (const { directory } of await allPointers()) {
+    const other = await Ledger.open(directory).catch(() => undefined);
+    if (!other || !other.isAtHome || !other.state.awaited.includes(layout.root)) continue;
+    await releaseFollower(other, layout.root, state, 'delete');
   }
 }
 

@@ -1,12 +1,14 @@
 import { access, constants, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { adoptWorkingDirectories, moveEarlierRun, placeForEarlierRun } from '../clients/cluster-utils/earlier-run.ts';
-import { freezeCode } from '../code/freeze.ts';
+import { compareSources, copiesProject, freezeCode, isLive } from '../code/freeze.ts';
+import { withoutText } from '../code/private-config.ts';
 import { createStudy } from '../directory/create.ts';
 import { keepReserve } from '../directory/disk-space.ts';
 import { writeEnvironment } from '../directory/environment-file.ts';
 import { readIdentity } from '../directory/identity.ts';
 import { Ledger } from '../directory/ledger.ts';
+import { refuseUnlessOwner } from '../directory/owner.ts';
 import { withEngine } from '../engine/control.ts';
 import { checkEngineReaches } from '../engine/install/job-mode.ts';
 import { type Say, StudyqError } from '../errors.ts';
@@ -18,7 +20,10 @@ import type { Plan } from '../study/plan.ts';
 import { gatherWarmStart, storeWarmStart } from '../suggest/warm-start.ts';
 import { ifPresent, listDirectory, nearestExisting } from '../system/files.ts';
 import type { Variables } from '../system/programs.ts';
+import { quote } from '../template/quote.ts';
 import { commitForEngine, handOver } from './hand-over.ts';
+import { configFor, guardPrivacy } from './privacy.ts';
+import { type NewCodeOf, presentCode, showEdits } from './refresh.ts';
 import { revise, type Revision } from './revise.ts';
 
 export interface Enqueued {
@@ -56,15 +61,45 @@ async function checkPlace(directory: string, willBeCleared: boolean): Promise<vo
   });
 }
 
+/** The code that a study is to go on with. It stays as it is, unless new trials or another checkout ask for theirs. */
+async function codeFor(
+  ledger: Ledger,
+  next: Plan,
+  how: Revision['how'],
+  variables: Variables,
+  say: Say,
+): Promise<NewCodeOf> {
+  const old = ledger.state.plan;
+  const plan = { ...next, codeRequest: old.codeRequest, code: old.code };
+  const isOtherCheckout = ledger.isAtHome && next.base !== old.base;
+  if (isOtherCheckout) {
+    say(`This study was enqueued from ${old.base}. Attempts that start from now on run in ${next.base}.`);
+  }
+  const isTracked = !copiesProject(plan) && old.code?.sources !== undefined;
+  if (isOtherCheckout || (isTracked && how === 'grown')) return presentCode(ledger, plan, variables, say);
+  const taken = isTracked && !isLive(plan) ? await compareSources(plan, variables) : undefined;
+  if (taken && taken.version !== old.code?.version) {
+    const remedy = `To take that up: studyq retry ${quote(old.name)} --outdated`;
+    say(`The study keeps its frozen code, which has since been edited (${showEdits(taken)}). ${remedy}`);
+  }
+  return () => ({ code: undefined });
+}
+
 async function enqueueAgain(spec: LoadedSpec, variables: Variables, say: Say): Promise<Enqueued> {
   const ledger = await Ledger.open(spec.plan.directory);
-  let { how } = revise(ledger.state, spec.plan);
-  if (ledger.state.issued === 0) await adoptWorkingDirectories(spec.plan, say);
+  await refuseUnlessOwner(ledger.layout.root);
+  const { config } = spec.plan;
+  const next = { ...spec.plan, config: config && ledger.state.plan.config?.digest ? withoutText(config) : config };
+  let { how } = revise(ledger.state, next);
+  if (ledger.state.issued === 0) await adoptWorkingDirectories(next, say);
+  if (how !== 'attached') await checkSite(spec, variables);
+  const newCode = await codeFor(ledger, next, how, variables, say);
   if (how !== 'attached') {
-    await checkSite(spec, variables);
+    await guardPrivacy(spec, ledger.layout.root, say);
     await Promise.all([writeEnvironment(ledger.layout.environment, variables), keepReserve(ledger.layout)]);
     await commitForEngine(ledger, 'enqueue', (state) => {
-      const revision = revise(state, spec.plan);
+      const { code, repeatsBefore } = newCode(state);
+      const revision = revise(state, { ...next, code }, repeatsBefore);
       ({ how } = revision);
       return revision.events;
     });
@@ -98,11 +133,13 @@ export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
   // The engine comes first: a study is accepted only when something can carry it out.
   const ledger = await withEngine(say, async (store) => {
     const withCode = async (folder: string): Promise<Plan> => {
+      await guardPrivacy(spec, folder, say);
+      const config = await configFor(spec, folder);
       await storeWarmStart(folder, earlier);
-      const code = await freezeCode(plan, folder, say);
-      if (code?.folder) await imported?.checkCode(join(folder, code.folder));
+      const code = await freezeCode(plan, folder, say, variables);
+      if (code.folder) await imported?.checkCode(join(folder, code.folder));
       if (aside) await moveEarlierRun(plan, aside, say);
-      return { ...plan, code };
+      return { ...plan, code, config };
     };
     if (!(await createStudy(plan, variables, withCode))) return undefined;
     await adoptWorkingDirectories(plan, say, aside);

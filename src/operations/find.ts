@@ -1,13 +1,13 @@
 import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
+import { latestOf } from '../directory/fresh.ts';
 import { History } from '../directory/history.ts';
 import { readIdentity, studyKey } from '../directory/identity.ts';
 import { Ledger } from '../directory/ledger.ts';
 import { allPointers, markActive, type Pointer } from '../engine/studies.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { needsEngine, type StudyState } from '../study/state.ts';
-import { exists, ifPresent, isInside, isOwnFile, listDirectory } from '../system/files.ts';
-import { quote } from '../template/quote.ts';
+import { exists, ifPresent, isInside, isOwnFile } from '../system/files.ts';
 
 /** The studies that this user has enqueued and that are still where they were. */
 export async function knownStudies(pointers?: Pointer[]): Promise<Pointer[]> {
@@ -25,7 +25,7 @@ function withAncestors(folder: string): string[] {
 async function bySpecFile(file: string): Promise<string> {
   const { directoryOfSpec } = await import('../spec/load.ts');
   // A spec may need the arguments or the folder that it was enqueued with.
-  const directory = await directoryOfSpec(file).catch((error: unknown) => {
+  const directory = await directoryOfSpec(file).then(latestOf, (error: unknown) => {
     if (error instanceof StudyqError) return error;
     throw error;
   });
@@ -86,17 +86,12 @@ export async function findStudy(given: string): Promise<string> {
   return realpath(await byName(given));
 }
 
-/** After `--fresh`, a name and a spec file still mean the first study, which is easy to overlook. */
+/** After `--fresh`, the plain name still means the first study, which is easy to overlook. */
 export async function mentionNewer(directory: string, say: Say): Promise<void> {
-  const name = basename(directory);
-  const isFresh = (entry: string): boolean =>
-    entry.startsWith(name) && /^-\d{8}-\d{6}(-\d+)?$/.test(entry.slice(name.length));
-  const newest = (await listDirectory(dirname(directory)).catch(() => [])).filter(isFresh).sort().at(-1);
-  if (!newest) return;
-  const path = join(dirname(directory), newest);
-  say(
-    `This is the first study of that name. --fresh started a later one, ${newest}; to enqueue to it, add ${quote(`directory=${path}`)}`,
-  );
+  const latest = await latestOf(directory);
+  if (latest !== directory) {
+    say(`This is the first study of that name. --fresh started a later one, ${basename(latest)}.`);
+  }
 }
 
 /** An unfinished study that the engine has lost sight of is put back in its care, if it is this user's. */

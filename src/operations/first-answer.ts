@@ -4,7 +4,8 @@ import { Ledger } from '../directory/ledger.ts';
 import { refuseUnlessOwner } from '../directory/owner.ts';
 import { supervisorIsAlive } from '../engine/record.ts';
 import { type Say, StudyqError } from '../errors.ts';
-import { parallelLimit, type Plan } from '../study/plan.ts';
+import { leadersOf, parallelLimit, type Plan } from '../study/plan.ts';
+import { hasFinishedWell } from '../study/progress.ts';
 import { countTrials, jobsInFlight, type StudyState, trialsInFlight } from '../study/state.ts';
 import { attemptInFlight, type Trial } from '../study/trial.ts';
 import { exists } from '../system/files.ts';
@@ -13,8 +14,6 @@ import { waitUntil } from './wait.ts';
 
 /** For an engine to take the study up, for its turn to come, and for a scheduler that has been called to answer. */
 const PATIENCE_MS = { engine: 10_000, turn: 3000, call: 30_000 };
-
-const leadersOf = ({ follows = [] }: { follows?: string | string[] }): string[] => [follows].flat();
 
 /** Refuses, before anything is written, an enqueue that could not do what it asks. */
 export async function refuseIfInVain(plan: Plan): Promise<void> {
@@ -41,7 +40,7 @@ async function mayBeRefused({ plan, startedAt }: StudyState): Promise<boolean> {
   if (startedAt !== undefined) return !plan.site.machine;
   const leaders = await Promise.all(leadersOf(plan).map((leader) => Ledger.open(leader).catch(() => undefined)));
   const ended = leaders.flatMap((leader) => (leader?.state.stage === 'closed' ? leader.state : []));
-  const hasFailed = ended.some(({ status, settled }) => status !== 'finished' || settled.succeeded === 0);
+  const hasFailed = !ended.every(hasFinishedWell);
   return hasFailed || (ended.length === leaders.length && !plan.site.machine);
 }
 

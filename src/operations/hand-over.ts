@@ -48,13 +48,7 @@ export async function handOver(ledger: Ledger, say: Say, within?: { store: Store
   }
 }
 
-/** Stores a person's order in the study directory, which makes it durable, and then tells the engine. */
-export async function order(
-  ledger: Ledger,
-  by: string,
-  say: Say,
-  decide: (state: StudyState) => StudyEvent[],
-): Promise<StudyEvent[]> {
+export async function refuseUnlessSteerable(ledger: Ledger): Promise<void> {
   await refuseUnlessOwner(ledger.layout.root);
   if (!ledger.isAtHome) {
     const hint = 'Enqueue its spec here to carry on with it.';
@@ -64,6 +58,16 @@ export async function order(
       hint,
     );
   }
+}
+
+/** Stores a person's order in the study directory, which makes it durable, and then tells the engine. */
+export async function order(
+  ledger: Ledger,
+  by: string,
+  say: Say,
+  decide: (state: StudyState) => StudyEvent[],
+): Promise<StudyEvent[]> {
+  await refuseUnlessSteerable(ledger);
   const events = await commitForEngine(ledger, by, decide);
   if (events.some(({ type }) => type === 'reopened')) await keepReserve(ledger.layout);
   await handOver(ledger, say);

@@ -4,9 +4,11 @@ import type { History } from '../directory/history.ts';
 import { StudyqError } from '../errors.ts';
 import { stepTrial } from '../results/status.ts';
 import type { StudyState } from '../study/state.ts';
-import { isSettled, stepOf, type Trial, trialLabel } from '../study/trial.ts';
+import { allAttempts, type Attempt, isSettled, stepOf, type Trial, trialLabel } from '../study/trial.ts';
 import { exists, ifPresent } from '../system/files.ts';
 import { refuseUnknownTrials } from './find.ts';
+
+const attemptsOf = (trial: Trial | undefined): Attempt[] => (trial ? allAttempts(trial) : []);
 
 const CHUNK_BYTES = 256 * 1024;
 const FOLLOW_MS = 250;
@@ -38,7 +40,7 @@ export function likeliestTrial(state: StudyState): number {
 }
 
 function latestAttempt(trial: Trial | undefined): number {
-  return trial?.attempts.findLast(({ startedAt }) => startedAt !== undefined)?.attempt ?? trial?.attempts.length ?? 0;
+  return attemptsOf(trial).findLast(({ startedAt }) => startedAt !== undefined)?.attempt ?? attemptsOf(trial).length;
 }
 
 function pathOf(history: Followed, { trial, attempt = 1, rank = 0 }: LogChoice): string {
@@ -56,7 +58,7 @@ export async function locateLog(
   const label = trialLabel(choice.trial);
   const mayCome = follow && !hasNoMoreToCome(history, trial);
   if (!mayCome) refuseUnknownTrials(history.ledger.state, [choice.trial]);
-  const made = trial?.attempts.length ?? 0;
+  const made = attemptsOf(trial).length;
   const found = {
     trial: choice.trial,
     attempt: choice.attempt ?? Math.max(1, latestAttempt(trial)),
@@ -70,7 +72,7 @@ export async function locateLog(
   if (found.rank > 0) {
     throw new StudyqError('not_found', `Attempt ${found.attempt} of ${label} has no log of rank ${found.rank}.`);
   }
-  const why = trial?.attempts[found.attempt - 1]?.cause ?? `it is ${trial?.state ?? 'not there'}`;
+  const why = attemptsOf(trial)[found.attempt - 1]?.cause ?? `it is ${trial?.state ?? 'not there'}`;
   throw new StudyqError(
     'refused',
     `Attempt ${found.attempt} of ${label} has no log: ${why}.`,
@@ -105,8 +107,8 @@ export async function* followLog(
     await history.ledger.refresh();
     const trial = trialOf(history, first.trial);
     const isOver = hasNoMoreToCome(history, trial);
-    const hasEnded = isOver || trial?.attempts[attempt - 1]?.phase === 'ended';
-    const hasNext = (trial?.attempts.length ?? 0) > attempt;
+    const hasEnded = isOver || attemptsOf(trial)[attempt - 1]?.phase === 'ended';
+    const hasNext = attemptsOf(trial).length > attempt;
     for await (const chunk of readFrom(pathOf(history, { ...first, attempt }), position)) {
       position += chunk.length;
       yield chunk;

@@ -1,18 +1,42 @@
+import { freshSuffix, latestOf } from '../directory/fresh.ts';
+import { readIdentity } from '../directory/identity.ts';
+import { Ledger } from '../directory/ledger.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { adviceOn } from '../spec/advice.ts';
 import type { LoadedSpec } from '../spec/load.ts';
-import { findStudy, mentionNewer } from './find.ts';
-import { freshPlan } from './revise.ts';
+import { unique } from '../values/collections.ts';
+import { findStudy } from './find.ts';
+
+async function waitsFor(directory: string, other: string): Promise<boolean> {
+  if (directory === other) return true;
+  const leaders = (await readIdentity(directory)) ? (await Ledger.open(directory)).state.awaited : [];
+  for (const leader of leaders) if (await waitsFor(leader, other)) return true;
+  return false;
+}
+
+async function refuseCircles(directory: string, leaders: string[]): Promise<void> {
+  for (const leader of leaders) {
+    if (!(await waitsFor(leader, directory))) continue;
+    const through = leader === directory ? '' : `, and ${leader} waits for it`;
+    throw new StudyqError('usage', `A study cannot start after itself${through}.`);
+  }
+}
 
 /** What comes before enqueueing or a dry run: the spec's warnings, which study it is to be, and which it follows. */
 export async function placeStudy(
   spec: LoadedSpec,
-  { fresh, after }: { fresh?: boolean; after?: string },
+  { fresh, after = [] }: { fresh?: boolean; after?: string | readonly string[] },
   say: Say,
 ): Promise<void> {
   for (const advice of await adviceOn(spec)) say(`warning: ${advice}`);
-  if (fresh) spec.plan = await freshPlan(spec.plan);
-  else await mentionNewer(spec.plan.directory, say);
-  if (after !== undefined) spec.plan.follows = await findStudy(after);
-  if (spec.plan.follows === spec.plan.directory) throw new StudyqError('usage', 'A study cannot start after itself.');
+  const { name, directory } = spec.plan;
+  const suffix = fresh ? await freshSuffix(directory) : (await latestOf(directory)).slice(directory.length);
+  const leaders = unique(await Promise.all([after].flat().map(findStudy)));
+  await refuseCircles(directory + suffix, leaders);
+  spec.plan = {
+    ...spec.plan,
+    name: name + suffix,
+    directory: directory + suffix,
+    follows: leaders.length > 0 ? leaders : undefined,
+  };
 }

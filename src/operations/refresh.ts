@@ -1,15 +1,19 @@
 import { lstat, opendir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { freezeCode } from '../code/freeze.ts';
-import { writeEnvironment } from '../directory/environment-file.ts';
+import { compareSources, copiesProject, freezeCode, storeCode } from '../code/freeze.ts';
+import type { Taken } from '../code/sources.ts';
+import { readEnvironment, writeEnvironment } from '../directory/environment-file.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { inheritedVariables } from '../schedulers/inherited.ts';
 import { codeOf } from '../study/code-versions.ts';
 import type { StudyEvent } from '../study/events.ts';
+import type { Code, Plan } from '../study/plan.ts';
 import type { StudyState } from '../study/state.ts';
 import { attemptInFlight, STEP_NUMBERS } from '../study/trial.ts';
 import { exists, ifPresent } from '../system/files.ts';
+import type { Variables } from '../system/programs.ts';
+import { withdrawOutdated } from './revise.ts';
 
 /** Merely using the code writes to these, and so changes the folder that holds them. */
 const CACHES = ['__pycache__', '.git'];
@@ -45,23 +49,68 @@ function refuseIfBeforeRuns({ plan, live }: StudyState): void {
   throw new StudyqError('refused', message, 'Wait for it, or cancel the study and add --cancelled.');
 }
 
-/** Captures the environment and freezes the code anew. Returns what puts that code to use. */
-export async function refresh(ledger: Ledger, say: Say): Promise<(state: StudyState) => StudyEvent[]> {
-  const { layout } = ledger;
-  const { plan } = ledger.state;
+/** The project's sources as a new copy, unless they are the study's already. A new version is announced. */
+async function renewSources(plan: Plan, variables: Variables, say: Say): Promise<Code | undefined> {
+  const taken = await compareSources(plan, variables);
+  if (!taken.differs && taken.root === plan.code?.root) return undefined;
+  if (plan.code?.version !== undefined && taken.version !== plan.code.version) {
+    say(
+      `The code has changed (${showEdits(taken)}): attempts that start from now on run version ${taken.version}, not ${plan.code.version}.`,
+    );
+  }
+  return storeCode(taken, plan.directory);
+}
+
+export function showEdits({ edited }: Taken): string {
+  return edited.slice(0, 3).join(', ') + (edited.length > 3 ? ', ...' : '');
+}
+
+type Renewal = (state: StudyState) => StudyEvent[];
+
+/** Takes up the project's present sources, as any retry does. A whole copy of the project is made only on request. */
+export async function renew({ layout, state: { plan } }: Ledger, say: Say): Promise<Renewal> {
+  // Without a record of what the earlier attempts ran, all of them would count as outdated.
+  if (copiesProject(plan) || !plan.code?.sources) return () => [];
+  const code = await renewSources(plan, await readEnvironment(layout.environment), say);
+  return (state) =>
+    code ? [{ type: 'planned', plan: { ...state.plan, code } }, ...withdrawOutdated(state, code)] : [];
+}
+
+/** Asked when the change is stored. `code` is undefined if it is what the study has. */
+export type NewCodeOf = (state: StudyState) => { code: Code | undefined; repeatsBefore?: boolean };
+
+async function recopy(ledger: Ledger, plan: Plan, variables: Variables, say: Say): Promise<NewCodeOf> {
   refuseIfBeforeRuns(ledger.state);
   const hadSucceeded = ledger.state.steps.before?.state === 'succeeded';
   // Otherwise it runs only once: it may write data that running trials are reading.
   const hadBuilt = await beforeBuiltInCopy(ledger);
-  const code = await freezeCode(plan, layout.root, say);
-  await writeEnvironment(layout.environment, inheritedVariables(process.env, plan.site));
-  say(`Later attempts get this shell's environment${code?.folder ? ' and a new copy of the code' : ''}.`);
+  const code = await freezeCode(plan, ledger.layout.root, say, variables);
+  say(`Attempts that start from now on get a new copy of the code, version ${code.version}.`);
   if (hadBuilt) say('The before step wrote into the old copy, so it runs again ahead of any further trial.');
   return (state) => {
     refuseIfBeforeRuns(state);
-    const ranMeanwhile = code?.folder !== undefined && !hadSucceeded && state.steps.before?.state === 'succeeded';
-    const repeatsBefore = hadBuilt || ranMeanwhile || undefined;
+    const ranMeanwhile = !hadSucceeded && state.steps.before?.state === 'succeeded';
+    return { code, repeatsBefore: hadBuilt || ranMeanwhile || undefined };
+  };
+}
+
+/** The code that the project has now, for a study that is to go on with `plan`. */
+export async function presentCode(ledger: Ledger, plan: Plan, variables: Variables, say: Say): Promise<NewCodeOf> {
+  if (copiesProject(plan)) return recopy(ledger, plan, variables, say);
+  const code = await renewSources(plan, variables, say);
+  return () => ({ code });
+}
+
+/** Captures the environment and takes the code anew. Returns what puts that code to use. */
+export async function refresh(ledger: Ledger, say: Say): Promise<Renewal> {
+  const { plan } = ledger.state;
+  const variables = inheritedVariables(process.env, plan.site);
+  const present = await presentCode(ledger, plan, variables, say);
+  await writeEnvironment(ledger.layout.environment, variables);
+  say("Later attempts get this shell's environment.");
+  return (state) => {
+    const { code = state.plan.code, repeatsBefore } = present(state);
     // Even with the same code, this takes back the batches whose slots have loaded the old environment.
-    return [{ type: 'planned', plan: { ...state.plan, code: code ?? state.plan.code }, repeatsBefore }];
+    return [{ type: 'planned', plan: { ...state.plan, code }, repeatsBefore }, ...withdrawOutdated(state, code)];
   };
 }

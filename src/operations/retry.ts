@@ -1,31 +1,37 @@
 import { stat } from 'node:fs/promises';
 import type { History } from '../directory/history.ts';
 import { type Say, StudyqError } from '../errors.ts';
-import { traitsOf } from '../search/algorithms.ts';
-import { outdatedBefore } from '../study/code-versions.ts';
+import { backUp, restoreBackups } from '../job/backups.ts';
+import { continuesCheckpoints, traitsOf } from '../search/algorithms.ts';
+import { isOutdated, outdatedBefore } from '../study/code-versions.ts';
 import type { StudyEvent } from '../study/events.ts';
-import { repeatsOf } from '../study/plan.ts';
+import { type Code, type Plan, repeatsOf } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
 import { trialsOfPoint } from '../study/repeats.ts';
 import type { StudyState } from '../study/state.ts';
-import { isSettled, type Trial } from '../study/trial.ts';
+import { allAttempts, hasResult, isSettled, type Trial } from '../study/trial.ts';
 import { unique } from '../values/collections.ts';
 import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 import { refuseUnknownTrials } from './find.ts';
-import { order } from './hand-over.ts';
-import { refresh } from './refresh.ts';
+import { order, refuseUnlessSteerable } from './hand-over.ts';
+import { refresh, renew } from './refresh.ts';
 
 interface RetryRequest {
   /** By default, every failed trial. */
   trials?: number[];
   /** Also every cancelled one. */
   cancelled?: boolean;
+  /** In place of the failed ones, all that ran other code than the project has now. They start from nothing. */
+  outdated?: boolean;
   /** Freeze the code and capture the environment anew. */
   refresh?: boolean;
 }
 
-function choose(history: History, { trials, cancelled }: RetryRequest): Trial[] {
-  const isWanted = ({ state }: Trial): boolean => state === 'failed' || (state === 'cancelled' && cancelled === true);
+function choose(history: History, code: Code | undefined, { trials, cancelled, outdated }: RetryRequest): Trial[] {
+  const isWanted = (trial: Trial): boolean => {
+    if (trial.state === 'cancelled') return cancelled === true;
+    return outdated ? isSettled(trial.state) && isOutdated(trial, code) : trial.state === 'failed';
+  };
   if (!trials) return history.trials().filter(isWanted);
   refuseUnknownTrials(history.ledger.state, trials);
   const chosen = trials.flatMap((number) => history.trial(number) ?? []);
@@ -33,11 +39,15 @@ function choose(history: History, { trials, cancelled }: RetryRequest): Trial[] 
   if (live) {
     throw new StudyqError('refused', `Trial ${live.trial} is still ${live.state}.`, 'Wait for it, or cancel it first.');
   }
-  return chosen;
+  return outdated ? chosen.filter((trial) => isOutdated(trial, code)) : chosen;
 }
 
-function retryEvents(history: History, state: StudyState, request: RetryRequest): StudyEvent[] {
-  const trials = choose(history, request);
+function retryEvents(history: History, state: StudyState, code: Code | undefined, request: RetryRequest): StudyEvent[] {
+  // With the checkpoints of other code, a trial would give that code's result under a new name.
+  const trials = choose(history, code, request).map((trial) => ({
+    ...trial,
+    staleUntil: request.outdated ? allAttempts(trial).length : undefined,
+  }));
   const reopensUnfinished = request.cancelled === true && state.stopping !== undefined;
   const resumed: StudyEvent[] = state.needsPerson ? [{ type: 'resumed' }] : [];
   if (trials.length === 0 && state.status !== 'failed' && !reopensUnfinished) {
@@ -61,7 +71,7 @@ function retryEvents(history: History, state: StudyState, request: RetryRequest)
   return [
     ...resumed,
     ...reopenEvents(state, Date.now(), searchesOn),
-    { type: 'opened', trials, best: best ?? null, peers: repeats > 1 ? peers : undefined, revives },
+    { type: 'opened', trials, best: best ?? null, peers: repeats > 1 ? peers : undefined, revives, keeps: true },
   ];
 }
 
@@ -69,7 +79,13 @@ async function writtenAt(path: string): Promise<number> {
   return (await stat(path).catch(() => undefined))?.mtimeMs ?? NaN;
 }
 
-/** Runs trials again, in their own directories; the new results supersede the old. Returns their numbers. */
+function refuseIfTrialsChain({ search }: Plan): void {
+  if (!continuesCheckpoints(search)) return;
+  const message = `Trials of ${search.algorithm} continue each other's checkpoints, so none can run again on its own.`;
+  throw new StudyqError('refused', message, 'Enqueue its spec with --fresh.');
+}
+
+/** Runs trials again. A new result supersedes the old one, which stands until then. Returns their numbers. */
 export async function retry(history: History, request: RetryRequest, say: Say): Promise<number[]> {
   const { ledger } = history;
   const { plan } = ledger.state;
@@ -77,12 +93,21 @@ export async function retry(history: History, request: RetryRequest, say: Say): 
   if ((await writtenAt(plan.specFile)) > (await writtenAt(ledger.layout.environment))) {
     say('The spec file has been edited, and retry does not read it. Enqueue it to apply the changes.');
   }
+  if (request.outdated) refuseIfTrialsChain(plan);
   // A request that will be refused must change nothing.
-  if (request.refresh) retryEvents(history, ledger.state, request);
-  const refreshEvents = request.refresh && ledger.isAtHome ? await refresh(ledger, say) : undefined;
-  const events = await order(ledger, 'retry', say, (state) => [
-    ...(refreshEvents?.(state) ?? []),
-    ...retryEvents(history, state, request),
-  ]);
+  await refuseUnlessSteerable(ledger);
+  const hasWork = retryEvents(history, ledger.state, plan.code, request).length > 0;
+  await restoreBackups(ledger, 'retry');
+  const renewal = request.refresh
+    ? await refresh(ledger, say)
+    : (hasWork || request.outdated) && (await renew(ledger, say));
+  for (const trial of request.outdated ? [] : choose(history, plan.code, request).filter(hasResult)) {
+    await backUp(ledger.layout, plan, trial.trial, allAttempts(trial).length);
+  }
+  const events = await order(ledger, 'retry', say, (state) => {
+    const renewed = renewal ? renewal(state) : [];
+    const { code } = renewed.find((event) => event.type === 'planned')?.plan ?? state.plan;
+    return [...renewed, ...retryEvents(history, state, code, request)];
+  });
   return events.flatMap((event) => (event.type === 'opened' ? event.trials.map(({ trial }) => trial) : []));
 }

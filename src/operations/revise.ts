@@ -1,15 +1,16 @@
-import { basename, dirname, join, relative, resolve } from 'node:path';
-import { readIdentity } from '../directory/identity.ts';
+import { relative, resolve } from 'node:path';
+import { isLive } from '../code/freeze.ts';
 import { StudyqError } from '../errors.ts';
 import { canonicalJson, refusedChanges } from '../spec/growth.ts';
+import { isSameCode } from '../study/code-versions.ts';
+import { workOf } from '../study/demand.ts';
 import type { StudyEvent } from '../study/events.ts';
-import type { Code, Plan } from '../study/plan.ts';
+import { type Code, leadersOf, type Plan } from '../study/plan.ts';
 import { reopenEvents } from '../study/progress.ts';
 import { jobsInFlight, type StudyState } from '../study/state.ts';
-import { openAttempt } from '../study/trial.ts';
-import { timeStamp } from '../system/clock.ts';
-import { exists, isInside } from '../system/files.ts';
+import { openAttempt, type Trial } from '../study/trial.ts';
 import { quote } from '../template/quote.ts';
+import { unique } from '../values/collections.ts';
 import { refuseIfCheckpointsAreGone } from './checkpoints.ts';
 
 export interface Revision {
@@ -18,20 +19,41 @@ export interface Revision {
   events: StudyEvent[];
 }
 
-function requestsOf({ resources, retry, site, before, after }: Plan): string {
-  return canonicalJson([resources, retry.maxMemoryMb, retry.maxTimeMs, site, before, after]);
+/** All that a queued job has been given and cannot be told anew. */
+function requestOf(plan: Plan, { trial, allocation }: Trial): string {
+  const { site, environment } = plan;
+  const { key, resources, queues, options, pathMap } = site;
+  return canonicalJson([
+    workOf(plan, trial).resources,
+    { key, resources, queues, options, pathMap },
+    allocation ? null : environment,
+  ]);
 }
 
 /** Paths of the project lead into the frozen copy, so its root has to move with the project. */
-function movedCode({ code, base, directory }: Plan, next: Plan): Code | undefined {
-  const isInPlace = !code || (directory === next.directory && isInside(code.root, next.base));
-  return isInPlace ? code : { ...code, root: resolve(next.base, relative(base, code.root)) };
+function movedCode({ code, base }: Plan, next: Plan): Code | undefined {
+  return code && { ...code, root: resolve(next.base, relative(base, code.root)) };
 }
 
-/** What enqueueing a plan again does to its study. It throws if the plan is another study. */
-export function revise(state: StudyState, next: Plan): Revision {
+/** A study waits for all that it was ever told to. One that has started is past waiting, and keeps what it had. */
+function leadersAfter({ plan, startedAt }: StudyState, next: Plan): Plan['follows'] {
+  const all = unique([...leadersOf(plan), ...leadersOf(next)]);
+  return startedAt === undefined && all.length > leadersOf(plan).length ? all : plan.follows;
+}
+
+/** Jobs that have not started give way, if they would run other code than the study now has. */
+export function withdrawOutdated(state: StudyState, code: Code | undefined): StudyEvent[] {
+  const trials = jobsInFlight(state).flatMap(({ trial, allocation }) => (allocation ? [] : trial));
+  const isOutdated = code && !isSameCode(code, state.plan.code) && trials.length > 0;
+  return isOutdated ? [{ type: 'halted', how: 'withdraw', trials }] : [];
+}
+
+/** What enqueueing a plan again does to its study. It throws if the plan is another study. `next.code` is a new version. */
+export function revise(state: StudyState, next: Plan, repeatsBefore?: boolean): Revision {
   const old = state.plan;
   const changes = refusedChanges(old, next);
+  const asksLive = next.codeRequest !== undefined && isLive(next);
+  if (changes.length === 0 && asksLive && !isLive(old)) changes.push('  code\n    was: frozen\n    now: live');
   if (changes.length > 0) {
     const { failed, succeeded, stopped } = state.settled;
     const end = state.stage === 'closed' ? '' : `studyq cancel ${quote(old.name)} && `;
@@ -53,7 +75,7 @@ export function revise(state: StudyState, next: Plan): Revision {
     );
   }
   const sameSpace = canonicalJson([old.space, old.search.options]) === canonicalJson([next.space, next.search.options]);
-  const { name, follows, overriddenParallel } = old;
+  const { name, overriddenParallel } = old;
   // `extend` may have changed the budget or the pace, and the same spec must not undo that.
   const keepsPace = overriddenParallel === (next.search.parallel ?? null);
   const budget = sameSpace && old.search.trials === next.search.trials ? old.budget : Math.max(old.budget, next.budget);
@@ -62,9 +84,10 @@ export function revise(state: StudyState, next: Plan): Revision {
     search: { ...next.search, first: old.search.first, parallel: (keepsPace ? old : next).search.parallel },
     overriddenParallel: keepsPace ? overriddenParallel : undefined,
     name,
-    specFile: (old.directory === next.directory ? old : next).specFile,
-    code: movedCode(old, next),
-    follows,
+    specFile: (old.directory === next.directory && old.base === next.base ? old : next).specFile,
+    code: next.code ?? movedCode(old, next),
+    codeRequest: old.codeRequest,
+    follows: leadersAfter(state, next),
     budget,
   };
   if (canonicalJson(plan) === canonicalJson(old)) return { how: 'attached', events: [] };
@@ -72,32 +95,25 @@ export function revise(state: StudyState, next: Plan): Revision {
   if (grows) refuseIfCheckpointsAreGone(state);
   // New settings are the person's answer to whatever made the study pause.
   const resumed: StudyEvent[] = state.needsPerson ? [{ type: 'resumed' }] : [];
-  // Other jobs keep their place in the queue, but one that cannot start is only in the way of a corrected request.
-  const asksOtherwise = requestsOf(old) !== requestsOf(plan);
+  // A job that cannot start may also be in the way of a lower cap.
+  const asksOtherwise = (trial: Trial): boolean =>
+    requestOf(old, trial) !== requestOf(plan, trial) ||
+    (openAttempt(trial)?.watch?.stuck === true &&
+      canonicalJson([old.retry, old.site]) !== canonicalJson([plan.retry, plan.site]));
   // Queued trials are the very ones that `pack` is added for, and their jobs would keep allocations out.
   const startsPacking = plan.pack && !old.pack && !plan.site.machine;
   const inTheWay = jobsInFlight(state)
-    .filter((trial) => (asksOtherwise && openAttempt(trial)?.watch?.stuck) || (startsPacking && trial.trial >= 0))
+    .filter((trial) => asksOtherwise(trial) || (startsPacking && trial.trial >= 0))
     .map(({ trial }) => trial);
   const withdrawn: StudyEvent[] = inTheWay.length > 0 ? [{ type: 'halted', how: 'withdraw', trials: inTheWay }] : [];
   return {
     how: grows ? 'grown' : 'changed',
     events: [
-      { type: 'planned', plan },
+      { type: 'planned', plan, repeatsBefore },
       ...resumed,
       ...withdrawn,
+      ...withdrawOutdated(state, next.code),
       ...(grows ? reopenEvents(state, Date.now(), true) : []),
     ],
   };
-}
-
-/** A timestamped study beside the one that the plan would attach to. */
-export async function freshPlan(plan: Plan): Promise<Plan> {
-  if (!(await readIdentity(plan.directory))) return plan;
-  const stamp = timeStamp(Date.now());
-  for (let copy = 1; ; copy++) {
-    const suffix = copy === 1 ? `-${stamp}` : `-${stamp}-${copy}`;
-    const directory = join(dirname(plan.directory), basename(plan.directory) + suffix);
-    if (!(await exists(directory))) return { ...plan, name: plan.name + suffix, directory };
-  }
 }

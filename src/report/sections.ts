@@ -1,11 +1,14 @@
 import type { Ledger } from '../directory/ledger.ts';
 import { formatShare, formatSpan } from '../results/analysis/format.ts';
 import { isObjective, measuresOf, pointsOf } from '../results/analysis/points.ts';
+import { codeView, mixedCodeWarning } from '../results/code.ts';
 import { invocationOf } from '../results/invocation.ts';
+import { versionOf } from '../study/code-versions.ts';
 import type { Goal } from '../study/objective.ts';
 import type { Code } from '../study/plan.ts';
 import type { StudyState } from '../study/state.ts';
 import { localMinute } from '../system/clock.ts';
+import { showCount } from '../values/counts.ts';
 import { literalText } from '../values/params.ts';
 import { showHours } from './cards.ts';
 import type { Block, FigureData, FigureGroup, Section } from './content.ts';
@@ -38,7 +41,12 @@ function resultBlocks(ledger: Ledger, data: FigureData): Block[] {
     return [trialsTable(data), ...(data.curves.length > 0 ? [figures('progress')] : [])];
   }
   const { goals } = data.study;
-  const blocks: Block[] = [figures('progress'), goals.length > 1 ? frontTable(data) : bestTable(data, first)];
+  const warning = mixedCodeWarning(plan.name, codeView(ledger.state));
+  const blocks: Block[] = [
+    ...(warning ? [facts([['Mixed code', warning]])] : []),
+    figures('progress'),
+    goals.length > 1 ? frontTable(data) : bestTable(data, first),
+  ];
   if (best?.from !== undefined) blocks.push(lineageTable(data, first));
   if (data.iterationSize !== undefined) {
     const { restarts = false } = plan.search.options as { restarts?: boolean };
@@ -94,18 +102,25 @@ function showCommit({ commit, dirty }: Partial<Code>): string {
     : 'none; the code was not in a git repository';
 }
 
-function codeFacts({ plan, earlierCodes }: StudyState): Block {
-  const { url, about, folder } = plan.code ?? {};
+function codeFacts(state: StudyState): Block {
+  const { plan, earlierCodes } = state;
+  const { url, about } = plan.code ?? {};
+  const { version, frozen, versions = [] } = codeView(state) ?? {};
   return facts([
+    ['Version', version ?? undefined],
     ['Commit', showCommit(plan.code ?? {})],
     ['Subject', about?.subject],
     ['Author', about && `${about.author}, ${about.date.slice(0, 10)}`],
     ['Branch', about?.branch],
     ['Origin', url],
-    ['Ran', folder === undefined ? 'in place, not from a frozen copy' : 'from a frozen copy'],
+    ['Ran', frozen ? 'from a frozen copy' : 'in place, not from a frozen copy'],
     ...earlierCodes.map(({ code, until }): [string, string] => [
       'Earlier code',
-      `for attempts submitted before ${localMinute(until)}${code.commit ? `: ${showCommit(code)}` : ''}`,
+      `${versionOf(code) ?? 'not recorded'}, for attempts submitted before ${localMinute(until)}${code.commit ? `: ${showCommit(code)}` : ''}`,
+    ]),
+    ...(versions.length > 1 ? versions : []).map((each): [string, string] => [
+      `Results of ${each.version ?? 'code that was not recorded'}`,
+      showCount(each.results),
     ]),
   ]);
 }

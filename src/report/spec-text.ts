@@ -64,13 +64,16 @@ function paramForm(dimension: Dimension): unknown {
       log: log || undefined,
       step: verbatim(step),
       points,
+      default: verbatim(dimension.default?.[0]),
       when,
     };
   }
   const { names, rows, ordered } = dimension;
-  const values = rows.map((row) => (names.length > 1 ? row.map(verbatim) : verbatim(row[0])));
+  const valueOf = (row: Literal[]): unknown => (names.length > 1 ? row.map(verbatim) : verbatim(row[0]));
+  const values = rows.map(valueOf);
   if (rows.length > 1 || names.length > 1) {
-    return when || ordered ? { values, ordered: ordered || undefined, when } : values;
+    const fallback = dimension.default && valueOf(dimension.default);
+    return when || ordered || fallback ? { values, ordered: ordered || undefined, default: fallback, when } : values;
   }
   return when || /^[[{]/.test(rows[0]?.[0] ?? '') ? { value: values[0], when } : values[0];
 }

@@ -15,6 +15,7 @@ import { paramOf } from '../results/analysis/scales.ts';
 import { ascending, deviation, evenSample, quantile, rankCorrelation } from '../results/analysis/statistics.ts';
 import type { Goal } from '../study/objective.ts';
 import { mean } from '../study/repeats.ts';
+import { unique } from '../values/collections.ts';
 import { showCount } from '../values/counts.ts';
 import type { Table } from './content.ts';
 import type { FailureCount } from './sample.ts';
@@ -34,14 +35,21 @@ function paramCells(data: StudyData, row: Pick<TrialRow, 'params'>): string[] {
 }
 
 function pointTable(data: StudyData, title: string, points: Point[], goals: Goal[]): Table {
+  const isMixed = unique(data.trials.flatMap(({ state, code }) => (state === 'succeeded' ? [code] : []))).length > 1;
   return {
     kind: 'table',
     title,
-    head: [data.study.repeats > 1 ? 'trials' : 'trial', ...goals.map(({ metric }) => metric), ...paramNames(data)],
+    head: [
+      data.study.repeats > 1 ? 'trials' : 'trial',
+      ...goals.map(({ metric }) => metric),
+      ...paramNames(data),
+      ...(isMixed ? ['code'] : []),
+    ],
     rows: points.map((point) => [
       trialNumbers(point),
       ...goals.map(({ metric }) => withSpread(point, metric)),
       ...paramCells(data, point),
+      ...(isMixed ? [unique(point.trials.map(({ code }) => code ?? '–')).join(', ')] : []),
     ]),
   };
 }

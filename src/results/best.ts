@@ -2,12 +2,10 @@ import { History } from '../directory/history.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import type { Judged } from '../study/repeats.ts';
 import type { Trial } from '../study/trial.ts';
-import { invocationOf } from './invocation.ts';
+import { type Invocation, invocationOf } from './invocation.ts';
 import { trialView, type TrialView } from './views.ts';
 
-export interface BestView extends TrialView {
-  command: string;
-  workdir: string;
+export interface BestView extends TrialView, Invocation {
   /** With one objective, the best trial alone. */
   front: TrialView[];
   /** The trials that it continues, oldest first. */

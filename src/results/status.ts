@@ -4,11 +4,11 @@ import { isNewerRelease } from '../directory/format.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { demandOf } from '../study/demand.ts';
 import type { Goal } from '../study/objective.ts';
-import type { Code } from '../study/plan.ts';
 import { countTrials, type StudyState, type StudyStatus, trialsInFlight } from '../study/state.ts';
 import { avoidedHosts } from '../study/track-record.ts';
 import { attemptInFlight, STEP_NUMBERS, type StepName, type Trial, type TrialState } from '../study/trial.ts';
 import { groupBy, sum } from '../values/collections.ts';
+import { type CodeView, codeView } from './code.ts';
 import { type AllocationView, allocationViews, packingAdvice } from './packing.ts';
 import { isoTime, trialView, type TrialView } from './views.ts';
 
@@ -25,12 +25,6 @@ interface WaitView {
   stuck: boolean;
 }
 
-/** The commit that the code was at, where it is in a git repository. */
-export interface CommitView {
-  commit: string | null;
-  dirty: boolean;
-}
-
 export interface StatusView {
   study: string;
   state: StudyStatus;
@@ -42,7 +36,7 @@ export interface StatusView {
   site: string;
   algorithm: string;
   objective: Goal[];
-  code: (CommitView & { frozen: boolean; earlier: (CommitView & { until: string })[] }) | null;
+  code: CodeView | null;
   steps: Partial<Record<StepName, TrialView>>;
   waits: WaitView[];
   allocations: AllocationView[];
@@ -105,14 +99,16 @@ function warningsOf({ state, isAtHome }: Ledger, waits: WaitView[]): string[] {
       `this directory was moved or copied from ${plan.directory} before the study ended, and is only read`,
     isOpen && elsewhere && `it runs on ${elsewhere}, and moves only while workers run there`,
     isOpen && isNewerRelease(plannedWith, STUDYQ_VERSION) && `only studyq ${plannedWith} or later can carry it on`,
+    state.retriedInVain.length > 0 &&
+      `a retry gave trial ${state.retriedInVain.join(', ')} no new result, so the earlier one stands, with its files`,
     notifyFailure && `the notify command failed: ${notifyFailure}`,
   ];
   return all.filter((warning) => typeof warning === 'string');
 }
 
-function reasonOf({ reason, status, startedAt, plan }: StudyState, waits: WaitView[]): string | null {
+function reasonOf({ reason, status, startedAt, awaited }: StudyState, waits: WaitView[]): string | null {
   if (reason !== null || status !== 'running') return reason;
-  if (startedAt === undefined) return `waiting for ${plan.follows} to finish`;
+  if (startedAt === undefined) return `waiting for ${awaited.join(' and ')} to finish`;
   const stuck = waits.find((wait) => wait.stuck);
   return stuck ? `jobs cannot start: ${stuck.reason}` : null;
 }
@@ -128,15 +124,6 @@ export async function failureView({ layout }: Ledger, trial: Trial): Promise<Fai
 
 export function stepTrial({ live, steps }: StudyState, step: StepName): Trial | undefined {
   return live.get(STEP_NUMBERS[step]) ?? steps[step];
-}
-
-function codeView({ plan, earlierCodes }: StudyState): StatusView['code'] {
-  const commitView = ({ commit, dirty = false }: Code): CommitView => ({ commit: commit ?? null, dirty });
-  const earlier = earlierCodes.map(({ code, until }) => ({
-    ...commitView(code),
-    until: new Date(until).toISOString(),
-  }));
-  return plan.code ? { ...commitView(plan.code), frozen: plan.code.folder !== undefined, earlier } : null;
 }
 
 /** Takes no longer for a million trials than for a hundred. */

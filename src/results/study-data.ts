@@ -3,7 +3,8 @@ import type { Dimension, Space } from '../search/space.ts';
 import type { Metrics } from '../study/objective.ts';
 import { repeatsOf } from '../study/plan.ts';
 import type { StudyState } from '../study/state.ts';
-import type { Attempt, Trial } from '../study/trial.ts';
+import { trialCode } from '../study/code-versions.ts';
+import { allAttempts, type Attempt, type Trial } from '../study/trial.ts';
 import { unique } from '../values/collections.ts';
 import { isNumber, type Literal, literalText } from '../values/params.ts';
 import type { AttemptRow, ParamAxis, ParamValue, StudyInfo, TrialRow } from './analysis/model.ts';
@@ -102,14 +103,18 @@ export function someMetrics({ goals }: StudyInfo, metrics: Metrics): Metrics {
 }
 
 /** Depends on that trial alone, so a page needs only the rows of trials that have changed. */
-export function trialRow(study: StudyInfo, { trial, state, params, metrics, attempts, from }: Trial): TrialRow {
+export function trialRow(study: StudyInfo, one: Trial): TrialRow {
+  const { trial, state, params, metrics, from } = one;
+  const { seed } = one.attempts.at(-1) ?? {};
   const values = Object.entries(params).map(([name, literal]) => [name, paramValue(literal)] as const);
   return {
     trial,
     state,
     params: Object.fromEntries(values.filter(([name, value]) => study.fixed[name] !== value)),
     metrics: someMetrics(study, metrics),
-    attempts: attemptRows(attempts),
+    attempts: attemptRows(allAttempts(one)),
     from,
+    code: trialCode(one),
+    seed: seed === undefined ? undefined : paramValue(seed),
   };
 }

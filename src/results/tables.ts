@@ -5,6 +5,8 @@ import { hasCode } from '../errors.ts';
 import { keptReports, readReports, type Source, spanOf } from '../job/reports.ts';
 import { continuesCheckpoints } from '../search/algorithms.ts';
 import { namesOf } from '../search/space.ts';
+import { trialCode } from '../study/code-versions.ts';
+import { seedOf } from '../study/demand.ts';
 import type { Metrics } from '../study/objective.ts';
 import { addedNames, repeatsOf } from '../study/plan.ts';
 import { type Judged, judgePoint } from '../study/repeats.ts';
@@ -24,6 +26,8 @@ interface Values {
 interface OwnColumns<Row> {
   head: Column<Row>[];
   tail?: Column<Row>[];
+  /** These come last, and give way to a parameter or a metric of their name. */
+  extra?: Column<Row>[];
   /** A further column after each metric's. */
   beside?: (metric: string) => Column<Row>;
 }
@@ -35,7 +39,7 @@ function own<T>(values: Record<string, T>, name: string): T | undefined {
 /** The parameters and metrics between a table's own columns. One whose name is taken says which of the two it is. */
 function columnsOf<Row extends Values>(
   { plan, census }: Snapshot,
-  { head, tail = [], beside }: OwnColumns<Row>,
+  { head, tail = [], extra = [], beside }: OwnColumns<Row>,
 ): Column<Row>[] {
   const taken = new Set([...head, ...tail].map(({ name }) => name));
   const labelled = (group: string, column: Column<Row>): Column<Row> => {
@@ -57,6 +61,7 @@ function columnsOf<Row extends Values>(
       .flatMap((name) => [{ name, cell: (row: Row) => own(row.metrics, name) }, ...(beside ? [beside(name)] : [])])
       .map((column) => labelled('metrics', column)),
     ...tail,
+    ...extra.map((column) => labelled('trial', column)),
   ];
 }
 
@@ -76,9 +81,11 @@ export function trialTable(snapshot: Snapshot): Table {
     { name: 'cause', cell: ({ attempts }) => attempts.at(-1)?.cause },
     { name: 'seconds', cell: runSeconds },
     { name: 'host', cell: ({ attempts }) => attempts.at(-1)?.host },
-    { name: 'directory', cell: ({ trial }) => layout.trial(trial).slice(layout.root.length + 1) },
+    { name: 'directory', cell: ({ trial }) => layout.work(trial) },
   ];
-  return tableOf(columnsOf(snapshot, { head, tail }), snapshot.batches());
+  const seed: Column<Trial> = { name: 'seed', cell: (trial) => new Verbatim(seedOf(plan, trial)) };
+  const extra = [{ name: 'code', cell: trialCode }, ...(namesOf(plan.space).includes('seed') ? [] : [seed])];
+  return tableOf(columnsOf(snapshot, { head, tail, extra }), snapshot.batches());
 }
 
 interface Group extends Values {
@@ -108,7 +115,13 @@ export function groupTable(snapshot: Snapshot): Table {
     name: `${metric}.std`,
     cell: ({ judged }) => own(judged?.group?.deviations ?? {}, metric),
   });
-  return tableOf(columnsOf(snapshot, { head, beside }), groups());
+  const extra: Column<Group>[] = [
+    {
+      name: 'code',
+      cell: ({ trials }) => unique(trials.flatMap((trial) => trialCode(trial) ?? [])).join(' ') || undefined,
+    },
+  ];
+  return tableOf(columnsOf(snapshot, { head, beside, extra }), groups());
 }
 
 interface Step extends Values {

@@ -1,15 +1,20 @@
 import type { Layout } from '../directory/layout.ts';
+import { attemptCode, trialCode } from '../study/code-versions.ts';
 import type { Metrics } from '../study/objective.ts';
 import type { Judged } from '../study/repeats.ts';
-import type { Attempt, Outcome, Trial, TrialState } from '../study/trial.ts';
+import { allAttempts, type Attempt, type Outcome, type Trial, type TrialState } from '../study/trial.ts';
 import { sum } from '../values/collections.ts';
-import type { Verbatim } from '../values/json.ts';
+import { Verbatim } from '../values/json.ts';
 import { flatParams } from '../values/params.ts';
 
 /** These shapes are what `--json` prints, so their keys are public. */
 export interface AttemptView {
   attempt: number;
   outcome: Outcome | null;
+  code: string | null;
+  /** Some of the sources that were no longer those of its version. */
+  changed: string[];
+  seed: Verbatim | null;
   job: string | null;
   host: string | null;
   exit_code: number | null;
@@ -34,6 +39,9 @@ export interface TrialView {
   /** The trial's own directory, `STUDYQ_DIR`. */
   directory: string;
   seconds: number | null;
+  /** The version of the code that it ran. */
+  code: string | null;
+  seed: Verbatim | null;
   /** Which run of these values it is, from 0. */
   repeat: number;
   /** The trial whose checkpoint it continues. */
@@ -54,11 +62,18 @@ export function runSeconds({ attempts }: Trial): number | null {
   return spans.length > 0 ? sum(spans) / 1000 : null;
 }
 
+function seedView({ seed }: Partial<Attempt> = {}): Verbatim | null {
+  return seed === undefined ? null : new Verbatim(seed);
+}
+
 function attemptView(layout: Layout, trial: number, attempt: Attempt): AttemptView {
   const { memoryMb, timeMs } = attempt.grant;
   return {
     attempt: attempt.attempt,
     outcome: attempt.outcome ?? null,
+    code: attemptCode(attempt) ?? null,
+    changed: attempt.changed ?? [],
+    seed: seedView(attempt),
     job: attempt.job ?? null,
     host: attempt.host ?? null,
     exit_code: attempt.exitCode ?? null,
@@ -75,7 +90,7 @@ function attemptView(layout: Layout, trial: number, attempt: Attempt): AttemptVi
 }
 
 export function sentAttempts(trial: Trial): Attempt[] {
-  return trial.attempts.filter(({ phase }) => phase !== 'unsent' && phase !== 'ready');
+  return allAttempts(trial).filter(({ phase }) => phase !== 'unsent' && phase !== 'ready');
 }
 
 export function trialView(layout: Layout, trial: Judged): TrialView {
@@ -87,6 +102,8 @@ export function trialView(layout: Layout, trial: Judged): TrialView {
     attempts: sentAttempts(trial).map((attempt) => attemptView(layout, trial.trial, attempt)),
     directory: layout.work(trial.trial),
     seconds: runSeconds(trial),
+    code: trialCode(trial) ?? null,
+    seed: seedView(trial.attempts.at(-1)),
     repeat: trial.repeat ?? 0,
     from: trial.from ?? null,
     repeats: trial.group,

@@ -1,7 +1,6 @@
 import { Numeral } from '../values/numeral.ts';
 import { isNumber, type Literal, literalText, type Params } from '../values/params.ts';
 import { assign, type Axis, isActive, toAxis } from './axis.ts';
-import type { Rng } from './rng.ts';
 import type { Dimension, Space } from './space.ts';
 
 interface Completed {
@@ -37,10 +36,10 @@ function holds(axis: Axis, values: Literal[]): boolean {
   return axis.size === Infinity ? unit > -1e-9 && unit < 1 + 1e-9 : axis.indexOf(values) >= 0;
 }
 
-/** Makes whole points of given values. Fixed parameters may be left out; with `fill`, any may, and is then drawn. */
-export function pointCompleter(space: Space): (given: Params, fill?: Rng) => Completed {
+/** Makes whole points of given values. Fixed parameters may be left out, and in a person's points those with a default. */
+export function pointCompleter(space: Space, { byHand = false } = {}): (given: Params) => Completed {
   const parts = space.map((dimension) => ({ dimension, axis: toAxis(dimension) }));
-  return (given, fill) => {
+  return (given) => {
     const params: Params = {};
     const [missing, outside]: [string[], string[]] = [[], []];
     for (const { dimension, axis } of parts) {
@@ -52,20 +51,21 @@ export function pointCompleter(space: Space): (given: Params, fill?: Rng) => Com
       }
       // An empty condition marks what some listed points lack.
       if (isLeftOut && axis.when && Object.keys(axis.when).length === 0) continue;
-      if (absent.length === 0) {
-        const typed = axis.names.map((name) => given[name]!);
+      const fallback = isLeftOut && byHand ? dimension.default : undefined;
+      if (absent.length === 0 || fallback) {
+        const typed = fallback ?? axis.names.map((name) => given[name]!);
         const problem = numberProblem(dimension, typed);
         if (problem) return { params, outside, problem };
         const values = spelled(dimension, axis, typed);
         if (!holds(axis, values)) outside.push(...axis.names);
         assign(params, axis, values);
-      } else if (isLeftOut && (fill || axis.size === 1)) {
-        assign(params, axis, axis.fromUnit(fill?.() ?? 0));
+      } else if (isLeftOut && axis.size === 1) {
+        assign(params, axis, axis.fromUnit(0));
       } else {
         missing.push(...absent);
       }
     }
-    const problem = `the point also needs ${missing.map((name) => `${name}=...`).join(' ')}`;
+    const problem = `the point also needs ${missing.map((name) => `${name}=...`).join(' ')}${byHand ? ', or a `default` in `params`' : ''}`;
     return missing.length > 0 ? { params, outside, problem } : { params, outside };
   };
 }

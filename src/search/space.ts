@@ -9,6 +9,7 @@ export interface Choice {
   names: string[];
   rows: Literal[][];
   ordered: boolean;
+  default?: Literal[];
   when?: Condition;
 }
 
@@ -22,6 +23,7 @@ export interface Range {
   log: boolean;
   step?: Literal;
   points?: number;
+  default?: Literal[];
   when?: Condition;
 }
 

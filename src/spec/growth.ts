@@ -26,7 +26,9 @@ const FIXED: Record<string, (plan: Plan) => unknown> = {
     deadline && ('at' in deadline ? new Date(deadline.at).toISOString() : `${deadline.afterMs / 1000}s`),
   early_stopping: ({ earlyStopping }) => earlyStopping && { rule: earlyStopping.rule, ...earlyStopping.options },
   'search.target': (plan) => plan.search.target,
-  code: (plan) => plan.codeRequest,
+  // A study that ran in place without being asked to may have that written into its spec.
+  code: ({ codeRequest }) => (codeRequest && 'live' in codeRequest ? undefined : codeRequest),
+  'config.base': ({ config }) => config?.digest,
   'before.command': (plan) => plan.before?.command,
   'after.command': (plan) => plan.after?.command,
   notify: (plan) => plan.notify,
@@ -62,7 +64,8 @@ function covers(next: Dimension, old: Dimension): boolean {
   if (canonicalJson(next.when) !== canonicalJson(old.when)) return false;
   const [before, after] = [toAxis(old), toAxis(next)];
   if (old.kind === 'range' && next.kind === 'range') {
-    const numeric = (range: typeof old): string => canonicalJson({ ...range, low: +range.low, high: +range.high });
+    const numeric = (range: typeof old): string =>
+      canonicalJson({ ...range, default: undefined, low: +range.low, high: +range.high });
     if (numeric(old) === numeric(next)) return true;
   }
   if (before.size > 1_000_000) return false;

@@ -25,7 +25,7 @@ import { readPointFiles } from './search/given-points.ts';
 import { readSearch } from './search/search.ts';
 import { readSections, requireCommand } from './sections.ts';
 import { resolveSite, siteNames } from './site.ts';
-import { readSitesFile } from './sites-file.ts';
+import { findSitesFile, readSitesFile } from './sites-file.ts';
 import { suggestName } from './spelling.ts';
 import { checkTemplates } from './templates.ts';
 
@@ -34,6 +34,9 @@ export interface LoadedSpec {
   /** A sample of what its trials and steps ask for. */
   requests: Resources[];
   imported?: Imported;
+  /** The files whose words the study repeats, and the base config. */
+  quotedFiles: string[];
+  configFile?: string;
 }
 
 async function readConfig({ config }: Sections, base: string, problems: Problems): Promise<Plan['config']> {
@@ -165,5 +168,14 @@ async function readSpec(opened: OpenedSpec, variables: Variables): Promise<Loade
   }
   problems.throwIfAny();
   if (site.machine && requests[0]) plan.fit = howManyFit(site.machine, requests[0]);
-  return { plan, requests, imported };
+  const hasOwnWords =
+    environment.variables !== undefined || environment.setup !== undefined || site.tokens !== undefined;
+  const sitesFile = hasOwnWords ? await findSitesFile(variables) : undefined;
+  const quotedFiles = [
+    file,
+    ...[...files.keys()].map((name) => resolvePath(base, name)),
+    ...(sitesFile ? [sitesFile] : []),
+  ];
+  const configFile = sections.config?.base === undefined ? undefined : resolvePath(base, sections.config.base);
+  return { plan, requests, imported, quotedFiles, configFile };
 }

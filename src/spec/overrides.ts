@@ -4,13 +4,27 @@ import { parseText } from './document/read.ts';
 import type { Path } from './document/tree.ts';
 import type { Written } from './problems.ts';
 
-const PARAMETER_KEYS = /^(value|values|ordered|low|high|type|log|step|points|when)$/;
+const PARAMETER_KEYS = /^(value|values|ordered|low|high|type|log|step|points|default|when)$/;
 
 /** A value typed on the command line: YAML if it looks like a list, a table, a number or a keyword; else text. */
 export function parseTypedValue(argument: string, source: string): Value {
   const isPlaceholderText = /^\{[^\s{}:,"']+(:-[^{}]*)?\}/.test(source);
   const isYaml = /^([[{].*|".*"|'.*'|[-+.\d][\w.+-]*|true|false|null)$/is.test(source) && source !== '-';
   return isYaml && !isPlaceholderText ? parseText(`"${argument}"`, 'yaml', source).data : source;
+}
+
+/** Hydra and others read `a,b` as two values. Here it would be one trial with that text, which nobody means unawares. */
+export function refuseCommaList(argument: string, sources: string[], spell: (values: string[]) => string): void {
+  const isBare = (source: string): boolean => source.includes(',') && parseTypedValue(argument, source) === source;
+  // Among values that spaces set apart, such as 0,1 and 2,3, a comma inside one is meant as it stands.
+  const listed = sources.find((source) => isBare(source) && (sources.length === 1 || /^,|,$/.test(source)));
+  if (listed === undefined) return;
+  const values = sources
+    .flatMap((source) => source.split(','))
+    .map((value) => value.trim())
+    .filter(Boolean);
+  const hint = `To try each, write ${spell(values)}. For the one text, give it quotes of its own: '"${listed}"'`;
+  throw new StudyqError('usage', `${argument}: "${listed}" could be one value or several.`, hint);
 }
 
 export function splitAssignment(argument: string): { key: string; value: Value } {
@@ -51,6 +65,9 @@ export function withOverrides(document: Written, data: Table, overrides: string[
   const applied = overrides.map((argument) => {
     const { key, value } = splitAssignment(argument);
     const path = pathOf(key, data);
+    if (path[0] === 'params' && path.length === 2) {
+      refuseCommaList(argument, [argument.slice(key.length + 1)], (values) => `'${key}=[${values.join(', ')}]'`);
+    }
     assign(data, path, value);
     return { argument, path };
   });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { pointCompleter } from '../search/complete-point.ts';
 import type { Choice, Condition, Dimension, Range } from '../search/space.ts';
 import { isTable, type Table, toJson, type Value } from '../values/json.ts';
 import { Numeral } from '../values/numeral.ts';
@@ -24,12 +25,17 @@ const FORM = {
   log: z.boolean(),
   step: finite,
   points: whole(1, 100_000),
+  default: anyValue,
   when: mapOf(z.string(), anyValue),
 };
 export const formSchema = table(FORM);
 type Form = z.output<typeof formSchema>;
 
-const KEYS_OF_FORM = { value: [], values: ['ordered'], low: ['high', 'type', 'log', 'step', 'points'] };
+const KEYS_OF_FORM = {
+  value: [],
+  values: ['ordered', 'default'],
+  low: ['high', 'type', 'log', 'step', 'points', 'default'],
+};
 
 /** The key `a, b` varies two parameters together. */
 export function namesInKey(key: string): string[] {
@@ -56,7 +62,21 @@ class Entry {
     const dimension = form.low
       ? this.range(form, form.low)
       : this.choice(form.values ?? [form.value ?? null], form.ordered ?? false);
-    return dimension && form.when ? { ...dimension, when: this.condition(form.when) } : dimension;
+    if (dimension && form.when) dimension.when = this.condition(form.when);
+    if (dimension && Object.hasOwn(value, 'default')) {
+      dimension.default = this.fallback(dimension, value['default'] ?? null);
+    }
+    return dimension;
+  }
+
+  /** Like a point's value, it may lie beyond a range, but it must be one of a choice's. */
+  private fallback(dimension: Dimension, value: Value): Literal[] | undefined {
+    const row = (this.names.length > 1 && Array.isArray(value) ? value : [value]).map((one) => this.literal(one));
+    const given = Object.fromEntries(row.map((literal, at) => [this.names[at] ?? '', literal]));
+    const { problem, outside } = pointCompleter([{ ...dimension, when: undefined }])(given);
+    if (dimension.kind === 'range') return problem ? this.fail(problem, 'default') : row;
+    const isListed = !problem && outside.length === 0 && row.length === this.names.length;
+    return isListed ? row : this.fail(`found ${showValue(value)}, which is none of its values`, 'default');
   }
 
   private fail(message: string, ...inner: Path): undefined {

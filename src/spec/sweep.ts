@@ -6,7 +6,7 @@ import { placeholdersIn } from '../template/placeholders.ts';
 import type { Table, Value } from '../values/json.ts';
 import type { Path } from './document/tree.ts';
 import type { OpenedSpec } from './open.ts';
-import { parseTypedValue, withOverrides } from './overrides.ts';
+import { parseTypedValue, refuseCommaList, withOverrides } from './overrides.ts';
 import { namesInKey } from './params.ts';
 import { Problems } from './problems.ts';
 
@@ -32,6 +32,7 @@ function readAxes(axes: string[][]): Table {
     if (Object.hasOwn(params, name)) {
       throw new StudyqError('usage', `-p ${name} is given twice.`, 'List all its values after one -p.');
     }
+    refuseCommaList(`-p ${name}`, typed, (values) => `-p ${name} ${values.join(' ')}`);
     params[name] = typed.map((source) => parseTypedValue(`-p ${name} ${source}`, source));
   }
   return params;

@@ -2,7 +2,8 @@ import { required } from '../errors.ts';
 import { groupBy } from '../values/collections.ts';
 import { rememberAllocation } from './allocations.ts';
 import { noteSlotTaken } from './apply-pack.ts';
-import { codeVersionFor } from './code-versions.ts';
+import { codeOf, codeVersionFor, countResult, versionOf } from './code-versions.ts';
+import { seedOf } from './demand.ts';
 import type { EventOf } from './events.ts';
 import { compareTrials } from './objective.ts';
 import { repeatsOf } from './plan.ts';
@@ -11,7 +12,9 @@ import { judgePoint, pointOf, trialsOfPoint } from './repeats.ts';
 import type { StudyState } from './state.ts';
 import { rememberEnd } from './track-record.ts';
 import {
+  allAttempts,
   type Attempt,
+  hasResult,
   isSettled,
   isSlotsClaim,
   kills,
@@ -43,16 +46,30 @@ function updateBest(state: StudyState, trial: Trial): void {
   if (judged && (!state.best || compareTrials(objective, judged, state.best) < 0)) state.best = judged;
 }
 
+/** A retry that brings no whole result leaves the trial as it was. Only a fresh start may be stopped in its place. */
+function endRetry(state: StudyState, trial: Trial, { attempts, ...earlier }: NonNullable<Trial['earlier']>): void {
+  const isFresh = trial.staleUntil !== undefined;
+  const isReplaced =
+    trial.state === 'succeeded' || (trial.state === 'stopped' && (isFresh || earlier.state === 'stopped'));
+  state.backups[trial.trial] = { until: trial.forgiven ?? 0, last: trial.attempts.length, isReplaced, isFresh };
+  delete trial.earlier;
+  if (isReplaced) return;
+  Object.assign(trial, earlier, { inVain: trial.attempts.splice(attempts), staleUntil: undefined });
+  state.retriedInVain = [...state.retriedInVain.slice(1 - FAILURES_KEPT), trial.trial];
+}
+
 function settle(state: StudyState, trial: Trial, final: TrialState, onSettled?: OnSettled): void {
   trial.state = final;
+  if (trial.earlier) endRetry(state, trial, trial.earlier);
   delete trial.halt;
   delete trial.stopCause;
   state.live.delete(trial.trial);
   const step = stepOf(trial.trial);
   if (step) state.steps[step] = trial;
   if (trial.trial < 0) return;
-  state.settled[final]++;
-  if (final === 'failed') {
+  state.settled[trial.state]++;
+  countResult(state, trial, 1);
+  if (trial.state === 'failed') {
     state.recentFailures = [...state.recentFailures.slice(1 - FAILURES_KEPT), trial];
     if (state.openingFailures !== null) state.openingFailures++;
   }
@@ -98,7 +115,7 @@ export function applySuggested(state: StudyState, event: EventOf<'suggested'>): 
   state.spent = event.spent ?? state.spent;
 }
 
-export function applyOpened(state: StudyState, { trials, best, peers, revives }: EventOf<'opened'>): void {
+export function applyOpened(state: StudyState, { trials, best, peers, revives, keeps }: EventOf<'opened'>): void {
   const placeOf = ({ trial }: Trial): number => pointOf(trial, repeatsOf(state.plan));
   if (revives) state.spent = false;
   for (const trial of peers ? trials : []) delete state.openPoints[placeOf(trial)];
@@ -107,8 +124,21 @@ export function applyOpened(state: StudyState, { trials, best, peers, revives }:
     const step = stepOf(trial.trial);
     if (step) delete state.steps[step];
     else state.settled[trial.state]--;
-    state.live.set(trial.trial, { ...trial, state: 'waiting', metrics: {}, forgiven: trial.attempts.length });
+    if (!step) countResult(state, trial, -1);
+    const attempts = allAttempts(trial);
+    const live: Trial = { ...trial, state: 'waiting', metrics: {}, attempts, forgiven: attempts.length };
+    delete live.inVain;
+    if (keeps && hasResult(trial)) {
+      live.earlier = {
+        state: trial.state,
+        metrics: trial.metrics,
+        forgiven: trial.forgiven,
+        attempts: trial.attempts.length,
+      };
+    }
+    state.live.set(trial.trial, live);
   }
+  state.retriedInVain = state.retriedInVain.filter((trial) => !state.live.has(trial));
   state.recentFailures = state.recentFailures.filter(({ trial }) => !state.live.has(trial));
   if (trials.some(({ trial }) => trial >= 0)) state.openingFailures &&= 0;
   if (best !== undefined) state.best = best ?? undefined;
@@ -123,6 +153,7 @@ export function applyOffered(state: StudyState, event: EventOf<'offered'>, at: n
   state.calls[token] = { sender, at, over: false };
   offers.forEach(({ trial: number, attempt, grant }, index) => {
     const trial = required(state.live.get(number), `live trial ${number}`);
+    const codeVersion = codeVersionFor(state, number);
     trial.attempts[attempt - 1] = {
       attempt,
       phase: 'sending',
@@ -133,7 +164,9 @@ export function applyOffered(state: StudyState, event: EventOf<'offered'>, at: n
       index,
       lead,
       grant,
-      codeVersion: codeVersionFor(state, number) || undefined,
+      codeVersion: codeVersion || undefined,
+      code: versionOf(codeOf(state, codeVersion)),
+      seed: number < 0 ? undefined : seedOf(state.plan, trial),
       submittedAt: at,
     };
     delete trial.notBefore;

@@ -3,6 +3,7 @@ import { applyAllocated, takeBackReady } from './apply-pack.ts';
 import * as trials from './apply-trial.ts';
 import { isSameCode } from './code-versions.ts';
 import type { EventOf, StudyEvent } from './events.ts';
+import { leadersOf } from './plan.ts';
 import { initialState, type StudyState } from './state.ts';
 
 function applyPlanned(state: StudyState, { plan, repeatsBefore }: EventOf<'planned'>, at: number): void {
@@ -22,6 +23,9 @@ function applyPlanned(state: StudyState, { plan, repeatsBefore }: EventOf<'plann
   if (repeatsBefore && state.steps.before) {
     state.steps.before.state = 'waiting';
     if (state.stage === 'search') state.stage = 'before';
+  }
+  if (state.startedAt === undefined) {
+    state.awaited.push(...leadersOf(plan).filter((one) => !leadersOf(state.plan).includes(one)));
   }
   state.plan = plan;
   state.sites[plan.site.key] = plan.site;
@@ -70,7 +74,11 @@ function applyEvent(state: StudyState, event: StudyEvent, at: number, onSettled?
     case 'planned':
       return applyPlanned(state, event, at);
     case 'released':
-      state.startedAt = at;
+      state.awaited = state.awaited.filter((leader) => leader !== (event.leader ?? leader));
+      if (state.awaited.length === 0) state.startedAt = at;
+      return;
+    case 'restored':
+      for (const trial of event.trials) delete state.backups[trial];
       return;
     case 'suggested':
       return trials.applySuggested(state, event);

@@ -1,15 +1,53 @@
 import type { Code } from './plan.ts';
 import type { StudyState } from './state.ts';
-import { type Attempt, STEP_NUMBERS } from './trial.ts';
+import { type Attempt, STEP_NUMBERS, type Trial } from './trial.ts';
 
 /** A project that has only moved is the same code. */
 export function isSameCode(one: Code, other: Code | undefined): boolean {
-  return one.folder === other?.folder && one.commit === other?.commit && one.dirty === other?.dirty;
+  if (one.folder === undefined && one.version !== undefined) return one.version === other?.version;
+  return (
+    one.folder === other?.folder &&
+    one.commit === other?.commit &&
+    one.dirty === other?.dirty &&
+    one.version === other?.version
+  );
+}
+
+/** Undefined for code that ran in place with no record of its sources. */
+export function versionOf({ version, folder, commit, dirty }: Partial<Code> = {}): string | undefined {
+  return version ?? (folder && ((!dirty && commit) || folder.slice(folder.indexOf('/') + 1)).slice(0, 8));
+}
+
+export const CHANGED = '+changed';
+
+export function attemptCode({ code, changed }: Attempt): string | undefined {
+  return code && (changed ? code + CHANGED : code);
+}
+
+/** The version that a trial's result is from. One that resumed from the checkpoint of another did not run just that. */
+export function trialCode({ attempts, forgiven = 0 }: Trial): string | undefined {
+  const { code } = attempts.at(-1) ?? {};
+  const isOther = (attempt: Attempt): boolean =>
+    attempt.startedAt !== undefined && (attempt.changed !== undefined || attempt.code !== code);
+  return code && (attempts.slice(forgiven).some(isOther) ? code + CHANGED : code);
+}
+
+/** Whether a trial ran anything but this code. */
+export function isOutdated(trial: Trial, code: Code | undefined): boolean {
+  return trial.attempts.some(({ startedAt }) => startedAt !== undefined) && trialCode(trial) !== versionOf(code);
+}
+
+export function countResult({ resultsByCode }: StudyState, trial: Trial, by: 1 | -1): void {
+  if (trial.state !== 'succeeded') return;
+  const code = trialCode(trial) ?? '';
+  resultsByCode[code] = (resultsByCode[code] ?? 0) + by;
+  if (resultsByCode[code] === 0) delete resultsByCode[code];
 }
 
 export function codeOf({ plan, earlierCodes }: StudyState, version = 0): Code | undefined {
   const earlier = earlierCodes[version]?.code;
-  return earlier ? { ...earlier, root: plan.code?.root ?? earlier.root } : plan.code;
+  // Its root is where the project is now, unless it was another checkout.
+  return earlier?.folder === undefined ? (earlier ?? plan.code) : { ...earlier, root: plan.code?.root ?? earlier.root };
 }
 
 /** The last attempt in which the `before` step succeeded, if it has had to run again since and has not. */

@@ -10,7 +10,16 @@ import type { Allocation, Attempt, Grant, Outcome, Trial, Watch } from './trial.
 /** How an attempt ended. */
 export type Verdict = Pick<
   Attempt,
-  'exitCode' | 'cause' | 'schedulerSaid' | 'step' | 'excused' | 'host' | 'usedMemoryMb'
+  | 'exitCode'
+  | 'cause'
+  | 'schedulerSaid'
+  | 'step'
+  | 'excused'
+  | 'host'
+  | 'usedMemoryMb'
+  | 'code'
+  | 'codeVersion'
+  | 'changed'
 > & {
   outcome: Outcome;
   endedAt: number;
@@ -32,14 +41,17 @@ export interface Offer {
 export type StudyEvent =
   /** `repeatsBefore`: its new copy of the code lacks what the `before` step built in the old one. */
   | { type: 'planned'; plan: Plan; repeatsBefore?: boolean }
-  | { type: 'released' }
+  /** One of the studies that it follows has finished, or without `leader` the last. */
+  | { type: 'released'; leader?: string }
   /** Each point becomes as many trials as the plan has repeats. */
   | { type: 'suggested'; points: Params[]; origins?: Origin[]; cursor?: number; spent?: boolean; byHand?: boolean }
   /**
    * Settled trials wait again, or a step begins. `best` is the best that stays settled, `peers` their other repeats.
-   * `revives` asks a search that had nothing more to try once more.
+   * `revives` asks a search that had nothing more to try once more. With `keeps`, a result stands until there is a new one.
    */
-  | { type: 'opened'; trials: Trial[]; best?: Judged | null; peers?: Trial[]; revives?: boolean }
+  | { type: 'opened'; trials: Trial[]; best?: Judged | null; peers?: Trial[]; revives?: boolean; keeps?: boolean }
+  /** What was kept of these trials' files for their retries has been put back or let go. */
+  | { type: 'restored'; trials: number[] }
   /** With a `pool` they go to its slots, and no scheduler is called. */
   | { type: 'offered'; token: string; site: string; scope?: string; sender: ProcessId; offers: Offer[]; pool?: Pool }
   /** `allocation.pool` counts the pools in the order in which they were first offered to. */

@@ -23,7 +23,7 @@ export interface Search {
   trials?: number;
   repeats?: number;
   first?: Params[];
-  /** As the spec has them, before what they leave out was drawn. */
+  /** As the spec has them, without what they leave out. */
   firstAsGiven?: Params[];
   /** Earlier studies, as the spec names them. */
   warmStart?: string[];
@@ -53,8 +53,23 @@ export interface Retry {
 
 export type CodeRequest = { git: { url?: string; ref?: string } } | { snapshot: true } | { live: true };
 
-/** Code that was set aside at enqueue time, or the commit of code that runs in place. */
+/** The files that a study's commands reach, as they were at one time. */
+export interface Sources {
+  /** Inside the study directory. It always has their manifest. */
+  folder: string;
+  /** Whether it also has copies, which trials then use. */
+  isFrozen: boolean;
+  /** Whether Python gets its files from there. */
+  servesPython: boolean;
+  /** By paths from the root, the copies that take the place of a command's words: at once, or after an edit. */
+  named: Record<string, { name: string; use: 'run' | 'choose' }>;
+}
+
+/** One version of a study's code. */
 export interface Code {
+  /** A digest of its files. Without it, the commit tells versions apart. */
+  version?: string;
+  sources?: Sources;
   /** The folder, inside the study directory, that stands for the project's root. Absent when running in place. */
   folder?: string;
   /** The project's root on this machine. */
@@ -114,7 +129,8 @@ export interface Plan {
   pack?: Packing;
   environment: Environment;
   retry: Retry;
-  config?: { format: DocumentFormat; text: string };
+  /** The text of a private file is not in the journal, which then has its `digest` in place of it. */
+  config?: { format: DocumentFormat; text: string; digest?: string };
   codeRequest?: CodeRequest;
   code?: Code;
   before?: Step;
@@ -124,11 +140,15 @@ export interface Plan {
   keep?: number;
   /** A template for the name of a link to each trial's directory. */
   trialName?: string;
-  /** The directory of a study that must finish before this one starts. */
-  follows?: string;
+  /** The directories of the studies that must finish before this one starts. */
+  follows?: string | string[];
 }
 
 const ADAPTIVE_PARALLEL = 8;
+
+export function leadersOf({ follows = [] }: Pick<Plan, 'follows'>): string[] {
+  return [follows].flat();
+}
 
 /** How many trials each point gets. */
 export function repeatsOf({ search }: Pick<Plan, 'search'>): number {

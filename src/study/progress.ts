@@ -80,7 +80,7 @@ function stepIsDue(state: StudyState, step: StepName): boolean {
   if (!state.plan[step] || state.status === 'cancelled' || state.status === 'failed') return false;
   if ((state.steps[step]?.state ?? 'waiting') !== 'waiting') return false;
   if (step === 'before') return state.stopping === undefined;
-  return state.plan.objective.goals.length > 0 ? state.best !== undefined : state.settled.succeeded > 0;
+  return hasSucceeded(state);
 }
 
 function openStep(state: StudyState, step: StepName): StudyEvent {
@@ -144,7 +144,14 @@ export function stageIsDone(state: StudyState, now: number): boolean {
   const { stage } = state;
   // Trials that were added by hand wait for the search, and must not hold up the step ahead of it.
   const isBusy = stage === 'before' ? state.live.has(STEP_NUMBERS.before) : state.live.size > 0;
-  if (state.status === 'paused' || isBusy || dueEvents(state, now).length > 0) return false;
+  if (
+    state.status === 'paused' ||
+    isBusy ||
+    Object.keys(state.backups).length > 0 ||
+    dueEvents(state, now).length > 0
+  ) {
+    return false;
+  }
   if (state.startedAt === undefined && state.stopping === undefined) return false;
   if (stage === 'before' || stage === 'after') return !stepIsDue(state, stage);
   return stage === 'finish' || unissued(state) === 0;
@@ -156,10 +163,19 @@ export function stagesAfter(stage: Stage, plan: Plan): Stage[] {
   return all.slice(all.indexOf(stage) + 1);
 }
 
+/** Whether there is a result for others to go on with. */
+export function hasSucceeded({ plan, best, settled }: StudyState): boolean {
+  return plan.objective.goals.length > 0 ? best !== undefined : settled.succeeded > 0;
+}
+
+export function hasFinishedWell(state: StudyState): boolean {
+  return state.stage === 'closed' && state.status === 'finished' && hasSucceeded(state);
+}
+
 /** The last word on a study. */
 export function closingReason({ plan, stopping, spent, settled, issued }: StudyState): string | null {
   if (stopping !== undefined) return stopping;
-  if (settled.failed > 0 && settled.failed === issued) return 'no trial succeeded';
+  if (settled.succeeded === 0 && issued > 0) return 'no trial succeeded';
   if (!spent) return null;
   const isUsedUp = issued / repeatsOf(plan) >= countPoints(toAxes(plan.space), issued);
   const why = isUsedUp ? 'every point of the space has been tried' : `${plan.search.algorithm} has nothing more to try`;

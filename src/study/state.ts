@@ -1,6 +1,6 @@
 import type { GridProgress } from '../search/grid.ts';
 import type { Params } from '../values/params.ts';
-import type { Code, Plan } from './plan.ts';
+import { type Code, leadersOf, type Plan } from './plan.ts';
 import type { Pool } from './pool.ts';
 import type { Judged } from './repeats.ts';
 import type { Site } from './site.ts';
@@ -58,6 +58,14 @@ export interface StudyState {
   plannedWith?: string;
   /** What `retry --refresh` has replaced, oldest first. */
   earlierCodes: { code: Code; until: number }[];
+  /** How many of the trials that have succeeded ran each version. */
+  resultsByCode: Record<string, number>;
+  /** The files of earlier results, by trial, whose retries have ended: they go back in place unless `isReplaced`. */
+  backups: Record<number, { until: number; last: number; isReplaced: boolean; isFresh: boolean }>;
+  /** The latest trials whose retries left them their earlier result. */
+  retriedInVain: number[];
+  /** The studies that it follows and that have yet to finish. */
+  awaited: string[];
   /** Every site that the study has used, since attempts outlive a change of site. */
   sites: Record<string, Site>;
   status: StudyStatus;
@@ -127,6 +135,10 @@ export function initialState(plan: Plan, at: number): StudyState {
   return {
     plan,
     earlierCodes: [],
+    resultsByCode: {},
+    backups: {},
+    retriedInVain: [],
+    awaited: leadersOf(plan),
     sites: { [plan.site.key]: plan.site },
     status: 'running',
     reason: null,
@@ -200,7 +212,7 @@ export function jobsInFlight(state: StudyState): Trial[] {
 
 /** Whether an engine has anything to do for the study, now or when a job ends. */
 export function needsEngine(state: StudyState): boolean {
-  if (state.alerts.length > 0) return true;
+  if (state.alerts.length > 0 || Object.keys(state.backups).length > 0) return true;
   if (state.stage === 'closed') return false;
   if (state.status !== 'paused') return true;
   return [...state.live.values()].some((trial) => trial.halt ?? trial.allocation ?? attemptInFlight(trial));

@@ -1,5 +1,6 @@
 import type { Notes } from '../search/sampler.ts';
-import type { Params } from '../values/params.ts';
+import { showCount } from '../values/counts.ts';
+import type { Literal, Params } from '../values/params.ts';
 import type { Metrics } from './objective.ts';
 
 export const TRIAL_STATES = ['waiting', 'queued', 'running', 'succeeded', 'failed', 'stopped', 'cancelled'] as const;
@@ -68,6 +69,11 @@ export interface Attempt {
   grant: Grant;
   /** How often the study's code had been replaced, if at all. */
   codeVersion?: number;
+  /** The name of that version, if it is known. */
+  code?: string;
+  /** Some of the sources that it used from the project itself, and that were no longer those of its version. */
+  changed?: string[];
+  seed?: Literal;
   submittedAt: number;
   job?: string;
   /** Where the job's id means something: a cluster, or one boot of a machine. */
@@ -104,8 +110,12 @@ export interface Trial {
   notes?: Notes;
   /** Attempts made before a person last asked for a retry, which no budget counts. */
   forgiven?: number;
-  /** For the `after` step: the last attempt that was for another best result, whose files must not be resumed from. */
+  /** The last attempt whose files must not be resumed from: they are of other code, or for another best result. */
   staleUntil?: number;
+  /** While a person's retry runs: the result that stands unless it brings a new one, and how many attempts gave it. */
+  earlier?: Pick<Trial, 'state' | 'metrics' | 'forgiven'> & { attempts: number };
+  /** The attempts of retries that brought no new result. All else is as it was before them. */
+  inVain?: Attempt[];
   notBefore?: number;
   /** More than the spec asks for, after running out. */
   boost?: { memoryMb?: number; timeMs?: number };
@@ -139,6 +149,10 @@ export function isSettled(state: TrialState): boolean {
   return state !== 'waiting' && state !== 'queued' && state !== 'running';
 }
 
+export function hasResult({ state }: Trial): boolean {
+  return state === 'succeeded' || state === 'stopped';
+}
+
 /** The attempt that has not ended, if there is one. */
 export function openAttempt({ attempts }: Trial): Attempt | undefined {
   // Reading a journal calls this millions of times, and `at` is several times slower.
@@ -153,13 +167,23 @@ export function attemptInFlight(trial: Trial): Attempt | undefined {
 }
 
 /** The first attempt whose steps a person's retry may go on from. One that ran to its end is replaced as a whole. */
-export function firstContinuedAttempt({ attempts, forgiven = 0 }: Trial): number {
+export function firstContinuedAttempt({ attempts, forgiven = 0, staleUntil = 0 }: Trial): number {
   const isWhole = ({ outcome }: Attempt): boolean => outcome === 'succeeded' || outcome === 'diverged';
-  return attempts.slice(0, forgiven).findLastIndex(isWhole) + 2;
+  return Math.max(staleUntil, attempts.slice(0, forgiven).findLastIndex(isWhole) + 1) + 1;
+}
+
+export function allAttempts({ attempts, inVain }: Pick<Trial, 'attempts' | 'inVain'>): Attempt[] {
+  return inVain ? [...attempts, ...inVain] : attempts;
 }
 
 export function nextAttemptNumber(trial: Trial): number {
   return openAttempt(trial)?.attempt ?? trial.attempts.length + 1;
+}
+
+export function showCounts(counts: Record<TrialState, number>): string {
+  const order = [...TRIAL_STATES.slice(3), ...TRIAL_STATES.slice(0, 3).reverse()];
+  const parts = order.filter((state) => counts[state] > 0).map((state) => `${showCount(counts[state])} ${state}`);
+  return parts.join(', ') || 'no trials';
 }
 
 export function trialLabel(trial: number): string {

@@ -152,6 +152,7 @@ export function judge(trial: Trial, attempt: Attempt, evidence: Evidence, object
   const latestEnd = (attempt.startedAt ?? Infinity) + (attempt.grant.timeMs ?? Infinity);
   return {
     ...finding,
+    ...evidence.ran,
     endedAt: exit?.at ?? Math.min(attempt.watch?.missingSince ?? now, latestEnd),
     exitCode: exit?.code,
     host: sighting?.host,

@@ -1,5 +1,5 @@
 import type { Metrics } from './objective.ts';
-import type { Ending } from './trial.ts';
+import type { Attempt, Ending } from './trial.ts';
 
 /** The last thing that a job script writes. */
 export interface ExitRecord {
@@ -13,6 +13,8 @@ export interface ExitRecord {
   usedMemoryMb?: number;
   /** The node could write nothing more to the study's disk when the command had exited 0. */
   diskFull?: boolean;
+  /** That of the frozen sources. A slot may have taken the attempt from a batch that a newer one had replaced. */
+  version?: string;
 }
 
 /** Who has the right to run an attempt, and what that job has written since. */
@@ -87,6 +89,8 @@ export interface PollAnswer {
 
 /** What the files and the scheduler say about one attempt. */
 export interface Evidence {
+  /** What is known of the code that an attempt ran, once it has ended. */
+  ran?: Pick<Attempt, 'code' | 'codeVersion' | 'changed'>;
   /** No file was read before this time. It is long ago if the reader has been frozen since. */
   at?: number;
   claim: Claim | undefined;

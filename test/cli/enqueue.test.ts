@@ -152,7 +152,7 @@ test.concurrent('enqueueing again attaches, grows, changes settings, or is refus
   expect(fresh.directory).toMatch(new RegExp(`^${study.directory}-\\d{8}-\\d{6}$`));
   expect((await study.run(['wait', fresh.study])).exitCode).toBe(0);
   expect(study.lines()).toHaveLength(6);
-  expect((await study.run(['status', 'spec.json'])).stderr).toContain(fresh.study);
+  expect((await study.run(['status', study.name])).stderr).toContain(fresh.study);
 });
 
 test.concurrent('a name means the study of the current project, and is an error where it could be several', async () => {

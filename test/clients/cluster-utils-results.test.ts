@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { floatCell, integerCell } from '../../src/results/cluster-utils/rows.ts';
@@ -37,7 +37,8 @@ describe.runIf(hasPython).concurrent('a hosted script', () => {
       ',x,Test score,job_restarts,Test score__std\n3,3,4.5,1,\n2,2,3.0,1,\n1,1,1.5,1,\n0,0,,1,\n',
     );
     expect(readdirSync(join(study.directory, 'best_jobs'))).toEqual(['directories_2', 'directories_4']);
-    expect(existsSync(join(study.directory, 'working_directories'))).toBe(false);
+    // That of the failed job, which a retry may go on from.
+    expect(readdirSync(join(study.directory, 'working_directories'))).toEqual(['1']);
     expect(
       [study.read('best.json'), textOf(trials[2].directory, 'settings.json')].map((text) => JSON.parse(text).x),
     ).toEqual([3, 3]);

@@ -24,8 +24,18 @@ const newFolder = () => mkdtempSync(join(scratch, 'a folder-'));
 
 async function freeze(base, codeRequest, more = {}) {
   const [directory, warnings] = [newFolder(), []];
-  const plan = { base, codeRequest, directory, workdir: '.', command: 'true', ...more };
-  const code = await freezeCode(plan, directory, (message) => warnings.push(message));
+  const plan = {
+    base,
+    codeRequest,
+    directory,
+    workdir: '.',
+    command: 'true',
+    space: [],
+    search: {},
+    environment: {},
+    ...more,
+  };
+  const code = await freezeCode(plan, directory, (message) => warnings.push(message), {});
   const copy = join(directory, code?.folder ?? '');
   return { code, warnings, copy, read: (name) => readFileSync(join(copy, name), 'utf8') };
 }
@@ -192,8 +202,8 @@ test('code that runs in place has its commit recorded', async () => {
   const project = newFolder();
   const hash = commit(project, { v: '' });
   const about = { author: 'Test', branch: 'main', date: expect.any(String), subject: 'change' };
-  expect((await freeze(project)).code).toEqual({ root: project, commit: hash, dirty: false, about });
+  expect((await freeze(project)).code).toMatchObject({ root: project, commit: hash, dirty: false, about });
   write(project, { v: 'edited' });
   expect((await freeze(project)).code.dirty).toBe(true);
-  expect((await freeze(newFolder())).code).toBeUndefined();
+  expect((await freeze(newFolder())).code.commit).toBeUndefined();
 });

@@ -34,7 +34,7 @@ test.concurrent.for([{ git: true }, { snapshot: true }])('with %j, edits do not 
   commit(study.folder, version('new'));
   study.open();
   expect(logOf((await study.finish())[0])).toBe(`${'old\n'.repeat(7)}ignored\n`);
-  expect((await study.status()).code).toEqual({ commit: hash, dirty: false, frozen: true, earlier: [] });
+  expect((await study.status()).code).toMatchObject({ commit: hash, dirty: false, frozen: true, earlier: [] });
 });
 
 test.concurrent('a spec in a subfolder runs in that folder of the clone, with a warning on standard error', async () => {
@@ -94,7 +94,10 @@ test.concurrent('a project that has moved goes on with its frozen code, and name
   const there = async (...args) =>
     JSON.parse((await study.run([...args, '--json'], { cwd, env: { STUDYQ_SITES: `${cwd}/sites.json` } })).stdout);
   const best = await there('best', 'spec.json');
-  expect([best.command, best.workdir]).toEqual([expect.stringContaining(best.directory), expect.stringContaining(cwd)]);
+  expect([best.command, best.workdir]).toEqual([
+    expect.stringContaining(`${cwd}/studies/${study.name}/reruns/0`),
+    expect.stringContaining(cwd),
+  ]);
   await there('enqueue', 'spec.json', 'params.x=[0,1]', '--wait');
   expect(logOf((await there('trials', 'spec.json'))[1])).toBe('old\n');
 });

@@ -60,7 +60,7 @@ test('trials stream in order and as they last stood, despite stragglers, retries
 });
 
 test('`keep` spares the best points of all batches, with repeats too', async () => {
-  const ledger = await gridOf(1200, { keep: 4, search: { repeats: 2 } });
+  const ledger = await gridOf(1200, { keep: 2, search: { repeats: 2 } });
   const { layout } = ledger;
   const losses = { 10: 0, 11: 9, 1200: 1, 1201: 1, 2300: 2, 2301: 1, 500: 0 };
   await pretendToRun(ledger, 2400, {
@@ -72,7 +72,9 @@ test('`keep` spares the best points of all batches, with repeats too', async () 
     writeFileSync(join(layout.work(trial), 'model'), '');
   }
   await clearWorkingFiles(ledger, new Snapshot(ledger), true);
-  expect(holders.filter((trial) => readdirSync(layout.work(trial)).length > 0)).toEqual([1200, 1201, 2300, 2301]);
+  expect(holders.filter((trial) => readdirSync(layout.work(trial)).length > 0)).toEqual([
+    500, 1200, 1201, 2300, 2301, 501,
+  ]);
 });
 
 test('later segments of the journal and later links by name go into folders', async () => {

@@ -15,10 +15,10 @@ command: [python, "a b.py", "{flags}"]
 flags: name=value
 params:
   lr: { low: 1e-5, high: 0.1, log: true }
-  layers: { low: 2, high: 8, type: int, step: 2 }
-  optimizer: [adam, "true", 3.0]
+  layers: { low: 2, high: 8, type: int, step: 2, default: 4 }
+  optimizer: { values: [adam, "true", 3.0], default: 3.0 }
   momentum: { values: [0.9, 0.5], ordered: true, when: { optimizer: [adam] } }
-  width,heads: [[256, 4], [512, 8]]
+  width,heads: { values: [[256, 4], [512, 8]], default: [512, 8] }
   betas: { value: [0.9, 0.99] }
   id: 12345678901234567890
 objective: { maximize: accuracy, minimize: size, use: best }

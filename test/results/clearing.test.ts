@@ -7,6 +7,7 @@ import { Ledger } from '../../src/directory/ledger.ts';
 import { refuseIfCheckpointsAreGone } from '../../src/operations/checkpoints.ts';
 import { deleteStudy } from '../../src/operations/delete.ts';
 import { publishResults } from '../../workers/wrap-up.ts';
+import { range } from '../support/lab.ts';
 import { planOf } from '../support/plans.ts';
 import { pretendAttempts } from '../support/synthetic.ts';
 
@@ -28,14 +29,17 @@ async function studyWith(spec, losses) {
   });
   await createStudy(plan, {}, async () => plan);
   const ledger = await Ledger.open(plan.directory);
-  await store(ledger, { type: 'suggested', points: losses.map((_, x) => ({ x: String(x) })) });
+  await store(ledger, {
+    type: 'suggested',
+    points: range(losses.length / (plan.search.repeats ?? 1)).map((x) => ({ x: String(x) })),
+  });
   const trials = [...losses.keys()];
   for (const trial of trials) {
     mkdirSync(ledger.layout.trial(trial), { recursive: true });
     const folder = spec.client ? join(plan.directory, `working_directories/${trial}`) : ledger.layout.work(trial);
     mkdirSync(join(folder, 'model'), { recursive: true });
   }
-  await pretendAttempts(ledger, trials, (trial) => losses[trial] && { loss: losses[trial] });
+  await pretendAttempts(ledger, trials, (trial) => losses[trial] && { loss: losses[trial], rest: -losses[trial] });
   return ledger;
 }
 
@@ -105,4 +109,26 @@ test('deleting a study does not remove another that has taken its place', async 
   await createStudy(plan, {}, async () => plan);
   await expect(deleteStudy(ledger)).rejects.toThrow('has been deleted');
   expect(existsSync(ledger.layout.identity)).toBe(true);
+});
+
+const holders = ({ layout, state }) =>
+  range(state.issued).filter((trial) => readdirSync(layout.work(trial)).length > 0);
+
+test.each([
+  ['every trial failed', { keep: 1 }, [undefined, undefined], [0, 1]],
+  ['a failed trial may yet win', { keep: 1 }, [2, undefined, 1], [1, 2]],
+  ['points have repeats', { keep: 1, search: { trials: 9, repeats: 2 } }, [1, 9, 2, 3, 0.5, undefined], [2, 3, 4, 5]],
+  ['several points are on the front', { keep: 1, objective: { minimize: ['loss', 'rest'] } }, [1, 2], [0, 1]],
+])('`keep` leaves all that is or may become the best when %s', async (_, spec, losses, kept) => {
+  const ledger = await studyWith(spec, losses);
+  await store(ledger, FINISH);
+  await publish(ledger, true);
+  expect(holders(ledger)).toEqual(kept);
+});
+
+test("cluster_utils' clearing spares a failed trial's directory too", async () => {
+  const ledger = await studyWith(HOSTED, [undefined, 1, 2]);
+  await store(ledger, FINISH);
+  await publish(ledger, true);
+  expect(models(ledger)).toEqual(['best_jobs/directories_1/model', 'working_directories/0/model']);
 });

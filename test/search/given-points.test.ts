@@ -65,14 +65,10 @@ describe('first', () => {
     expect((await planOf({ params, search: { first, repeats: 3 } })).budget).toBe(5 * 3);
   });
 
-  test('draws what a point leaves out', async () => {
-    const { search } = await planOf({ params, search: { first: [{ x: 2 }] } });
-    expect(search.first).toEqual([{ x: '2', y: expect.stringMatching(/^[01]\.0$/) }]);
-  });
-
-  test('keeps what was drawn when the space grows', async () => {
-    const grown = (size) => planOf({ params: { x: [1, 2], y: range(size) }, search: { first: [{ x: 2 }] } });
-    const [old, next] = [await grown(2), await grown(500)];
+  test('stays as it ran when a default changes', async () => {
+    const withDefault = (y) =>
+      planOf({ params: { x: [1, 2], y: { values: range(3), default: y } }, search: { first: [{ x: 2 }] } });
+    const [old, next] = [await withDefault(0), await withDefault(1)];
     expect(next.search.first).not.toEqual(old.search.first);
     expect(revise(initialState(old, 0), next).events[0].plan.search.first).toEqual(old.search.first);
   });

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { History } from '../../src/directory/history.ts';
 import { Ledger } from '../../src/directory/ledger.ts';
+import { hasSucceeded } from '../../src/study/progress.ts';
 import { repeatsOf } from '../../src/study/plan.ts';
 import type { StudyState } from '../../src/study/state.ts';
 import { allocationOf, type Trial } from '../../src/study/trial.ts';
@@ -93,5 +94,6 @@ export async function audit(directory: string, truth: Truth, ledgers: Ledger[]):
   for (const trial of trials) auditTrial(truth, trial);
   auditSearch(state, trials);
   auditTable(world.disk.peek(layout.results)?.text ?? '', trials);
-  check(!state.plan.notify || world.oracle.notified.has(`${directory} ${state.status}`), 'not notified: of the end');
+  const told = state.status === 'finished' && !hasSucceeded(state) ? 'failed' : state.status;
+  check(!state.plan.notify || world.oracle.notified.has(`${directory} ${told}`), 'not notified: of the end');
 }

@@ -42,7 +42,9 @@ function rejection<T>(error: Error): Promise<T> {
 const errors = new Map<string, Error>();
 
 export function systemError(code: string): Error {
-  if (!errors.has(code)) errors.set(code, Object.assign(new Error(code), { code, syscall: 'simulated' }));
+  if (!errors.has(code)) {
+    errors.set(code, Object.assign(new Error(code), { code, syscall: 'simulated', path: 'a file' }));
+  }
   return errors.get(code)!;
 }
 

@@ -1,5 +1,6 @@
 import { StudyqError } from '../../errors.ts';
 import { type BestView, bestView } from '../../results/best.ts';
+import { codeView, mixedCodeWarning } from '../../results/code.ts';
 import { variedNames } from '../../results/shown-space.ts';
 import type { TrialView } from '../../results/views.ts';
 import { repeatsOf } from '../../study/plan.ts';
@@ -20,14 +21,16 @@ function pointTable(state: StudyState, views: TrialView[]): string[] {
     String(view.trial),
     ...metrics.map((metric) => showSpread(view, metric)),
     ...names.map((name) => showParam(view.params[name])),
+    view.code ?? '',
   ];
-  return table([['TRIAL', ...metrics, ...names], ...views.map(row)]).map(indent);
+  return table([['TRIAL', ...metrics, ...names, 'CODE'], ...views.map(row)]).map(indent);
 }
 
 function bestLines(state: StudyState, view: BestView): string[] {
   const { front, lineage, repeats } = view;
   const { goals } = state.plan.objective;
   const heading = `The Pareto front has ${plural(front.length, 'trial')}, which no other beats in every objective:`;
+  const warning = mixedCodeWarning(state.plan.name, codeView(state));
   const means = repeats ? ` (mean and deviation of trials ${repeats.trials[0]} to ${repeats.trials.at(-1)})` : '';
   return [
     ...(goals.length > 1 ? [heading, '', ...pointTable(state, front), '', `Best by ${goals[0]?.metric}:`] : []),
@@ -37,7 +40,11 @@ function bestLines(state: StudyState, view: BestView): string[] {
     ...(lineage.length > 0 ? ['', 'It continues:', ...pointTable(state, lineage)] : []),
     '',
     `command    ${view.command}`,
+    ...(view.workdir === state.plan.base ? [] : [`run in     ${showPath(view.workdir)}`]),
+    ...(view.code ? [`code       ${view.code}${view.sources ? `, kept in ${showPath(view.sources)}` : ''}`] : []),
+    `seed       ${view.seed?.text}`,
     `directory  ${showPath(view.directory)}`,
+    ...(warning ? [`warning    ${warning}`] : []),
   ];
 }
 

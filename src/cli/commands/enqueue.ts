@@ -1,3 +1,4 @@
+import { latestOf } from '../../directory/fresh.ts';
 import { readIdentity } from '../../directory/identity.ts';
 import { Ledger } from '../../directory/ledger.ts';
 import { survivalAdvice } from '../../engine/install/advice.ts';
@@ -53,10 +54,11 @@ function explained(error: unknown, { imported }: LoadedSpec, { sweep }: Options)
 async function givenSpec(first: string | undefined, more: string[], options: Options): Promise<LoadedSpec> {
   const opened = await openGivenSpec(first, more, options);
   const spec = await checkSpec(opened, process.env);
-  const { directory, space } = spec.plan;
-  if (options.sweep.axes.length === 0 || options.fresh || !(await readIdentity(directory))) return spec;
+  if (options.sweep.axes.length === 0 || options.fresh) return spec;
+  const directory = await latestOf(spec.plan.directory);
+  if (!(await readIdentity(directory))) return spec;
   const [{ widenedParams }, { state }] = await Promise.all([import('../../spec/widen.ts'), Ledger.open(directory)]);
-  const params = widenedParams(state.plan.space, space);
+  const params = widenedParams(state.plan.space, spec.plan.space);
   if (!params) return spec;
   opened.data['params'] = params;
   // Links keep their spelling, in whatever order the parameters are now given.

@@ -25,7 +25,7 @@ async function mentionOtherShell({ layout }: Ledger): Promise<void> {
 export async function retryCommand(
   study: string,
   chosen: string[],
-  options: JsonOption & { cancelled?: boolean; refresh?: boolean },
+  options: JsonOption & { cancelled?: boolean; outdated?: boolean; refresh?: boolean },
 ): Promise<void> {
   const request = { ...options, trials: chosen.length > 0 ? trialNumbers(chosen) : undefined };
   const history = await openHistory(study);
@@ -34,7 +34,10 @@ export async function retryCommand(
   const trials = await retry(history, request, say);
   if (trials.length > 0 && !options.refresh) await mentionOtherShell(ledger);
   const { name } = ledger.identity;
-  const otherwise = ledger.state.status === status ? `${name} has no failed trials.` : `${name} is running again.`;
+  const otherwise =
+    ledger.state.status === status
+      ? `${name} has no ${options.outdated ? 'outdated' : 'failed'} trials.`
+      : `${name} is running again.`;
   await answerWithStatus(
     ledger,
     options,

@@ -1,5 +1,6 @@
 import { access, constants, realpath, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import { otherOwner } from '../../directory/owner.ts';
 import { StudyqError } from '../../errors.ts';
 import { formatOf, writeReport } from '../../report/write.ts';
 import { ifPresent } from '../../system/files.ts';
@@ -28,7 +29,8 @@ export async function reportCommand(study: string, options: JsonOption & { outpu
   const given = options.output === undefined ? undefined : await checkOutput(options.output);
   const ledger = await openToShow(study);
   const { layout, identity } = ledger;
-  const file = given ?? (await checkOutput(layout.report));
+  const isOwn = (await otherOwner(layout.root)) === undefined;
+  const file = given ?? (await checkOutput(isOwn ? layout.report : `${identity.name}-report.html`));
   await writeReport(ledger, file);
   answer(options, { study: identity.name, output: file, format: formatOf(file) }, () => [`Wrote ${showPath(file)}`]);
 }

@@ -17,11 +17,13 @@ import { showParam, showSpread } from '../describe.ts';
 import { type JsonOption, say, table, write } from '../output.ts';
 
 const METRIC_COLUMNS = 4;
+const RESULTS: TrialState[] = ['succeeded', 'stopped'];
 
 /** The first trials decide which metrics are shown. */
 function columnsOf(state: StudyState, first: TrialView[]): { names: string[]; row: (view: TrialView) => string[] } {
   const { objective } = state.plan;
   const varied = variedNames(state);
+  const hasOwnSeed = varied.includes('seed');
   const reported = unique(first.flatMap(({ metrics }) => Object.keys(metrics)));
   const metrics = unique([...objective.goals.map(({ metric }) => metric), ...reported]).slice(
     0,
@@ -33,6 +35,8 @@ function columnsOf(state: StudyState, first: TrialView[]): { names: string[]; ro
       view.repeats ? `mean of ${view.repeats.trials.length} repeats` : view.repeat > 0 && `repeat ${view.repeat}`,
       view.from !== null && `from trial ${view.from}`,
       view.attempts.length > 1 && `attempt ${view.attempts.length}`,
+      RESULTS.includes(view.state) && last?.outcome !== view.state && 'an earlier result stands',
+      last?.changed.length && `ran with an edited ${last.changed.join(', ')}`,
       last?.cause ?? (last?.outcome ? '' : last?.scheduler),
     ];
     return [
@@ -41,10 +45,15 @@ function columnsOf(state: StudyState, first: TrialView[]): { names: string[]; ro
       ...metrics.map((name) => showSpread(view, name).slice(0, 40)),
       ...varied.map((name) => showParam(view.params[name])),
       view.seconds === null ? '' : formatDuration(view.seconds * 1000),
+      ...(hasOwnSeed ? [] : [view.seed?.text ?? '']),
+      view.code ?? '',
       note.filter(Boolean).join(': '),
     ];
   };
-  return { names: ['TRIAL', 'STATE', ...metrics, ...varied, 'TIME', 'NOTE'], row };
+  return {
+    names: ['TRIAL', 'STATE', ...metrics, ...varied, 'TIME', ...(hasOwnSeed ? [] : ['SEED']), 'CODE', 'NOTE'],
+    row,
+  };
 }
 
 async function printTable(state: StudyState, batches: AsyncIterable<TrialView[]>): Promise<void> {

@@ -2,6 +2,8 @@ import type { Command } from 'commander';
 import type { SweepWords } from '../sweep-arguments.ts';
 import { define, lazily } from './define.ts';
 
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 function takingSpec(command: Command, sweep: SweepWords): Command {
   return command
     .usage(
@@ -27,7 +29,7 @@ export function addStarting(program: Command, sweep: SweepWords): void {
     .option('--wait', 'follow the study until it ends')
     .option('--dry-run', 'show the trials, the submit command and the job script; start and write nothing')
     .option('--fresh', 'start a timestamped study beside an existing one')
-    .option('--after <study>', 'start only when another study has finished')
+    .option('--after <study>', 'start only when that study has finished well; may be repeated', collect)
     .action(lazily(() => import('../commands/enqueue.ts'), 'enqueueCommand'));
   const convert = define(
     program,

@@ -32,7 +32,8 @@ export function addSteering(program: Command): void {
   )
     .argument('[trials...]', 'numbers or ranges; without any, all that failed')
     .option('--cancelled', 'also run what a cancel or a stop cut off')
-    .option('--refresh', "use the code as it is now, and this shell's environment")
+    .option('--outdated', 'run all trials whose code was not what it is now, each from an empty directory')
+    .option('--refresh', "use this shell's environment, and the code as it is now even if no trial failed")
     .action(lazily(more, 'retryCommand'));
   onStudy(
     program,

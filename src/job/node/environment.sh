@@ -47,11 +47,12 @@ sq_setup_failed() {
 }
 
 # Sets sq_python_path to shell text for PYTHONPATH with the folder $1 added. That comes after the user's own, except
-# that a checkout of SHERPA must not win over its replacement.
+# that a checkout of SHERPA must not win over its replacement. The hook for frozen sources must come first.
 # shellcheck disable=SC2016
 sq_place_library() {
   sq_python_path='${PYTHONPATH:+$PYTHONPATH:}$1'
   [[ $sq_client != sherpa ]] || sq_python_path='$1${PYTHONPATH:+:$PYTHONPATH}'
+  [[ -z $sq_serves_python ]] || sq_python_path='$1/frozen:'$sq_python_path
 }
 
 sq_offer_library() {
@@ -80,6 +81,8 @@ sq_enter() {
     STUDYQ_PARAMS=$sq_folder/params.json STUDYQ_METRICS=$sq_files.metrics.jsonl STUDYQ_WARNING=$sq_files.warning \
     PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1} "${sq_variables[@]}"
   [[ -z $sq_code ]] || export STUDYQ_CODE=$sq_code
+  [[ -z $sq_sources ]] ||
+    export STUDYQ_SOURCES=$sq_sources STUDYQ_PROJECT=$sq_project STUDYQ_TRACE=$sq_files.trace STUDYQ_HOOK=$sq_library/frozen:$sq_library
   [[ -z $sq_objective ]] || export STUDYQ_OBJECTIVE=$sq_objective
   # Scripts copy this to CUDA_VISIBLE_DEVICES, so without a token it must name the GPUs that the trial has.
   [[ $sq_client != sherpa ]] || export SHERPA_RESOURCE=${STUDYQ_TOKEN-${CUDA_VISIBLE_DEVICES-}}

@@ -32,8 +32,7 @@ async function checkFolder(check: string, folder: string, hint: string): Promise
     const probe = temporaryName(join(nearest, 'doctor'));
     await publishFile(probe, 'doctor').finally(() => removeFile(probe));
   } catch (error) {
-    const [cause] = messageOf(error).split(',');
-    return failed(check, `${folder} needs files and hard links, but ${nearest} gives ${cause}.`, hint);
+    return failed(check, `${folder} needs files and hard links. ${messageOf(error)}`, hint);
   }
   const { bavail, bsize, blocks } = await statfs(nearest);
   const freeMb = Math.floor((bavail * bsize) / 2 ** 20);

@@ -21,7 +21,6 @@ export interface Project {
   script?: { interpreter: string; path: string; options: ScriptOption[] };
   /** A virtual environment in the folder, which the shell may not have activated. */
   venv?: string;
-  isRepository: boolean;
 }
 
 const interpreterOf = (path: string): string | undefined => INTERPRETERS[path.split('.').at(-1) ?? ''];
@@ -49,7 +48,7 @@ export async function lookAtProject(folder: string, variables: Variables): Promi
       .replaceAll(/[^\p{L}\p{N}_.]+/gu, '-')
       .replace(/^[.-]+/, '')
       .slice(0, 40) || 'study';
-  const project = { name, venv, isRepository: await exists(join(folder, '.git')) };
+  const project = { name, venv };
   if (path === undefined) return project;
   const usual = interpreterOf(path) ?? '';
   const interpreter = usual === 'python' && !venv && !findProgram(usual, variables) ? 'python3' : usual;

@@ -90,7 +90,7 @@ export interface Surroundings {
 
 /** A spec that runs as it is, with the likeliest next steps as comments. */
 export function starterSpec(name: string, { project, site, inspection }: Surroundings): string {
-  const { script, venv, isRepository } = project;
+  const { script, venv } = project;
   return [
     `name: ${/^[a-z]/i.test(name) && !/^(null|true|false)$/i.test(name) && /^[\w.-]+$/.test(name) ? name : JSON.stringify(name)}`,
     '',
@@ -100,9 +100,6 @@ export function starterSpec(name: string, { project, site, inspection }: Surroun
     '',
     '# Trials inherit the variables of the shell that enqueues them, and so its modules and Python environment.',
     venv ? `environment: { venv: ${venv} }` : '# environment: { modules: [cuda], conda: my-env }',
-    ...(isRepository
-      ? ['', '# To go on editing while trials wait, run them from a copy.', '# code: { snapshot: true }']
-      : []),
     '',
   ].join('\n');
 }

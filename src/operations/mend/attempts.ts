@@ -1,12 +1,14 @@
 import type { Layout } from '../../directory/layout.ts';
 import { required } from '../../errors.ts';
 import { readClaim } from '../../job/claim.ts';
+import { codeRun } from '../../job/code-run.ts';
 import { readReports, spanOf } from '../../job/reports.ts';
 import { assess } from '../../study/assess.ts';
 import { demandOf, objectiveOf } from '../../study/demand.ts';
 import type { EventOf, Verdict } from '../../study/events.ts';
 import { decideSequel } from '../../study/retry.ts';
 import {
+  allAttempts,
   type Attempt,
   attemptInFlight,
   isSettled,
@@ -116,17 +118,30 @@ export class Attempts {
 
   /** Takes over the end of a trial that a later record or the checkpoint holds whole. */
   async adopt(known: Trial): Promise<void> {
-    const { trial, attempts, state, metrics } = known;
-    const last = attempts.at(-1);
+    const { trial, state, metrics, inVain = [] } = known;
+    const attempts = allAttempts(known);
+    const last = known.attempts.at(-1);
     if (!isSettled(state)) {
       await this.bringTo(trial, nextAttemptNumber(known));
       return;
     }
     if (last?.outcome && (await this.bringTo(trial, last.attempt))) {
       await this.begin(trial);
-      const { outcome, endedAt = this.draft.now, exitCode, cause, schedulerSaid, step, excused, host } = last;
-      const verdict: Verdict = { outcome, endedAt, exitCode, cause, schedulerSaid, step, excused, host };
+      const { outcome, endedAt = this.draft.now, exitCode, cause, schedulerSaid, step, excused, host, changed } = last;
+      const verdict: Verdict = { outcome, endedAt, exitCode, cause, schedulerSaid, step, excused, host, changed };
       await this.draft.add({ type: 'ended', trial, verdict, metrics, sequel: { state } });
+    }
+    for (const { attempt, outcome = 'lost', endedAt = this.draft.now, exitCode, cause } of inVain) {
+      if (!(await this.bringTo(trial, attempt))) continue;
+      await this.begin(trial);
+      const sequel = { state: attempt === attempts.length ? 'failed' : 'waiting' } as const;
+      await this.draft.add({
+        type: 'ended',
+        trial,
+        verdict: { outcome, endedAt, exitCode, cause },
+        metrics: {},
+        sequel,
+      });
     }
     const isLeftOver = this.draft.state.live.has(trial) && this.draft.nextAttempt(trial) === attempts.length + 1;
     if (isLeftOver) await this.draft.add({ type: 'halted', how: 'cancel', trials: [trial] });
@@ -149,6 +164,7 @@ export class Attempts {
     if (claim?.by === 'job') {
       const span = { ...spanOf(trial), ended: true, exit: claim.exit };
       evidence.reports = await readReports({ layout, plan, trial: number }, span);
+      if (!trial.allocation) evidence.ran = await codeRun(layout, draft.state, { trial, attempt }, claim);
       evidence.output = await readTail(layout.attempt(number, attempt.attempt).log, 2048);
     }
     const wasTold = claim?.by === 'job' ? claim.ended === 'stop' : claim?.by === 'engine';

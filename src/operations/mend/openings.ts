@@ -73,7 +73,13 @@ export class Openings {
     const point = trialsOfPoint(trial.trial, repeats);
     const peers = this.settledOf(point).filter((peer) => peer !== trial);
     const rest = best && point.includes(best.trial) ? this.bestWithout(point) : undefined;
-    return this.draft.add({ type: 'opened', trials: [trial], best: rest, peers: repeats > 1 ? peers : undefined });
+    return this.draft.add({
+      type: 'opened',
+      trials: [trial],
+      best: rest,
+      peers: repeats > 1 ? peers : undefined,
+      keeps: true,
+    });
   }
 
   private settledOf(numbers: number[]): Trial[] {

@@ -4,7 +4,7 @@ import { StudyqError } from '../../errors.ts';
 import type { StudyEvent } from '../../study/events.ts';
 import { reopenEvents } from '../../study/progress.ts';
 import type { StudyState } from '../../study/state.ts';
-import { FIRST_ALLOCATION, openAttempt, STEP_NUMBERS, type Trial } from '../../study/trial.ts';
+import { allAttempts, FIRST_ALLOCATION, openAttempt, STEP_NUMBERS, type Trial } from '../../study/trial.ts';
 import { FILE_CONCURRENCY } from '../../system/files.ts';
 import { Attempts } from './attempts.ts';
 import type { Author, Draft } from './draft.ts';
@@ -178,10 +178,10 @@ export class Retelling {
       await this.points.issue(trials.reduce((most, { trial }) => Math.max(most, trial + 1), 0));
       for (const known of trials) await attempts.adopt(known);
       // Those that their files have taken further are past this retry.
-      const isDue = ({ trial, attempts: { length } }: Trial): boolean =>
-        trial < 0
-          ? draft.nextAttempt(trial) <= length + 1
-          : !state.live.has(trial) && draft.nextAttempt(trial) === length + 1;
+      const isDue = (one: Trial): boolean => {
+        const [next, expected] = [draft.nextAttempt(one.trial), allAttempts(one).length + 1];
+        return one.trial < 0 ? next <= expected : !state.live.has(one.trial) && next === expected;
+      };
       return event.trials.every(isDue) ? event : this.openOnly(event.trials.filter(isDue));
     }
     if (event.type === 'closed' || (event.type === 'advanced' && event.stage !== 'search')) {

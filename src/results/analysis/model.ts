@@ -60,6 +60,9 @@ export interface TrialRow {
   attempts: AttemptRow[];
   /** The trial whose checkpoint it continues. */
   from?: number;
+  /** The version of the code that it ran. */
+  code?: string;
+  seed?: ParamValue;
 }
 
 /** One metric by step. Null stands for NaN or an infinity. */

@@ -101,10 +101,10 @@ export async function tendDirectories(
   { ranking, isFinal, isNeeded }: { ranking: Ranking; isFinal: boolean; isNeeded: (trial: Trial) => boolean },
 ): Promise<void> {
   const { layout, state } = ledger;
-  // What did not finish may be retried from its checkpoint, unless the study has run its course.
+  // What did not finish may be retried from its checkpoint, and then be the best.
   const hasRunItsCourse = isFinal && state.status !== 'cancelled' && state.status !== 'failed';
   const isDue = (trial: Trial): boolean =>
-    hasRunItsCourse || (client.runType === 'optimization' && hasResult(trial) && !isNeeded(trial));
+    hasResult(trial) && (hasRunItsCourse || (client.runType === 'optimization' && !isNeeded(trial)));
   const mayGo = async (trial: Trial): Promise<boolean> =>
     client.removeWorkingDirs && isDue(trial) && ledger.stillHolds(ranking, isFinal);
   const present = await trialsIn(join(layout.root, WORKING_DIRECTORIES), /^(\d+)$/);

@@ -18,6 +18,7 @@ const SPEC: Record<string, string> = {
   'params.*.type': 'Default: float.',
   'params.*.log': 'Search on a logarithmic scale.',
   'params.*.step': 'Use only values that lie this far apart.',
+  'params.*.default': 'Its value in a point of `search.first`, a list or `studyq add` that leaves it out.',
   'params.*.points': 'Use only this many evenly spaced values.',
   'params.*.when': 'The parameter exists only when others have these values, as in {optimizer: [sgd]}.',
   objective: 'Which metric makes a trial good. Without one, a trial succeeds by its exit code alone.',

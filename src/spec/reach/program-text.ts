@@ -1,6 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { basename, dirname, extname, join, resolve } from 'node:path';
+import { importsIn } from '../../code/python.ts';
 import type { Plan } from '../../study/plan.ts';
 import { quoteAll, splitWords } from '../../template/quote.ts';
 import { shellSyntax } from '../../template/shell-syntax.ts';
@@ -9,7 +10,6 @@ import { INDIRECTION, PLAIN_COMMANDS, PLAIN_PACKAGES, RUNNERS } from './known.ts
 const MOST_FILES = 200;
 const MOST_BYTES = 1 << 20;
 const SETTINGS_FILE = /\.(ya?ml|json|toml|ini|cfg|gin)$/;
-const PYTHON_IMPORT = /(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|(?:\\\n|[^\n;#])+)/gm;
 const NODE_IMPORT = /\b(?:from|import|require)\s*\(?['"]([^'"\n]+)['"]/g;
 
 /** What a trial runs, as far as reading can tell. */
@@ -99,15 +99,13 @@ class Reader {
     const source = await this.load(path);
     if (source === undefined || !this.isNew(path)) return source !== undefined;
     this.keep(source);
-    for (const [, from, list = ''] of source.replaceAll('\r', '').matchAll(PYTHON_IMPORT)) {
-      const dots = /^\.*/.exec(from ?? '')?.[0].length ?? 0;
+    for (const imported of importsIn(source)) {
+      const name = imported.replace(/^\.+/, '');
+      const dots = imported.length - name.length;
       const folders = dots > 0 ? [resolve(path, '../'.repeat(dots))] : [...roots, join(this.folder, 'src')];
-      for (const [, member = ''] of list.replaceAll(/#.*/g, '').matchAll(/(?:^|,)[\s(\\]*([\w.*]+)/g)) {
-        const name = [from?.slice(dots), member].filter(Boolean).join('.');
-        const [head = ''] = name.split('.');
-        if (await this.readModule(folders, name, roots)) continue;
-        if (dots === 0 && head !== 'studyq' && !PLAIN_PACKAGES.has(head)) this.isWhole = false;
-      }
+      const [head = ''] = name.split('.');
+      if (await this.readModule(folders, name || '__init__', roots)) continue;
+      if (dots === 0 && head !== 'studyq' && !PLAIN_PACKAGES.has(head)) this.isWhole = false;
     }
     return true;
   }

@@ -1,6 +1,5 @@
 import { messageOf } from '../../errors.ts';
 import { pointCompleter } from '../../search/complete-point.ts';
-import { createRng } from '../../search/rng.ts';
 import { namesOf, type Space } from '../../search/space.ts';
 import { resolvePath } from '../../system/paths.ts';
 import { unique } from '../../values/collections.ts';
@@ -73,18 +72,17 @@ export function declaredBy({ points, path }: GivenPoints, declared: Declared[], 
     });
 }
 
-/** Whole points. With a `seed`, what they leave out is drawn; names in `asGiven` are taken as they come. */
-export function completePoints(
-  given: GivenPoints,
-  space: Space,
-  { seed, asGiven = [] }: { seed?: number; asGiven?: string[] },
-): Params[] {
+/** Whole points. Names in `asGiven` are taken as they come. */
+export function completePoints(given: GivenPoints, space: Space, asGiven: string[] = []): Params[] {
   const names = namesOf(space);
   const choices = space.flatMap((each) => (each.kind === 'choice' && each.rows.length > 1 ? each.names : []));
-  const complete = pointCompleter(space.filter((dimension) => !asGiven.includes(dimension.names[0] ?? '')));
+  const complete = pointCompleter(
+    space.filter((dimension) => !asGiven.includes(dimension.names[0] ?? '')),
+    { byHand: true },
+  );
   return given.points.map((point, index) => {
     const unknown = Object.keys(point).find((name) => !names.includes(name));
-    const { params, problem, outside } = complete(point, seed === undefined ? undefined : createRng(seed, index));
+    const { params, problem, outside } = complete(point);
     // A number beyond its range may be a baseline, but an unknown choice is most likely a slip.
     const stray = outside.find((name) => choices.includes(name));
     if (unknown !== undefined) {

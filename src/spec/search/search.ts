@@ -87,9 +87,9 @@ export function readSearch(data: Table, files: PointFiles, problems: Problems): 
   }
   if (!problems.at('params')) {
     const asGiven = namesOf(columns);
-    list.points = completePoints(list, space, { asGiven });
+    list.points = completePoints(list, space, asGiven);
     const firstAsGiven = first.points;
-    first.points = completePoints(first, space, { seed }).map((point) => ({ ...point, ...startingParams(search) }));
+    first.points = completePoints(first, space).map((point) => ({ ...point, ...startingParams(search) }));
     if (algorithm === 'list') search.options = { points: list.points };
     if (first.points.length > 0) Object.assign(search, { first: first.points, firstAsGiven });
   }

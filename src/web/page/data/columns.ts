@@ -49,13 +49,18 @@ export function columnsOf({ study, trials, now }: StudyData): Column[] {
   const others = new Set<string>();
   for (const { metrics } of trials) for (const name in metrics) others.add(name);
   for (const goal of study.goals) others.delete(goal.metric);
-  return [
-    ...head,
+  const known = [
     ...study.goals.map((goal) => metric('objective', goal.metric)),
     ...params,
     ...[...others].slice(0, 24).map((name) => metric('metric', name)),
-    ...tail,
   ];
+  const origin = [
+    ...(taken.has('seed')
+      ? []
+      : [{ ...column('fact', 'seed', ({ seed }) => seed), text: ({ seed }: TrialRow) => String(seed ?? '') }]),
+    column('fact', label('trial', 'code'), ({ code }) => code),
+  ];
+  return [...head, ...known, ...origin, ...tail];
 }
 
 /** For rows that each stand for one of these points, under the number of its first trial. */

@@ -30,8 +30,9 @@ function Heading({ study: { status, usage } }: { study: Study }): JSX.Element {
         <p class="meta">
           {status.algorithm} on {status.site} · enqueued <Time at={status.created_at} /> ·{' '}
           <span>{computeText(usage)}</span>
+          {code?.version && !code.commit?.startsWith(code.version) && ` · code ${code.version}`}
           {code?.commit && ` · commit ${code.commit.slice(0, 8)}${code.dirty ? ' with changes' : ''}`}
-          {code?.earlier.length ? ' · earlier attempts had other code' : ''}
+          {code && code.versions.length > 1 && ' · some results are from other code'}
         </p>
       </div>
       <StudyActions status={status} />

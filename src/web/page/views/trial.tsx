@@ -14,7 +14,7 @@ import { Badge, BestMark, Time } from '../parts/marks.tsx';
 import { LogCard } from './log.tsx';
 
 const EVERY_MS = 2000;
-const HEADINGS = ['Attempt', 'Outcome', 'Submitted', '#Queued', '#Ran', '#Memory', 'Host', 'Job', 'Note'];
+const HEADINGS = ['Attempt', 'Outcome', 'Submitted', '#Queued', '#Ran', '#Memory', 'Code', 'Host', 'Job', 'Note'];
 
 function AttemptRow({ attempt, now }: { attempt: TrialDetail['attempts'][number]; now: number }): JSX.Element {
   const { submitted_at, started_at, ended_at, used_memory_mb, memory_mb, time_limit_seconds } = attempt;
@@ -38,6 +38,7 @@ function AttemptRow({ attempt, now }: { attempt: TrialDetail['attempts'][number]
         {used_memory_mb === null ? '–' : formatMemory(used_memory_mb)}
         {memory_mb !== null && <span class="muted"> of {formatMemory(memory_mb)}</span>}
       </td>
+      <td title={attempt.changed.join(', ') || undefined}>{attempt.code}</td>
       <td>{attempt.host}</td>
       <td title={attempt.job ?? undefined}>{attempt.job}</td>
       <td class="wraps">{[attempt.cause, attempt.scheduler].filter(Boolean).join('; ')}</td>

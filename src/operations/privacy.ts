@@ -1,0 +1,26 @@
+import { realpath, stat } from 'node:fs/promises';
+import { storePrivateConfig } from '../code/private-config.ts';
+import type { Say } from '../errors.ts';
+import type { LoadedSpec } from '../spec/load.ts';
+import type { Plan } from '../study/plan.ts';
+import { ifPresent } from '../system/files.ts';
+import { isPrivate, narrow, opennessIn } from '../system/permissions.ts';
+
+/** The journal, the job scripts and the tables repeat what a spec says, so the study is no more open than that. */
+export async function guardPrivacy({ quotedFiles }: LoadedSpec, folder: string, say: Say): Promise<void> {
+  const opennessOf = await opennessIn(folder);
+  for (const file of quotedFiles) {
+    const path = await ifPresent(realpath(file));
+    const openness = path === undefined ? undefined : await opennessOf(path);
+    if (openness === undefined || ((await stat(folder)).mode & 0o777 & ~openness) === 0) continue;
+    await narrow(folder, openness);
+    say(`Others cannot read ${file}, so they cannot read the study either. To share it, chmod its directory.`);
+  }
+}
+
+/** The base config as the journal is to have it. */
+export async function configFor({ plan, configFile }: LoadedSpec, folder: string): Promise<Plan['config']> {
+  if (!plan.config || configFile === undefined) return plan.config;
+  const openness = await (await opennessIn(folder))(await realpath(configFile));
+  return isPrivate(openness) ? storePrivateConfig(folder, plan.config) : plan.config;
+}

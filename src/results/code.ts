@@ -1,0 +1,57 @@
+import { CHANGED, versionOf } from '../study/code-versions.ts';
+import type { Code } from '../study/plan.ts';
+import type { StudyState } from '../study/state.ts';
+import { quote } from '../template/quote.ts';
+import { unique } from '../values/collections.ts';
+
+/** The commit that the code was at, where it is in a git repository. */
+interface CommitView {
+  commit: string | null;
+  dirty: boolean;
+}
+
+interface VersionView extends CommitView {
+  version: string | null;
+  /** How many trials have succeeded with it. */
+  results: number;
+}
+
+export interface CodeView extends CommitView {
+  version: string | null;
+  frozen: boolean;
+  earlier: (CommitView & { version: string | null; until: string })[];
+  /** The present version, and then any others that results are from. */
+  versions: VersionView[];
+}
+
+const commitView = ({ commit, dirty = false }: Partial<Code> = {}): CommitView => ({ commit: commit ?? null, dirty });
+
+function versionViews({ plan, earlierCodes, resultsByCode }: StudyState): VersionView[] {
+  const codes = [plan.code, ...earlierCodes.map(({ code }) => code).reverse()];
+  return unique([versionOf(plan.code) ?? '', ...Object.keys(resultsByCode)]).map((version) => ({
+    version: version || null,
+    ...commitView(codes.find((code) => (versionOf(code) ?? '') === version.replace(CHANGED, ''))),
+    results: resultsByCode[version] ?? 0,
+  }));
+}
+
+export function codeView(state: StudyState): CodeView | null {
+  const { code } = state.plan;
+  if (!code) return null;
+  const earlier = state.earlierCodes.map((each) => ({
+    version: versionOf(each.code) ?? null,
+    ...commitView(each.code),
+    until: new Date(each.until).toISOString(),
+  }));
+  const frozen = code.folder !== undefined || code.sources?.isFrozen === true;
+  return { version: versionOf(code) ?? null, ...commitView(code), frozen, earlier, versions: versionViews(state) };
+}
+
+export function mixedCodeWarning(study: string, code: CodeView | null): string | undefined {
+  const [, ...others] = code?.versions ?? [];
+  if (others.length === 0) return undefined;
+  const edited = others.some(({ version }) => version?.endsWith(CHANGED))
+    ? `; ${CHANGED} means that it was edited meanwhile`
+    : '';
+  return `some results are from other code${edited}. To run those again: studyq retry ${quote(study)} --outdated`;
+}
