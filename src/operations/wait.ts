@@ -1,8 +1,11 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MARK_PREFIX } from '../directory/end-mark.ts';
+import { readIdentity } from '../directory/identity.ts';
 import type { Ledger } from '../directory/ledger.ts';
+import { patienceFor } from '../engine/missing.ts';
 import { reviveEngine } from '../engine/revive.ts';
+import { readPointer } from '../engine/studies.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { needsEngine, type StudyState } from '../study/state.ts';
 import { adopt } from './find.ts';
@@ -83,6 +86,9 @@ async function follow(
     if (ledger.version !== version) changedAt = Date.now();
     if (Date.now() - checkedAt < CHECK_ENGINE_MS) continue;
     checkedAt = Date.now();
+    const pointer = !(await readIdentity(ledger.layout.root)) && (await readPointer(ledger.key));
+    // Its filesystem is away, and the engine waits for it too.
+    if (pointer && (await patienceFor(pointer)) === Infinity) continue;
     // The study was there when the command named it, so this is no bad usage.
     await ledger.refuseIfDeleted('refused');
     await adopt(ledger).catch(() => {});

@@ -12,6 +12,7 @@ export const formatOf = (path: string): 'pdf' | 'html' => (/\.pdf$/i.test(path) 
 /** The chart and PDF libraries are loaded only for a PDF. */
 export async function writeReport(ledger: Ledger, path: string): Promise<void> {
   const report = await gatherReport(ledger, new SampledSnapshot(ledger), CURVE_BYTES);
-  const render = formatOf(path) === 'pdf' ? (await import('./pdf/render.ts')).renderPdf : renderHtml;
-  await replaceFile(path, [await render(report)]);
+  if (formatOf(path) === 'html') return replaceFile(path, await renderHtml(report));
+  const { renderPdf } = await import('./pdf/render.ts');
+  await replaceFile(path, [await renderPdf(report)]);
 }

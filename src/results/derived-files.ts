@@ -5,7 +5,7 @@ import { textOf } from './table.ts';
 import { trialTable } from './tables.ts';
 
 /** Replaces a file that is derived from the journal, or without `content` removes it. */
-type WriteDerived = (path: string, content: string | AsyncIterable<string> | undefined) => Promise<void>;
+type WriteDerived = (path: string, content: Parameters<typeof replaceFile>[1] | undefined) => Promise<void>;
 
 /**
  * For files that are derived from a ledger as it stands now.

@@ -116,6 +116,10 @@ function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Obj
   if (trial.halt === 'cancel' || (trial.halt && !claim)) {
     return { outcome: 'cancelled', cause: claim ? 'cancelled' : 'withdrawn before it started', excused: true };
   }
+  // The trial is not to blame, and the engine pauses the study if the file is really gone.
+  if (/^reading .*\/environment$/.test(claim?.setupFailed ?? '')) {
+    return { outcome: 'node_failed', cause: `setting up failed at: ${claim?.setupFailed}`, excused: true };
+  }
   if (claim?.setupFailed && !interrupted) {
     return { outcome: 'failed', cause: `setting up failed at: ${claim.setupFailed}` };
   }

@@ -25,8 +25,8 @@ export async function noteFilesystem(folder: string): Promise<void> {
 }
 
 export function isLocal(path: string): boolean {
-  for (const folder of localFolders) {
-    if (path.startsWith(folder) && (path[folder.length] ?? '/') === '/') return true;
+  for (let end = path.length; end > 0; end = path.lastIndexOf('/', end - 1)) {
+    if (localFolders.has(path.slice(0, end))) return true;
   }
   return false;
 }

@@ -34,9 +34,20 @@ function blockHtml(block: Block): string {
   }
 }
 
+/** Most of every report, so it is read and encoded once. */
+let script: Buffer | undefined;
+
 /** One file with its tables as plain HTML, and its data with the script that draws the charts when it is opened. */
-export async function renderHtml({ title, subtitle, notes, cards, sections, footer, data }: Report): Promise<string> {
-  const script = await readFile(join(CODE_FOLDER, 'report-page.js'), 'utf8');
+export async function renderHtml({
+  title,
+  subtitle,
+  notes,
+  cards,
+  sections,
+  footer,
+  data,
+}: Report): Promise<(string | Buffer)[]> {
+  script ??= await readFile(join(CODE_FOLDER, 'report-page.js'));
   const anchor = (name: string): string => name.toLowerCase().replaceAll(' ', '-');
   const links = sections.map((section) => `<a href="#${anchor(section.title)}">${section.title}</a>`);
   const answers = cards.map(
@@ -47,7 +58,7 @@ export async function renderHtml({ title, subtitle, notes, cards, sections, foot
     (section) =>
       `<section id="${anchor(section.title)}"><h2>${section.title}</h2>\n${section.blocks.map(blockHtml).join('\n')}</section>`,
   );
-  return `<!doctype html>
+  const page = `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -69,8 +80,6 @@ ${parts.join('\n')}
 <footer>${text(footer)}</footer>
 <script type="application/json" id="data">${JSON.stringify(data).replaceAll('<', String.raw`\u003c`)}</script>
 <!-- The script holds Apache ECharts (Apache-2.0), ZRender (BSD-3-Clause), pure-rand and studyq (MIT). -->
-<script>${script}</script>
-</body>
-</html>
-`;
+<script>`;
+  return [page, script, '</script>\n</body>\n</html>\n'];
 }
