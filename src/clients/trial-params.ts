@@ -19,9 +19,19 @@ function assign(table: Table, name: string, value: unknown): void {
   parent[keys.at(-1) ?? name] = value;
 }
 
+/** An integer that a double cannot hold, such as a 64-bit seed, becomes a bigint and so keeps its digits. */
+function parseJson(text: string): unknown {
+  const marked = text.replaceAll(/"(?:[^"\\]|\\.)*"|[\w.+-]+/g, (token) =>
+    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `{"\\u0000":"${token}"}` : token,
+  );
+  return JSON.parse(marked, (_, value: unknown) =>
+    isObject(value) && typeof value['\0'] === 'string' ? BigInt(value['\0']) : value,
+  );
+}
+
 function readFile(path: string): Table {
   try {
-    const data: unknown = JSON.parse(readFileSync(path, 'utf8').replace(/^\uFEFF/, ''));
+    const data = parseJson(readFileSync(path, 'utf8').replace(/^\uFEFF/, ''));
     if (isObject(data)) return data;
     throw new Error('it must hold an object');
   } catch (error) {
@@ -31,7 +41,7 @@ function readFile(path: string): Table {
 
 function parseValue(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return /^-?\d*\.\d+$/.test(text) ? Number(text) : text;
   }

@@ -59,6 +59,16 @@ describe.runIf(hasPython).concurrent('a hosted script', () => {
     expect(await study.runToEnd()).toMatchObject([{ metrics: { loss: 0.5 } }]);
   });
 
+  test('whose final result lacks the objective fails, whatever it announced earlier', async () => {
+    const job = `import cluster_utils
+params = cluster_utils.initialize_job()
+cluster_utils.announce_early_results({"loss": 0.1})
+cluster_utils.finalize_job({"other": 1}, params)`;
+    const spec = { client: 'cluster_utils', command: ['python3', 'job.py'], objective: { minimize: 'loss' } };
+    const [trial] = await lab.study(spec, { files: { 'job.py': job } }).runToEnd(3);
+    expect(trial.attempts[0].cause).toContain('missing from the final result');
+  });
+
   test('that is stopped early has a row, with its latest value', async () => {
     const job = `import time, cluster_utils
 params = cluster_utils.initialize_job()

@@ -46,3 +46,19 @@ test.concurrent('outside a study, it takes a file and overrides, and the root en
   expect(await run(['x=1'], { RANK: '1', WORLD_SIZE: '2' })).toMatchObject({ exitCode: 0, stderr: '' });
   expect(await run(['x=1', 'x.y=2'])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('since x is 1') });
 });
+
+test.concurrent('a long integer keeps its digits', async () => {
+  const script = `import { params } from '${entry('./trial')}'; console.log(params());`;
+  const { folder } = lab.study(
+    {},
+    { files: { 'a.mjs': script, 'p.json': '{"id": 12345678901234567891, "n": 3, "s": "9e99 99999999999999999999"}' } },
+  );
+  const { stdout } = await lab.exec(['node', 'a.mjs', 'p.json'], { cwd: folder });
+  expect(stdout).toBe("{ id: 12345678901234567891n, n: 3, s: '9e99 99999999999999999999' }");
+});
+
+test.concurrent('the time warning opens no debugger in a program that does not listen for it', async () => {
+  const script = `process.kill(process.pid, 'SIGUSR1'); setTimeout(() => console.log(require('inspector').url()), 500);`;
+  const spec = { command: ['node', '-e', script], resources: { time: '10m', warn_before: '1m' } };
+  expect(logOf((await lab.study(spec).runToEnd())[0])).toMatch(/Starting inspector .* failed.*\nundefined\n$/);
+});

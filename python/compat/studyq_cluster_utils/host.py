@@ -111,6 +111,9 @@ class Host:
             return False
         with open(self.attempt_file("result.csv"), "w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([cells.keys(), cells.values()])
+        if self.early_results and "STUDYQ_OBJECTIVE" in os.environ:
+            # An early value must not stand in for a final one that is missing.
+            cells.setdefault(objective_name(), "missing from the final result")
         report = self.report_next if self.early_results else write_report
         report({name: cell_value(text) for name, text in cells.items()})
         return True

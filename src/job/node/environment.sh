@@ -83,6 +83,9 @@ sq_enter() {
   [[ -z $sq_code ]] || export STUDYQ_CODE=$sq_code
   [[ -z $sq_sources ]] ||
     export STUDYQ_SOURCES=$sq_sources STUDYQ_PROJECT=$sq_project STUDYQ_TRACE=$sq_files.trace STUDYQ_HOOK=$sq_library/frozen:$sq_library
+  # Node answers USR1 by opening its debugger to all users of the node. No host has this address, so that fails.
+  ((sq_warn_ms == 0)) || [[ ${NODE_OPTIONS-} == *--inspect* ]] ||
+    export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--inspect-port=192.0.2.1:9229"
   [[ -z $sq_objective ]] || export STUDYQ_OBJECTIVE=$sq_objective
   # Scripts copy this to CUDA_VISIBLE_DEVICES, so without a token it must name the GPUs that the trial has.
   [[ $sq_client != sherpa ]] || export SHERPA_RESOURCE=${STUDYQ_TOKEN-${CUDA_VISIBLE_DEVICES-}}

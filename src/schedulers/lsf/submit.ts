@@ -5,7 +5,7 @@ import { parseWide, wideCall } from './listing.ts';
 import { parseUnits, statedUnits, type Units, UNITS_CALL } from './memory.ts';
 import { isTooOld, parseSubmit } from './submit-answer.ts';
 import { type Dialect, objectionOfOld, statedDialect, submitCall } from './submit-call.ts';
-import { withholding } from './variables.ts';
+import { bsubCall } from './variables.ts';
 
 const OLD_BSUB = 'old bsub';
 const UNITS = 'memory units';
@@ -51,7 +51,7 @@ async function send(
   // Over ssh the variables stay here in any case.
   const contained = call.argv.includes('-env') || connection.site.ssh;
   const names = Object.keys(connection.variables);
-  const reply = await connection.call(contained ? call : withholding(call, names, request.options));
+  const reply = await connection.call(contained ? call : bsubCall(call, names, request.options));
   const answer = parseSubmit(reply, request.size);
   if (answer.kind !== 'accepted' || call.argv.includes('-rn')) return { answer, reply };
   if (await checkArray(connection, request, answer.jobs[0]?.split('[')[0] ?? '')) return { answer, reply };

@@ -1,4 +1,5 @@
 import type { Call } from '../port.ts';
+import { withholding } from '../withholding.ts';
 
 /** Nearly all of LSB_ describes a job, so there the user's settings are the exceptions; with LSF_ it is the reverse. */
 export const OWN_VARIABLES = new RegExp(
@@ -10,20 +11,15 @@ export const OWN_VARIABLES = new RegExp(
   ].join('|')})`,
 );
 
-const NEEDED_BY_BSUB =
-  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|TZ|LD_LIBRARY_PATH|KRB5\w*|(LSF|LSB|EGO|VOLCLAVA|OPENLAVA)_\w*)$/;
+const NEEDED_BY_BSUB = /^(LSF|LSB|EGO|VOLCLAVA|OPENLAVA)_/;
 
 /** The names in the site's `pass_variables`. */
 export function passedVariables(options: Record<string, string>): string[] {
   return (options['pass_variables'] ?? '').split(/[\s,]+/).filter(Boolean);
 }
 
-/**
- * The call, without the variables that `bsub` can do without. It would copy them into LSF's spool, secrets and all,
- * and older descendants paste them unescaped into a shell script. The job restores them from the study's own file.
- */
-export function withholding(call: Call, names: string[], options: Record<string, string>): Call {
+/** `bsub` copies what it sees into LSF's spool, secrets and all, and older descendants paste it unescaped into a script. */
+export function bsubCall(call: Call, names: string[], options: Record<string, string>): Call {
   const passed = passedVariables(options);
-  const withheld = names.filter((name) => !NEEDED_BY_BSUB.test(name) && !passed.includes(name));
-  return { ...call, argv: ['env', ...withheld.flatMap((name) => ['-u', name]), ...call.argv] };
+  return withholding(call, names, (name) => NEEDED_BY_BSUB.test(name) || passed.includes(name));
 }

@@ -1,5 +1,6 @@
 import { chunks, unique } from '../../values/collections.ts';
 import type { Connection, Scheduler, Sighting } from '../port.ts';
+import { guarded } from './defaults.ts';
 import { inspect } from './inspect.ts';
 import nodePart from './node.sh?raw';
 import { OPTIONS } from './settings.ts';
@@ -43,7 +44,8 @@ export const sge: Scheduler = {
   following: (job) => ['-hold_jid', job],
   avoiding: (hosts) => ['-l', `hostname=${hosts.map((host) => `!${host}`).join('&')}`],
   submitCall,
-  submit: async (connection, request) => parseSubmit(await connection.call(submitCall(request)), request.size),
+  submit: async (connection, request) =>
+    parseSubmit(await connection.call(await guarded(connection, submitCall(request))), request.size),
   survey,
   cancel,
   logSuffix,

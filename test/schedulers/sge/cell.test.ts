@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { findProgram } from '../../../src/system/programs.ts';
@@ -12,6 +12,20 @@ const SIGN_WITH_JOB = `echo $JOB_ID > job; ${SIGN}`;
 
 describe.runIf(sge.enabled)('on a real Grid Engine', () => {
   const lab = useLab(sge);
+
+  test.concurrent('a -V in a file of defaults shows other users no secret, and the trial still has it', async (context) => {
+    const own = ownLab(context, sge);
+    writeFileSync(join(own.root, '.sge_request'), '-V\n');
+    const study = own.study({ command: `echo $KEY >> ledger; ${gate()}` }, { env: { KEY: 'hidden-text' } });
+    await study.enqueue();
+    await study.untilStarts(1);
+    const { stdout } = await own.exec(['qstat', '-j', (await study.trials())[0].attempts[0].job]);
+    expect([stdout.includes('env_list'), stdout.includes('hidden-text'), study.lines()]).toEqual([
+      true,
+      false,
+      ['hidden-text'],
+    ]);
+  });
 
   test.concurrent('F32 a time limit escalates to one correct result', async () => {
     const command = `${SIGN}; [ $STUDYQ_ATTEMPT = 2 ] || exec sleep 600; ${report('"loss": 2')}`;
