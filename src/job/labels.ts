@@ -14,12 +14,14 @@ const REACH = 200;
 const MOST_LABELS = 50;
 const MOST_KNOWN = 200;
 const NUMBERS = /(?<![\w/.@-])-?\d[\d.]*/g;
-const LAST_WORDS = /((?:(?<![^\s([|])\p{L}+ ){0,3})(?<![\p{L}\p{N}_])([\p{L}_][\p{L}\p{N}_/.@-]*)['"\])]?[\s:=]*$/u;
-const SPLITS = /(?<![\w/.-])(?:train(?:ing)?|val(?:id(?:ation)?)?|eval(?:uation)?|test|dev)(?![\w/.-])/gi;
+const LAST_WORDS =
+  /((?:(?<![^\s([|])(?:\p{L}+|[\w-]+'s) ){0,3})(?<![\p{L}\p{N}_])([\p{L}_][\p{L}\p{N}_/.@-]*)['"\])]?[\s:=]*$/u;
+const SPLITS =
+  /(?<![\w/.-])(?:train(?:ing)?|val(?:id(?:ation|ating)?)?|eval(?:uation|uating)?|test(?:ing)?|dev)(?![\w/.-])/gi;
 const SPLIT = /\b(?:train|val|eval|test|dev)\b/;
 /** Words that make another figure of a label, as against those that a sentence may have there. */
 const QUALIFIER = /\b(?:train|val|eval|test|dev|best|min|max|lowest|highest|with|batch|running|ema|initial)\b/;
-const FILLER = /^.*\b(?:info|debug|warning|final|done|nan|inf|ms|s|sec) /i;
+const FILLER = /^.*\b(?<!')(?:info|debug|warning|final|done|finished|completed?|nan|inf|ms|s|sec) /i;
 /** The same counter serves every split. */
 const COUNTERS = ['step', 'epoch'];
 
@@ -27,7 +29,7 @@ function keyOf(text: string): string {
   return text
     .toLowerCase()
     .replaceAll(/[\s_/.-]+/g, ' ')
-    .replaceAll(/\b(?:(val)id(?:ation)?|(train)ing|(eval)uation)\b/g, '$1$2$3')
+    .replaceAll(/\b(?:(val)id(?:ation|ating)?|(train|test)ing|(eval)uat(?:ion|ing))\b/g, '$1$2$3')
     .trim();
 }
 
@@ -106,10 +108,12 @@ export class Labels {
     const split = isCounter || SPLIT.test(keyOf(near)) ? undefined : before.match(SPLITS)?.at(-1);
     const key = keyOf(`${split ?? ''} ${this.matchesDigits ? near.replaceAll(/\d+/g, '') : near}`);
     const isAsked = key.split(' ').every((part) => part === '' || this.askedWords.has(part));
+    // In "after training val_loss" the label has named its split already.
+    const qualifiers = SPLIT.test(keyOf(word)) ? keyOf(words).replace(SPLIT, '') : keyOf(words);
     const label = {
       shown: split ? `${split} ... ${near}` : near,
       key: isAsked ? ASKED : key,
-      isVague: split !== undefined || (words !== '' && !QUALIFIER.test(keyOf(words))),
+      isVague: split !== undefined || (words !== '' && !QUALIFIER.test(qualifiers)),
     };
     if (!this.seen.has(label.key) && (this.seen.size < MOST_LABELS || isAsked || key === this.nameKey)) {
       this.seen.set(label.key, label);

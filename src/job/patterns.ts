@@ -12,6 +12,8 @@ const PATIENCE_MS = 2000;
 const TRIES = 3;
 /** How PyTorch, `torchrun --tee` and `mpirun --tag-output` mark the lines of ranks other than 0. */
 const OTHER_RANK = /^\[(?:rank ?|default|\d+,(?=\d+\]<))[1-9]\d*\]/i;
+/** What follows the number in the name of a checkpoint, such as val_loss=0.41.ckpt or val_loss=0.41-epoch=3/model.pt. */
+const REST_OF_FILE_NAME = String.raw`[\d.]*\.[a-z]{2}|[\w=./-]{0,200}\.(?:ckpt|pth?|h5|hdf5|keras|safetensors|pkl)\b`;
 
 export type Printing = Pick<Plan, 'patterns' | 'labels'>;
 
@@ -38,8 +40,8 @@ interface Found {
 
 function finderOfName(name: string): Finder {
   const literal = name.replaceAll(/[$()*+.?[\\\]^{|}]/g, '\\$&');
-  // A date or a time of day is taken whole, as text. The end rules out the name of a checkpoint, such as val_loss=0.41.ckpt.
-  const source = String.raw`(?<![\w/.@-])${literal}['"]?\s*[:=]\s*(${ANY_NUMBER}(?:[-:]\d+)*)(?![\d.]*\.[A-Za-z]{2})`;
+  // A date or a time of day is taken whole, as text.
+  const source = String.raw`(?<![\w/.@-])${literal}['"]?\s*[:=]\s*(${ANY_NUMBER}(?:[-:]\d+)*)(?!${REST_OF_FILE_NAME})`;
   return { name, regex: new RegExp(source, 'dg'), commasDivide: false, isByName: true, hearsAllRanks: false };
 }
 

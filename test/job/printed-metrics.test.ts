@@ -77,6 +77,8 @@ test.each([
   ['Lightning', 'Epoch 3: 100%|██| 8/8 [00:01<00:00, 7it/s, val_loss=0.41]\nSaved to epoch=1-val_loss=0.3.ckpt'],
   ['Trainer', "{'loss': 0.9, 'val_loss': 0.41, 'val_loss_std': 0.1, 'epoch': 3.0}"],
   ['JSON', '{"val_loss": 0.41}\n{"val_loss": [0.5, 0.4]}\nmonitor: val_loss\nval_loss=0.3.ckpt'],
+  ['a closing line', 'val_loss: 0.5\nTraining complete val_loss: 0.41.Saving'],
+  ['a checkpoint', 'val_loss: 0.41\nwrote val_loss=0.3-v1.ckpt, val_loss=0.3.h5 and lr=1,val_loss=0.3/model.pt'],
   ['a sentence', 'val_loss = 0.5\nFinal val_loss: 0.41\nBest val_loss: 0.3\nSaved a model with val_loss: 0.3'],
 ])('a name alone finds the value as %s prints it', async (_, log) => {
   expect(await resultOf(['val_loss'], log)).toBe(0.41);
@@ -95,6 +97,8 @@ test.each([
   [{ val_loss: LOSS }, '[val] epoch 1 loss: 1\n[train] epoch 2 loss: 2'],
   [{ val_loss: LOSS }, 'eval_loss: 1 train/loss: 2'],
   [{ loss: LOSS }, 'INFO loss: 1\nval/loss: 2\ntrain loss: 3'],
+  [["valid_0's l2"], "[9]\tvalid_0's l2: 1\tvalid_1's l2: 2"],
+  [{ val_loss: LOSS }, "[9]\tvalid_1's loss: 1\ttraining's loss: 2"],
   [{ score: LOSS }, 'val_loss: 2\nval_loss: 1'],
   [['loss'], 'loss: 1 val_loss: 2 val/loss: 3 test loss: 4'],
 ])('%j takes from %j only the label that is meant', async (metrics, log) => {
@@ -107,6 +111,9 @@ test.each([
   [{ val_loss: LOSS }, 'train_loss: 1', 'only "train_loss"'],
   [['loss'], 'generator loss: 1, critic loss: 2', 'both "generator loss" and "critic loss"'],
   [['loss'], 'loss: 1\nepoch ended loss: 2', 'both "loss" and "epoch ended loss"'],
+  [['loss'], 'Validating: [loss=1]\nTesting: [loss=2]', 'both "Validating ... loss" and "Testing ... loss"'],
+  [['l2'], "[9]\tvalid_0's l2: 1\tvalid_1's l2: 2", `both "valid_0's l2" and "valid_1's l2"`],
+  [['val_loss'], 'val_loss: 1\nafter training val_loss: 2', 'both "val_loss" and "after training val_loss"'],
   [['loss'], 'Train: loss=1\nTest: loss=2', 'both "Train ... loss" and "Test ... loss"'],
 ])('%j has no value in %j, and names the labels', async (metrics, log, words) => {
   expect(await resultOf(metrics, log, 'best')).toContain(`unknown: the output has ${words};`);
