@@ -19,6 +19,7 @@ const FILES = {
   'pkg/settings.py': 'import studyq\nvalues = studyq.params()',
   'named.py': 'import studyq\n@studyq.main\ndef train(lr=0.1, weight_decay=0):\n  return lr ** 2',
   'rest.py': 'import studyq\n@studyq.main\ndef train(lr, **rest):\n  pass',
+  'point-0.yaml': 'lr: 1',
   'foreign.py': 'import labtools',
   'spawns.py': 'import os\nos.system("./other")',
   'client.mjs': "import * as trial from 'studyq/trial';",
@@ -94,6 +95,7 @@ test.each([
 });
 
 test.each([
+  [{ command: 'python train.py --config=point-{trial}.yaml' }, 'nothing is seen to pass on lr'],
   [{ command: 'python foreign.py' }, 'nothing is seen to pass on lr'],
   [{ command: 'python train.py --point {trial}' }, 'nothing is seen to pass on lr'],
   [{ command: 'python spawns.py' }, 'nothing is seen to pass on lr'],

@@ -10,6 +10,7 @@ import { INDIRECTION, PLAIN_COMMANDS, PLAIN_PACKAGES, RUNNERS } from './known.ts
 const MOST_FILES = 200;
 const MOST_BYTES = 1 << 20;
 const SETTINGS_FILE = /\.(ya?ml|json|toml|ini|cfg|gin)$/;
+const TRIAL_NUMBER = /\{trial\}|\$STUDYQ_TRIAL\b|\$\{STUDYQ_TRIAL\}/g;
 const NODE_IMPORT = /\b(?:from|import|require)\s*\(?['"]([^'"\n]+)['"]/g;
 
 /** What a trial runs, as far as reading can tell. */
@@ -55,6 +56,11 @@ class Reader {
     const [program = '', target = '$HOME'] = words;
     if (program === 'cd' && !/[$~{]|^-/.test(target)) this.folder = resolve(this.folder, target);
     else if (!PLAIN_COMMANDS.has(program) && !(await this.readScriptOf(words))) this.isWhole = false;
+    // A file that is there for each trial already, such as configs/{trial}.yaml, may hold its point.
+    for (const word of words.filter((each) => each.search(TRIAL_NUMBER) >= 0)) {
+      const path = resolve(this.folder, word.replace(/^.*=/, '').replaceAll(TRIAL_NUMBER, '0'));
+      if ((await this.load(path)) !== undefined) this.isWhole = false;
+    }
     for (const word of words.filter((each) => SETTINGS_FILE.test(each))) {
       this.texts.push((await this.load(resolve(this.folder, word.replace(/^.*=/, '')))) ?? '');
     }
