@@ -4,7 +4,7 @@ import { callsWanted } from '../src/study/admission.ts';
 import { slotToYield } from '../src/study/sharing.ts';
 import type { Context } from './context.ts';
 import { Line, type Turn } from './line.ts';
-import type { Standing } from './standing.ts';
+import { type Standing, standingOf } from './standing.ts';
 
 /** A study that has not used its turn by then may be unable to, as when other people's programs have the GPUs. */
 const TURN_MS = 2000;
@@ -42,6 +42,16 @@ export class Usher {
       fresh.map((turn) => this.invite(turn, now, current).catch((error: unknown) => onTrouble(error, turn.ledger.key))),
     );
     await this.makeRoom(line, turns, now);
+    if (current) await this.tellIfFull(current, turns, now);
+  }
+
+  /** The `enqueue` of a study on a cluster waits for the scheduler's answer, which it must know is not coming. */
+  private async tellIfFull(ledger: Ledger, turns: Turn[], now: number): Promise<void> {
+    const { want } = standingOf(ledger, now);
+    if (ledger.state.plan.site.machine || want === undefined) return;
+    const isFull = turns.some((turn) => turn.calls === 0 && standingOf(turn.ledger, now).want === want);
+    const isCalled = turns.some((turn) => turn.calls > 0 && turn.ledger === ledger);
+    if (isFull && !isCalled) await this.context.store.noteNoRoom(ledger.key);
   }
 
   private invitationOf(ledger: Ledger): Invitation | undefined {

@@ -2,6 +2,7 @@ import { readIdentity } from '../directory/identity.ts';
 import { Layout } from '../directory/layout.ts';
 import { Ledger } from '../directory/ledger.ts';
 import { refuseUnlessOwner } from '../directory/owner.ts';
+import { withRunningRedis } from '../engine/control.ts';
 import { supervisorIsAlive } from '../engine/record.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { leadersOf, parallelLimit, type Plan } from '../study/plan.ts';
@@ -61,6 +62,11 @@ async function awaitFirstAnswer(ledger: Ledger, isNew: boolean, say: Say): Promi
   // An engine elsewhere, or in a job that has yet to start, may take any time.
   const engineMs = (await supervisorIsAlive()) ? PATIENCE_MS.engine : PATIENCE_MS.turn;
   let seen = { version: ledger.version, at: state.live.size > 0 ? startedAt : Infinity };
+  let isFull = false;
+  const onLook = async (): Promise<void> => {
+    if (state.live.size === 0 || isCalling()) return;
+    isFull = (await withRunningRedis((store) => store.hasNoRoom(ledger.key)).catch(() => false)) ?? false;
+  };
   const isOver = (): boolean => {
     const now = Date.now();
     if (ledger.version !== seen.version && seen.at === Infinity) seen = { version: ledger.version, at: now };
@@ -68,12 +74,14 @@ async function awaitFirstAnswer(ledger: Ledger, isNew: boolean, say: Say): Promi
     const isBusy = earlier.size > 0 && state.stage !== 'search';
     const hasNoCallToMake =
       countTrials(state).waiting === 0 || trialsInFlight(state).length >= parallelLimit(state.plan);
-    if (!isNew && (isBusy || hasNoCallToMake)) return true;
+    if (isFull || (!isNew && (isBusy || hasNoCallToMake))) return true;
     return now > (seen.at === Infinity ? startedAt + engineMs : seen.at + PATIENCE_MS.turn);
   };
-  await waitUntil(ledger, () => hasAnswer() || isOver(), { say });
+  await waitUntil(ledger, () => hasAnswer() || isOver(), { say, onLook });
   if (state.throttle) {
     say(`${state.plan.site.name} has not taken a job yet, and will be asked again: ${state.throttle.message}`);
+  } else if (!hasAnswer() && isFull && !isCalling()) {
+    say(`Your other studies fill ${state.plan.site.name}, so this one waits for its turn.`);
   } else if (!hasAnswer() && (isNew || isCalling())) {
     say(`${state.plan.site.name} has not answered yet; \`studyq status\` will say how it went.`);
   }

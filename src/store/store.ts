@@ -10,6 +10,7 @@ import { Bulletin } from './bulletin.ts';
 const STORE_FORMAT = 1;
 export const HEARTBEAT_MS = 5000;
 const WORKER_SILENCE_MS = 30_000;
+const NO_ROOM_MS = 2000;
 
 export const ROLES = ['submitter', 'poller', 'optimizer'] as const;
 export type Role = (typeof ROLES)[number];
@@ -90,6 +91,15 @@ export class Store {
 
   async isTaken(name: string): Promise<boolean> {
     return (await this.redis.exists(this.key(`lease:${name}`))) === 1;
+  }
+
+  /** Says for a moment that a study's site is full. */
+  async noteNoRoom(study: string): Promise<void> {
+    await this.redis.set(this.key(`no-room:${study}`), '', 'PX', NO_ROOM_MS);
+  }
+
+  async hasNoRoom(study: string): Promise<boolean> {
+    return (await this.redis.exists(this.key(`no-room:${study}`))) === 1;
   }
 
   /** Keeps others out for up to `longestMs`. It does not fence: a frozen holder carries on when it wakes. */

@@ -27,6 +27,15 @@ test.concurrent.for([{}, { pack: { slots: 2 } }])(
   },
 );
 
+test.concurrent('an enqueue does not wait for an answer from a site that other studies fill', async () => {
+  const [holder, waiter] = [0, 1].map(() => onSlurm('echo 7'));
+  for (const study of [holder, waiter]) study.write('sites.json', { slurm: { max_jobs: 1 } });
+  waiter.env.PATH = holder.env.PATH;
+  await holder.enqueue();
+  const { exitCode, stderr } = await waiter.run(['enqueue', 'spec.json']);
+  expect([exitCode, stderr]).toEqual([0, expect.stringContaining('waits for its turn')]);
+});
+
 test.concurrent('an enqueue that would run nothing, or would pass over --after, exits 1', async () => {
   const [leader, follower, started] = [0, 1, 2].map(() => lab.study({ command: gate() }));
   await Promise.all([leader.enqueue(), started.enqueue()]);
