@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any, Callable
 
-_open = io.open
+_open, _replace = io.open, os.replace
+
+
+def _exists(path: str) -> bool:
+    return os.access(path, os.F_OK)
 
 
 class Sources:
@@ -58,7 +62,7 @@ class Sources:
 
     def has(self, path: Any) -> bool:
         entry = self.entry(path)
-        return entry is not None and entry[1] != "input" and not os.path.exists(f"{self.folder}/outputs/{entry[0]}")
+        return entry is not None and entry[1] != "input" and not _exists(f"{self.folder}/outputs/{entry[0]}")
 
     def copy_of(self, path: Any) -> str | None:
         entry = self.entry(path)
@@ -66,7 +70,7 @@ class Sources:
             return None
         name, place = entry
         copy = f"{self.folder}/files/{name}"
-        if place and not os.path.exists(copy):
+        if place and not _exists(copy):
             offset, size = map(int, place.split())
             with _open(f"{self.folder}/spare", "rb") as spare:
                 _publish(copy, os.pread(spare.fileno(), size, offset))
@@ -80,10 +84,9 @@ class Sources:
             _publish(f"{self.folder}/outputs/{entry[0]}", b"")
 
     def note_live(self, path: str) -> None:
-        if "-packages/" not in path and not path.startswith(self.folder):
-            real = os.path.realpath(path)
-            if real.startswith(self.root + "/") and real not in self.files:
-                self.note("live\t" + real[len(self.root) + 1 :])
+        is_installed = "-packages/" in path or path.startswith((self.folder, os.path.dirname(os.__file__)))
+        if not is_installed and os.path.realpath(path) not in self.files:
+            self.note("live\t" + os.path.relpath(os.path.realpath(path), self.root))
 
 
 def _publish(path: str, content: bytes) -> None:
@@ -91,7 +94,7 @@ def _publish(path: str, content: bytes) -> None:
     partial = f"{path}.{os.urandom(6).hex()}.tmp"
     with _open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(content)
-    os.replace(partial, path)
+    _replace(partial, path)
 
 
 class StandIn:
@@ -115,7 +118,8 @@ def _serve_reads(sources: Sources) -> None:
     def open_file(real: Callable[..., Any], file: Any, mode: str = "r", *args: Any, **options: Any) -> Any:
         if any(letter in mode for letter in "wax+"):
             sources.release(file)
-        elif "opener" not in options and len(args) < 6:
+        # Before Python 3.10, pathlib passes an opener that does nothing special.
+        elif getattr(options.get("opener"), "__name__", "_opener") == "_opener" and len(args) < 6:
             copy = sources.copy_of(file)
             if copy:
                 options["opener"] = lambda _, flags: os.open(copy, flags)
@@ -125,12 +129,32 @@ def _serve_reads(sources: Sources) -> None:
         sources.release(dst)
         return real(src, dst, **options)
 
+    def remove(real: Callable[..., Any], path: Any, **options: Any) -> Any:
+        sources.release(path)
+        return real(path, **options)
+
+    def stat(real: Callable[..., Any], path: Any, **options: Any) -> Any:
+        """Hydra and others look before they open, and a checkout may have removed the file or its folder."""
+        try:
+            return real(path, **options)
+        except FileNotFoundError:
+            if options.get("dir_fd") is not None or os.path.basename(os.fsdecode(path)) not in sources.names:
+                raise
+            copy = sources.folder if os.path.abspath(os.fsdecode(path)) in sources.folders else sources.copy_of(path)
+            if not copy:
+                raise
+            return real(copy)
+
     vars(builtins)["open"] = StandIn(io, "open", open_file)
     if "tokenize" in sys.modules:
         vars(sys.modules["tokenize"])["_builtin_open"] = io.open
     StandIn(io, "open_code", lambda real, path: real(sources.copy_of(path) or path))
-    for name in ("rename", "replace"):
-        os.supports_dir_fd.add(StandIn(os, name, move))
+    calls: Any = {"rename": move, "replace": move, "remove": remove, "unlink": remove, "stat": stat}
+    for name, call in calls.items():
+        stand_in = StandIn(os, name, call)
+        for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if stand_in.__wrapped__ in abilities:
+                abilities.add(stand_in)
 
 
 def _serve_imports(sources: Sources) -> None:
@@ -221,7 +245,7 @@ def _serve_script(sources: Sources) -> None:
         if os.path.isfile(script):
             sources.note_live(script)
         return
-    if os.path.isfile(script):
+    if _exists(script):
         with _open(script, "rb") as live, _open(copy, "rb") as frozen:
             if live.read() == frozen.read():
                 return

@@ -1,11 +1,10 @@
-import { appendFile, readFile, rename, stat, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { appendFile, readFile, rename, stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
 import pMap from 'p-map';
 import type { Code } from '../study/plan.ts';
-import { FILE_CONCURRENCY, ifPresent, readText, removeFile, replaceFile, temporaryName } from '../system/files.ts';
-import { mkdir } from '../system/quick-files.ts';
+import { FILE_CONCURRENCY, ifPresent, readText, removeFile, temporaryName } from '../system/files.ts';
 import { unique } from '../values/collections.ts';
-import { type Entry, keyOfStored, MANIFEST, type Manifest, readManifest } from './manifest.ts';
+import { type Entry, keyOfStored, MANIFEST, markOutput, type Manifest, readManifest } from './manifest.ts';
 import { hashOf } from './hash.ts';
 
 const MOST_NAMED = 5;
@@ -33,30 +32,36 @@ async function manifestIn(folder: string): Promise<Manifest> {
 
 async function hasChanged(path: string, { use, size, mtimeMs, hash }: Entry, run: Run): Promise<boolean> {
   const stats = await stat(path).catch(() => undefined);
-  if (!stats) return true;
+  if (!stats) return use !== 'built';
   if (stats.size === size && stats.mtimeMs === mtimeMs) return false;
-  if (use === 'built') return stats.mtimeMs > run.preparedAt;
+  if (use === 'built') return stats.mtimeMs > run.preparedAt && stats.mtimeMs < run.startedAt;
   return stats.size !== size || hashOf(await readFile(path)) !== hash;
 }
 
 /**
- * Removes a copy that was put beside an edited file. If the program wrote to it, it was an output and no source: the
- * original then gets what it would have got, and is not frozen from now on.
+ * Removes a copy that was put beside an edited file. If the program wrote to it, it was an output, and is not frozen from
+ * now on. What was appended goes to the original. What was rewritten may rest on stale contents, and is of no use.
  */
-async function takeBack(folder: string, root: string, name: string, besideKey: string): Promise<void> {
-  const original = resolve(root, keyOfStored(name));
-  const beside = resolve(root, besideKey);
+async function takeBack(folder: string, { code, trace }: Run, name: string, besideKey: string): Promise<void> {
+  const beside = resolve(code.root, besideKey);
   const taken = temporaryName(beside);
   // Of two pollers, one gets the file.
   if (!(await ifPresent(rename(beside, taken).then(() => true)))) return;
   const [frozen, found] = await Promise.all([readFile(join(folder, 'files', name)), readFile(taken)]);
   if (!found.equals(frozen)) {
+    await markOutput(folder, name);
     const isAppended = found.subarray(0, frozen.length).equals(frozen);
-    await (isAppended ? appendFile(original, found.subarray(frozen.length)) : writeFile(original, found));
-    await mkdir(dirname(join(folder, 'outputs', name)), { recursive: true });
-    await replaceFile(join(folder, 'outputs', name), '');
+    if (isAppended) await appendFile(resolve(code.root, keyOfStored(name)), found.subarray(frozen.length));
+    else await appendFile(trace, `rewrote\t${name}\n`);
   }
   await removeFile(taken);
+}
+
+async function notedIn({ code, trace }: Run): Promise<(kind: string) => string[][]> {
+  const lines = unique(((leavesTrace(code) && (await readText(trace))) || '').split('\n')).map((line) =>
+    line.split('\t'),
+  );
+  return (kind) => lines.filter(([first]) => first === kind).map((line) => line.slice(1));
 }
 
 export function leavesTrace({ sources }: Partial<Code> = {}): boolean {
@@ -65,19 +70,25 @@ export function leavesTrace({ sources }: Partial<Code> = {}): boolean {
   );
 }
 
-/** Tidies up after an attempt, and names some of the sources that it may have run in another state than its version's. */
-export async function changedSources(run: Run): Promise<string[] | undefined> {
+export interface Changes {
+  /** Some of the sources that it may have run in another state than its version's. */
+  changed?: string[];
+  /** A file whose frozen copy it took for its own output. It has to run again, with the real one. */
+  rewrote?: string;
+}
+
+/** Tidies up after an attempt, and tells how it departed from its version. */
+export async function changedSources(run: Run): Promise<Changes> {
   const { sources, root } = run.code;
-  if (!sources) return undefined;
+  if (!sources) return {};
   const folder = join(run.directory, sources.folder);
-  const lines = unique(((leavesTrace(run.code) && (await readText(run.trace))) || '').split('\n')).map((line) =>
-    line.split('\t'),
-  );
-  const noted = (kind: string): string[][] => lines.filter(([first]) => first === kind).map((line) => line.slice(1));
-  for (const [name = '', key = ''] of noted('beside')) await takeBack(folder, root, name, key);
+  const noted = await notedIn(run);
+  for (const [name = '', key = ''] of noted('beside')) await takeBack(folder, run, name, key);
+  const [[rewrote] = []] = noted('beside').length > 0 ? (await notedIn(run))('rewrote') : [];
+  if (rewrote) return { rewrote: keyOfStored(rewrote) };
   const manifest = await manifestIn(folder).catch(() => undefined);
   // The result must not wait for a file that may never come back.
-  if (!manifest) return [join(sources.folder, MANIFEST)];
+  if (!manifest) return { changed: [join(sources.folder, MANIFEST)] };
   const { files, takenAt } = manifest;
   // Python ignores PYTHONPATH under `-I` or `-E`, and then reads the project's own files.
   const wasServed = noted('served').length > 0;
@@ -96,5 +107,5 @@ export async function changedSources(run: Run): Promise<string[] | undefined> {
     ...(await pMap(exposed, edited, FILE_CONCURRENCY)).flat(),
     ...(await pMap(noted('live'), newer, FILE_CONCURRENCY)).flat(),
   ];
-  return changed.length > 0 ? changed.slice(0, MOST_NAMED) : undefined;
+  return changed.length > 0 ? { changed: changed.slice(0, MOST_NAMED) } : {};
 }

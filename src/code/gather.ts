@@ -93,17 +93,22 @@ export async function gatherSources(
   if (plan.after) await reach.follow(plan.after.command, start);
   // A list is run without a shell, and a container may have none to choose a file with.
   const canChoose = !plan.environment.container || typeof plan.command === 'string';
+  // A Python that it starts with a path of its own reads the project's files.
+  const mayLoseHook = [...reach.files.values()].some(
+    ({ kind, content }) => kind === 'python' && content.includes('PYTHONPATH'),
+  );
   const useOf = ({ path, kind, routes }: Reached): Entry['use'] | undefined => {
     const isMentioned = (text: string): boolean => text.includes(basename(path));
-    if (kind === 'input' || kind === 'program') {
-      // A copy of what some earlier program writes anew would be stale.
-      if (late.has(path) || !forTrials.has(path)) return undefined;
-      if (isPrepared) return kind === 'program' ? 'built' : undefined;
+    if (kind !== 'python' && kind !== 'shell' && reach.outputNames.has(basename(path))) return undefined;
+    // A copy of what some earlier program writes anew would be stale.
+    if ((kind === 'input' || kind === 'program') && (isPrepared || late.has(path) || !forTrials.has(path))) {
+      return 'built';
     }
-    if (kind === 'config' && writers.some(isMentioned)) return 'built';
-    if (kind === 'config' && late.has(path) && reach.unseenWriters.some(isMentioned)) return undefined;
+    if (kind === 'config' && [...writers, ...(late.has(path) ? reach.unseenWriters : [])].some(isMentioned)) {
+      return 'built';
+    }
     if (!canChoose && kind !== 'shell' && routes.delete('word')) routes.add('other');
-    if (routes.has('other')) return 'watched';
+    if (routes.has('other') || (mayLoseHook && routes.has('python'))) return 'watched';
     return routes.has('word') ? 'named' : 'served';
   };
   const files = [...reach.files.values()].flatMap((file): Gathered[] => {

@@ -18,17 +18,20 @@ export const MOST_BYTES: Record<Kind, number> = {
   input: MB,
 };
 
-export const CONFIG_ENDING = /\.(ya?ml|toml|gin|ini|cfg|conf|jsonnet|libsonnet)$/i;
+/** JSON is as often data or results, so there the name or the folder must say so. */
+export const CONFIG_NAME =
+  /\.(ya?ml|toml|gin|ini|cfg|conf|jsonnet|libsonnet)$|(conf|cfg|settings|params|args|options)[^/]*(\/[^/]*)?\.json5?$/i;
 
 const BY_NAME: [RegExp, Kind][] = [
   [/\.py$/, 'python'],
   [/\.(sh|bash|zsh|sbatch|slurm)$/, 'shell'],
   [/\.([cm]?[jt]s|jl|r|rmd|rb|pl|pm|lua|m|awk|mk|ipynb|stan|nf|smk)$|^(GNUm|[Mm])akefile$|^Snakefile$/i, 'script'],
-  [CONFIG_ENDING, 'config'],
 ];
 
 export function kindByName(path: string): Kind | undefined {
-  return BY_NAME.find(([pattern]) => pattern.test(basename(path)))?.[1];
+  return (
+    BY_NAME.find(([pattern]) => pattern.test(basename(path)))?.[1] ?? (CONFIG_NAME.test(path) ? 'config' : undefined)
+  );
 }
 
 /** Undefined for binary data, and for an empty file, which can only be a signal. */
@@ -39,6 +42,5 @@ export function kindOf(path: string, content: Buffer, isExecutable: boolean): Ki
   if (start.includes(0)) return isExecutable && start.includes('\x7fELF') ? 'program' : undefined;
   const [shebang] = /^#!.*/.exec(start.toString()) ?? [];
   if (shebang) return shebang.includes('python') ? 'python' : /\b(ba|da|z|k)?sh\b/.test(shebang) ? 'shell' : 'script';
-  if (content.length === 0) return undefined;
-  return /(conf|cfg|settings|params|args|options)[^/]*(\/[^/]*)?\.json5?$/i.test(path) ? 'config' : 'input';
+  return content.length > 0 ? 'input' : undefined;
 }

@@ -1,5 +1,5 @@
-import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { StudyqError } from '../errors.ts';
 import { ifPresent, readText } from '../system/files.ts';
 
@@ -9,7 +9,7 @@ export interface Entry {
   mtimeMs: number;
   /**
    * `served`: Python gets the copy. `named`: the copy takes the place of a command's word. `watched`: trials use the
-   * original, whose changes are recorded. `built`: likewise, but only from when the first trial could start. `spare`:
+   * original, whose changes are recorded. `built`: likewise, but only those between `before` and the attempt. `spare`:
    * Python gets the copy if it should ask for it.
    */
   use: 'served' | 'named' | 'watched' | 'built' | 'spare';
@@ -43,5 +43,14 @@ export async function readManifest(folder: string): Promise<Manifest> {
 
 /** The files that trials have used, or have shown to be their `outputs`. */
 export async function keysIn(folder: string, part: 'files' | 'outputs'): Promise<Set<string>> {
-  return new Set(((await ifPresent(readdir(join(folder, part), { recursive: true }))) ?? []).map(keyOfStored));
+  const top = join(folder, part);
+  const entries = (await ifPresent(readdir(top, { recursive: true }))) ?? [];
+  const folders = new Set(entries.map((entry) => dirname(entry)));
+  return new Set(entries.filter((entry) => !folders.has(entry)).map(keyOfStored));
+}
+
+export async function markOutput(folder: string, name: string): Promise<void> {
+  const mark = join(folder, 'outputs', name);
+  await mkdir(dirname(mark), { recursive: true });
+  await writeFile(mark, '');
 }

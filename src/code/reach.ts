@@ -6,8 +6,9 @@ import { FILE_CONCURRENCY, isInside } from '../system/files.ts';
 import type { Command } from '../template/command.ts';
 import { unique } from '../values/collections.ts';
 import { hashOf } from './hash.ts';
-import { CONFIG_ENDING, type Kind, kindByName, kindOf, MOST_BYTES } from './kinds.ts';
+import { CONFIG_NAME, type Kind, kindByName, kindOf, MOST_BYTES } from './kinds.ts';
 import { type Editables, findEditables, importsIn } from './python.ts';
+import { namesWrittenBy } from './writes.ts';
 import { filesUnder } from './walk.ts';
 import { type Call, callsOf, isOutputOption, type Word } from './words.ts';
 
@@ -43,7 +44,7 @@ const MOST_CONFIGS = 500;
 const INSTALLED = /\/(site-packages|dist-packages|node_modules)\//;
 const RUNS_PYTHON = /(^|\/)(python[\d.]*|torchrun|accelerate|deepspeed)$|\.py$/;
 const PATH_LIKE = /[\p{L}\p{N}_@+./-]+/gu;
-const QUOTED = /["'`]([\p{L}\p{N}_@+./ -]{1,200})["'`]/gu;
+const QUOTED = /["'`]([\p{L}\p{N}_@+./ -]{1,200})(?=["'`])/gu;
 const DOTTED_NAME = /(?<![\w./-])[A-Za-z_]\w*(?:\.\w+)+(?![\w/-])/g;
 
 /** Undefined for what is no file, cannot be read, or is data. */
@@ -70,6 +71,8 @@ export class Reach {
   readonly late = new Set<string>();
   /** The text of the programs that have run so far and whose writes cannot be seen, as those of Python can. */
   readonly unseenWriters: string[] = [];
+  /** The names of files that scripts write where the path cannot be told, as in `> "$HERE/run.yaml"`. */
+  readonly outputNames = new Set<string>();
   runsPython = false;
   hasWorked = false;
   private readonly importRoots: Set<string>;
@@ -115,6 +118,7 @@ export class Reach {
     for (const word of words) {
       const { text, prefix, folder } = word;
       this.importRoots.add(folder);
+      if (word.isWritten && text.includes('$')) this.outputNames.add(basename(text));
       if (prefix === 'PYTHONPATH=') for (const entry of text.split(':')) this.importRoots.add(resolve(folder, entry));
       const [, prefixOfPython] = /^(.*)\/bin\/(python[\d.]*|activate)$/.exec(text) ?? [];
       if (prefixOfPython) this.prefixes.push(resolve(folder, prefixOfPython));
@@ -144,7 +148,13 @@ export class Reach {
     const { values } = this.around;
     if (word.text === '{flags}') {
       return [...values].flatMap(([name, texts]) =>
-        texts.map((text) => ({ ...word, text, after: name, isOutput: isOutputOption(name) })),
+        texts.map((text) => ({
+          ...word,
+          text,
+          after: name,
+          isOutput: isOutputOption(name),
+          isWritten: isOutputOption(name),
+        })),
       );
     }
     return this.filled(word.text).map((text) => ({ ...word, text }));
@@ -168,11 +178,14 @@ export class Reach {
     if (isProgram && !text.includes('/')) return;
     const path = resolve(folder, text);
     if (isOutput) {
-      if (this.isThere(path)) this.outputs.add(await realpath(path).catch(() => path));
+      if (word.isWritten && this.isThere(path)) this.outputs.add(await realpath(path).catch(() => path));
       return;
     }
     const file = this.isThere(path) ? await this.source(path) : undefined;
     if (file) {
+      if (file.kind === 'input' && /(config|cfg|conf|settings)([-_]?(file|path))?=?$/i.test(after)) {
+        file.kind = 'config';
+      }
       const isRead = file.kind === 'python' || (isPython && file.kind === 'config');
       // A script may read anything, and only a command's own words say that a file belongs to the study.
       if (file.kind !== 'input' || route === 'word') {
@@ -195,7 +208,7 @@ export class Reach {
   /** Adds the code and config files among some names. */
   private async followNames(names: string[], folders: string[], isPython: boolean): Promise<void> {
     for (const name of unique(names).filter(kindByName)) {
-      const route = name.endsWith('.py') || (isPython && CONFIG_ENDING.test(name)) ? 'python' : 'other';
+      const route = name.endsWith('.py') || (isPython && CONFIG_NAME.test(name)) ? 'python' : 'other';
       // What follows a variable starts with a slash.
       const tails = [name, name.replace(/^[^/]*\//, '')];
       for (const path of unique(folders.flatMap((folder) => tails.map((tail) => resolve(folder, tail))))) {
@@ -231,9 +244,15 @@ export class Reach {
     const text = kind === 'program' || kind === 'input' ? '' : content.toString();
     const folders = unique([dirname(path), this.around.root]);
     const quoted = (): string[] => [...text.matchAll(QUOTED)].map(([, name = '']) => name);
+    for (const name of namesWrittenBy(text, kind)) this.outputNames.add(name);
     if (kind === 'python') {
+      if (text.includes('sys.path')) for (const up of ['..', '../..']) this.importRoots.add(resolve(dirname(path), up));
       await this.followImports(text, path);
-      await this.followNames(quoted(), folders, true);
+      await this.followNames(
+        [...quoted(), ...(text.includes('PYTHONPATH') ? (text.match(PATH_LIKE) ?? []) : [])],
+        folders,
+        true,
+      );
       const [, configs] = /\bconfig_path\s*=\s*["']([^"']+)/.exec(text) ?? [];
       if (configs) await this.addConfigs(resolve(dirname(path), configs));
     } else if (kind === 'config') {
@@ -251,7 +270,7 @@ export class Reach {
   }
 
   private async addConfigs(folder: string): Promise<void> {
-    const paths = await filesUnder([folder], (path) => CONFIG_ENDING.test(path), MOST_CONFIGS);
+    const paths = await filesUnder([folder], (path) => CONFIG_NAME.test(path), MOST_CONFIGS);
     await pMap(paths, (path) => this.add(path, 'python'), FILE_CONCURRENCY);
   }
 

@@ -9,8 +9,8 @@ import type { Variables } from '../system/programs.ts';
 import { unique } from '../values/collections.ts';
 import { type Gathered, gatherSources, type Learned, spareFolders } from './gather.ts';
 import { hashOf } from './hash.ts';
-import { CONFIG_ENDING } from './kinds.ts';
-import { type Entry, keysIn, MANIFEST, type Manifest, readManifest, storedName } from './manifest.ts';
+import { CONFIG_NAME } from './kinds.ts';
+import { type Entry, keysIn, MANIFEST, markOutput, type Manifest, readManifest, storedName } from './manifest.ts';
 import { type Reach, readSource } from './reach.ts';
 import { relocatable } from './shell-copy.ts';
 import { filesUnder } from './walk.ts';
@@ -32,12 +32,14 @@ export interface Taken {
   differs: boolean;
   /** The files that made it a new version. */
   edited: string[];
+  /** What trials have shown to be outputs, among the files of earlier copies. */
+  outputs: string[];
 }
 
 /** Modules and configs that a program may ask for by a computed name. Only those that it does ask for count. */
 async function sparesOf(files: Gathered[], reach: Reach, root: string, learned?: Learned): Promise<Gathered[]> {
   const isWanted = (path: string): boolean =>
-    (path.endsWith('.py') || (CONFIG_ENDING.test(path) && CONFIG_FOLDER.test(relative(root, path)))) &&
+    (path.endsWith('.py') || (CONFIG_NAME.test(path) && CONFIG_FOLDER.test(relative(root, path)))) &&
     !reach.files.has(path) &&
     !reach.outputs.has(path) &&
     !learned?.outputs.has(relative(root, path));
@@ -109,6 +111,7 @@ export async function takeSources(plan: Plan, root: string, variables: Variables
     servesPython,
     takenAt,
     edited,
+    outputs: [...(outputs ?? [])],
     differs: edited.length > 0 || files.some(isNew),
   };
 }
@@ -172,6 +175,7 @@ export async function storeSources(taken: Taken, directory: string): Promise<Sou
   await mkdir(target);
   try {
     const named = isFrozen ? await storeCopies(taken, target) : {};
+    for (const key of taken.outputs) await markOutput(target, storedName(key));
     if (servesPython) await storeIndex(taken, target);
     const entries = files.map(({ key, hash, use, isAside, stats }) => [
       key,

@@ -18,6 +18,7 @@ export interface Word {
   isProgram: boolean;
   /** It names something that is written, or of which only the name matters. */
   isOutput: boolean;
+  isWritten: boolean;
   /** The shell passes it on as it stands, so another word can take its place. */
   isPlain: boolean;
 }
@@ -33,7 +34,8 @@ const TOKEN =
   /(?<comment>#.*)|(?<end>\$\(|[;|()`\n]|&(?!>))|(?<redirect>(?:\d|&)?>[>|&]?|<+)|(?:[^\s;&|()<>`'"\\$]|\$(?!\()|\\[^\n]|'[^']*'|"(?:[^"\\]|\\[^])*")+/g;
 const KEYWORD = /^(if|then|else|elif|while|until|do|done|fi|esac|time|exec|env|nohup|[!{}])$/;
 const NAMES_ONLY = /^(\[\[?|test|echo|printf|rm|touch|tee|mkdir|flock|truncate|ls|stat|chmod|mv|ln|for|case|cd)$/;
-const IDLE = /^(\[\[?|test|echo|printf|sleep|cd|export|set|source|\.|module|conda|mkdir|true|:|for|case|exit|cat)$/;
+const IDLE =
+  /^(\[\[?|test|echo|printf|sleep|cd|export|set|source|\.|module|conda|mkdir|true|:|for|case|exit|cat|hostname|date|pwd|ls|which|nvidia-smi)$/;
 const OUTPUT_OPTION =
   /^-o$|(^|[-_.])(out|output|outfile|save|log|logs|logfile|results?|dump|write|dest|cache|state|db|ckpt|checkpoint|resume)([-_.]?(to|as|file|path|dir|json|csv))?=?$/i;
 
@@ -83,13 +85,14 @@ export function callsOf(command: Command, start: string): Call[] {
       const prefix = prefixOf(whole);
       const after = prefix || (tokens[place - 1]?.text ?? '');
       const isArgument = place > at && !redirect;
-      const isOutput =
+      const isWritten =
         Boolean(redirect?.includes('>')) ||
-        (isArgument && (NAMES_ONLY.test(program) || editsInPlace)) ||
-        (place === last && /^(cp|rsync|install)$/.test(program)) ||
+        (isArgument && (program === 'tee' || editsInPlace)) ||
+        (place === last && /^(cp|mv|ln|rsync|install)$/.test(program)) ||
         ((prefix !== '' || after.startsWith('-')) && OUTPUT_OPTION.test(after));
+      const isOutput = isWritten || (isArgument && NAMES_ONLY.test(program));
       const text = whole.slice(prefix.length);
-      return { text, prefix, span, folder, after, isProgram: place === at, isOutput, isPlain };
+      return { text, prefix, span, folder, after, isProgram: place === at, isOutput, isWritten, isPlain };
     });
     if (program === 'cd') folder = resolve(folder, tokens[at + 1]?.text ?? '.');
     return { words, works: !IDLE.test(program) };

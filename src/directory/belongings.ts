@@ -11,7 +11,7 @@ const BUCKET = /^\d+-\d+$/;
 const NUMBER = /^\d+$/;
 
 const OF_TRIAL: Belongings = [
-  [/^work(-until-attempt-\d+)?$/, 'all'],
+  [/^work(-(until|of)-attempt-\d+)?$/, 'all'],
   [/^attempt-\d+\.earlier-directory$/, 'since'],
   [/^attempt-\d+\.(rank-\d+\.)?(log|metrics\.jsonl|trace)$/, 'all'],
   [/^attempt-\d+\.(claim|stop|warning|alive|rank-failed|rank-saved)$/, 'all'],

@@ -23,12 +23,15 @@ async function gatherFiles(layout: Layout, plan: Plan, trial: number): Promise<s
 }
 
 /** Done once, however many attempts follow: the folder that it leaves says so. */
-export async function setAside(layout: Layout, plan: Plan, trial: number, lastAttempt: number): Promise<void> {
-  const earlier = filesUntil(layout, trial, lastAttempt);
-  if (await exists(earlier)) return;
+async function moveFiles(layout: Layout, plan: Plan, trial: number, target: string): Promise<void> {
+  if (await exists(target)) return;
   const files = await gatherFiles(layout, plan, trial);
   await Promise.all([files, layout.trial(trial)].map((folder) => mkdir(folder, { recursive: true })));
-  await moveFolder(files, earlier);
+  await moveFolder(files, target);
+}
+
+export function setAside(layout: Layout, plan: Plan, trial: number, lastAttempt: number): Promise<void> {
+  return moveFiles(layout, plan, trial, filesUntil(layout, trial, lastAttempt));
 }
 
 /** A retry works on the files of the result that it may yet fail to replace, so they are copied first. */
@@ -56,10 +59,10 @@ export async function restoreBackups(ledger: Ledger, by: string): Promise<void> 
   for (const { trial, until, last, isReplaced, isFresh } of due) {
     const backup = filesUntil(layout, trial, until);
     if (!isReplaced && last > until && (await exists(backup))) {
-      await setAside(layout, state.plan, trial, last);
+      await moveFiles(layout, state.plan, trial, `${layout.work(trial)}-of-attempt-${last}`);
       await moveFolder(backup, filesOf(layout, state.plan, trial));
-    } else if (!isFresh || state.plan.keep !== undefined) {
-      // What other code has made stays, unless the spec asks to save space.
+    } else if (!isFresh) {
+      // Only the copy goes. What other code has made stays.
       await removeWhatCanBe(backup);
     }
   }

@@ -24,7 +24,7 @@ export async function codeRun(
   const other = place < 0 ? undefined : { code: version, codeVersion: place };
   const code = codeOf(state, other?.codeVersion ?? attempt.codeVersion);
   const builtAt = stepOf(trial.trial) === 'before' ? Infinity : (state.steps.before?.attempts.at(-1)?.endedAt ?? 0);
-  const changed =
+  const changes =
     code &&
     (await changedSources({
       directory: layout.root,
@@ -33,5 +33,5 @@ export async function codeRun(
       startedAt: at,
       preparedAt: Math.max(state.startedAt ?? 0, builtAt),
     }));
-  return changed ? { ...other, changed } : other;
+  return { ...other, ...changes };
 }

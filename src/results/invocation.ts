@@ -1,4 +1,6 @@
-import { join } from 'node:path';
+import { statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { kindByName } from '../code/kinds.ts';
 import { callsOf, type Word } from '../code/words.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { trialBindings, workdirOf } from '../job/trial-context.ts';
@@ -7,7 +9,7 @@ import { workOf } from '../study/demand.ts';
 import { nodePath } from '../study/site.ts';
 import type { Trial } from '../study/trial.ts';
 import { type Command, commandLine } from '../template/command.ts';
-import { placeholdersIn } from '../template/placeholders.ts';
+import { type Bindings, fillTemplate, placeholdersIn } from '../template/placeholders.ts';
 import { quote } from '../template/quote.ts';
 
 export interface Invocation {
@@ -17,25 +19,41 @@ export interface Invocation {
   sources: string | null;
 }
 
-/** A path that the command makes of a trial's values, such as `runs/{lr}`, holds that trial's own output. */
-function isOwnOutput({ text, after, isOutput }: Word): boolean {
+const RUNS_NAME = /(^|[-_.])(id|name|run|version|tag)=?$/i;
+
+/** The word as a rerun needs it. A path that is made of a trial's values, such as `runs/{lr}`, may hold its output. */
+function forRerun(word: Word, bindings: Bindings, startedAt: number): ((text: string) => string) | undefined {
+  const { text, after, folder, isWritten } = word;
   const names = placeholdersIn(text).map(({ name }) => name);
-  if (names.length === 0 || names.includes('trial_dir') || /\s/.test(text)) return false;
-  const isPath = /\/|\}\.[a-z]/i.test(text);
-  return names.includes('trial') ? text !== '{trial}' && (isPath || after.startsWith('-')) : isOutput && isPath;
+  if (names.length === 0 || names.includes('trial_dir') || /\s/.test(text)) return undefined;
+  const isRunsName = RUNS_NAME.test(after);
+  // The program may want a number, and make a path of it.
+  if (text === '{trial}') return isRunsName ? (whole) => whole.replace(text, `9999${text}`) : undefined;
+  const path = resolve(folder, fillTemplate(text, bindings));
+  const wasWritten = !kindByName(path) && changedAt(path) >= startedAt;
+  const isOutput =
+    wasWritten ||
+    (isWritten && /[/._-]/.test(text.replaceAll(/\{.*?\}/g, ''))) ||
+    (isRunsName && !/^\{.*?\}$/.test(text) && names.includes('trial'));
+  return isOutput ? (whole) => whole.replace(/\}(?=[^{}]*$)/, '}-rerun') : undefined;
 }
 
-/** The command with `-rerun` in each such path. */
-function writingElsewhere(command: Command): Command {
-  const renamed = (word: string): string => word.replace(/\}(?=[^{}]*$)/, '}-rerun');
-  const words = callsOf(command, '/').flatMap((call) => call.words);
-  if (typeof command !== 'string') return command.map((word, at) => (isOwnOutput(words[at]!) ? renamed(word) : word));
-  return words
-    .filter(isOwnOutput)
-    .reduceRight(
-      (text, { span }) => text.slice(0, span[0]) + renamed(text.slice(...span)) + text.slice(span[1]),
-      command,
-    );
+function changedAt(path: string): number {
+  try {
+    return statSync(path).mtimeMs;
+  } catch {
+    return NaN;
+  }
+}
+
+function writingElsewhere(command: Command, workdir: string, bindings: Bindings, startedAt: number): Command {
+  const words = callsOf(command, workdir).flatMap((call) => call.words);
+  const renamed = (word: Word, text: string): string => forRerun(word, bindings, startedAt)?.(text) ?? text;
+  if (typeof command !== 'string') return command.map((text, at) => renamed(words[at]!, text));
+  return words.reduceRight(
+    (text, word) => text.slice(0, word.span[0]) + renamed(word, text.slice(...word.span)) + text.slice(word.span[1]),
+    command,
+  );
 }
 
 /** How to run a trial by hand. What it writes then goes elsewhere, so that the trial's own files stay as they are. */
@@ -46,10 +64,9 @@ export function invocationOf({ layout, state }: Ledger, trial: Trial): Invocatio
   const rerun = nodePath(plan.site, join(layout.root, 'reruns', String(trial.trial)));
   const bindings = trialBindings(plan, trial);
   bindings.builtIn['trial_dir'] = JSON.stringify(rerun);
-  const [line, workdir] = [
-    commandLine(writingElsewhere(workOf(plan, trial.trial).command), bindings),
-    workdirOf(plan, bindings),
-  ];
+  const workdir = workdirOf(plan, bindings);
+  const startedAt = trial.attempts[0]?.submittedAt ?? Infinity;
+  const line = commandLine(writingElsewhere(workOf(plan, trial.trial).command, workdir, bindings, startedAt), bindings);
   const usesFolder = [workOf(plan, trial.trial).command, plan.workdir]
     .flat()
     .some((text) => text.includes('{trial_dir'));

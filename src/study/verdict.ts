@@ -145,6 +145,10 @@ export function judge(trial: Trial, attempt: Attempt, evidence: Evidence, object
   const exit = evidence.claim?.by === 'job' ? evidence.claim.exit : undefined;
   const sighting = evidence.poll?.sighting;
   let finding = find(trial, attempt, evidence, objective);
+  const { rewrote, ...ran } = evidence.ran ?? {};
+  if (rewrote && !trial.halt) {
+    finding = { outcome: 'lost', cause: `it wrote to ${rewrote}, which is no longer frozen`, excused: true };
+  }
   if (evidence.diskFull && (finding.outcome === 'failed' || finding.outcome === 'lost')) {
     const cause = DISK_WAS_FULL;
     // After a stop, nothing would run it again, and it would pass for cancelled.
@@ -156,7 +160,7 @@ export function judge(trial: Trial, attempt: Attempt, evidence: Evidence, object
   const latestEnd = (attempt.startedAt ?? Infinity) + (attempt.grant.timeMs ?? Infinity);
   return {
     ...finding,
-    ...evidence.ran,
+    ...ran,
     endedAt: exit?.at ?? Math.min(attempt.watch?.missingSince ?? now, latestEnd),
     exitCode: exit?.code,
     host: sighting?.host,

@@ -90,7 +90,7 @@ export interface PollAnswer {
 /** What the files and the scheduler say about one attempt. */
 export interface Evidence {
   /** What is known of the code that an attempt ran, once it has ended. */
-  ran?: Pick<Attempt, 'code' | 'codeVersion' | 'changed'>;
+  ran?: Pick<Attempt, 'code' | 'codeVersion' | 'changed'> & { rewrote?: string };
   /** No file was read before this time. It is long ago if the reader has been frozen since. */
   at?: number;
   claim: Claim | undefined;

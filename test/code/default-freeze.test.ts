@@ -130,9 +130,15 @@ test.concurrent.for([[['node', 'sub/a.cjs', '--input=words.txt']], ['node sub/a.
 test.concurrent.for([
   ['Node imports', { command: 'node a.cjs' }, 'b.cjs'],
   ['Python is isolated', { command: 'python3 -I a.py' }, 'a.py'],
+  ['Python starts another with its own path', { command: 'python3 starter.py' }, 'a.py'],
   ['the code is live', { command: 'python3 a.py', code: { live: true } }, 'a.py'],
 ])('an edit that gets through is recorded, as where %s', async ([, spec, name]) => {
-  const files = { 'a.cjs': "require('./b.cjs')", 'b.cjs': "console.log('old')", 'a.py': 'print("old")' };
+  const files = {
+    'a.cjs': "require('./b.cjs')",
+    'b.cjs': "console.log('old')",
+    'a.py': 'print("old")',
+    'starter.py': 'import os; os.system("PYTHONPATH=. python3 " + "a.py")',
+  };
   const { study, trial, log } = await afterEdit(spec, files, edited(files));
   const { code } = await study.status();
   expect([log, trial.code, trial.attempts[0].changed]).toEqual(['new\n', `${code.version}+changed`, [name]]);
@@ -269,4 +275,49 @@ test.concurrent('a study is no more open than its spec, whose variables it repea
   chmodSync(study.path('spec.json'), 0o600);
   await study.runToEnd();
   expect(exposed(study.directory, 'hidden-text')).toEqual([]);
+});
+
+test.concurrent.for([
+  ['a wrapper', 'bash run.sh {x}', 'HERE=.; echo $1 > "$HERE/c.yaml"; python3 a.py'],
+  ["a wrapper's variable", 'bash run.sh {x}', 'C="$PWD/c.yaml"; echo $1 > "$C"; python3 a.py'],
+  ['a program that Python starts', 'python3 b.py {x}', ''],
+])('a config that %s writes is read as it is', async ([, command, wrapper]) => {
+  const files = {
+    'run.sh': wrapper,
+    'a.py': 'print(open("c.yaml").read().strip())',
+    'b.py': 'import os, sys\nos.system(f"echo {sys.argv[1]} > c.yaml")\nimport a',
+    'c.yaml': '99',
+  };
+  const trials = await lab.study({ command, params: { x: [1, 2] }, search: { parallel: 1 } }, { files }).runToEnd();
+  expect(trials.map((trial) => [logOf(trial), trial.attempts[0].changed])).toEqual([
+    ['1\n', []],
+    ['2\n', []],
+  ]);
+});
+
+test.concurrent('a file that trials read and write back loses nothing', async () => {
+  const script = `const fs = require('fs'), [, , file, x] = process.argv;
+    fs.writeFileSync(file, JSON.stringify([...JSON.parse(fs.readFileSync(file)), +x]));`;
+  const spec = { command: 'node a.cjs board.json {x}', params: { x: [1, 2] }, search: { parallel: 1 } };
+  const study = lab.study(spec, { files: { 'a.cjs': script, 'board.json': '[0]' } });
+  await study.runToEnd();
+  expect(study.read('board.json')).toBe('[0,1,2]');
+});
+
+test.concurrent('JSON configs, a module above the project and a config that is first looked for are frozen too', async () => {
+  const script = `import os, sys; sys.path.append(".."); import above
+print(above.WORD, open("config.json").read(), open(sys.argv[2]).read(), os.path.isfile("conf/a.yaml"))`;
+  const files = {
+    'a.py': script,
+    '../above.py': 'WORD = "old"',
+    'config.json': 'old',
+    'exp1.json': 'old',
+    'conf/a.yaml': 'old',
+  };
+  const edit = (study) => {
+    write(study.folder, edited(files));
+    rmSync(study.path('conf'), { recursive: true });
+  };
+  const { log } = await afterEdit({ command: 'hostname >/dev/null; python3 a.py --config exp1.json' }, files, edit);
+  expect(log).toBe('old old old True\n');
 });

@@ -22,8 +22,10 @@ test.concurrent.for([
   const [{ code }] = await study.runToEnd();
   study.write('train.sh', script);
   await study.json('retry', ['0', options].flat());
+  await study.finish();
+  await study.json('retry', ['0', options].flat());
   const [trial] = await study.finish();
-  expect([trial.state, outcomes(trial), trial.code]).toEqual(['succeeded', ['succeeded', 'failed'], code]);
+  expect([trial.state, outcomes(trial), trial.code]).toEqual(['succeeded', ['succeeded', 'failed', 'failed'], code]);
   const best = await study.json('best');
   expect([best.trial, best.metrics, modelOf(best)]).toEqual([0, { loss: 1 }, 'model 1\n']);
   expect((await study.status()).warnings.join()).toContain('trial 0 no new result');
@@ -33,7 +35,7 @@ test.concurrent.for([
   const [again] = await study.finish();
   expect([again.metrics, outcomes(again), modelOf(again)]).toEqual([
     { loss: 0.5 },
-    ['succeeded', 'failed', 'succeeded'],
+    ['succeeded', 'failed', 'failed', 'succeeded'],
     'better\n',
   ]);
 });
@@ -48,7 +50,7 @@ test.concurrent('nor does one that only reports its last step again', async () =
 });
 
 test.concurrent("the command that best prints runs, and leaves the best trial's files alone", async () => {
-  const command = `${SPEC.command} --save runs/{x}.pt`;
+  const command = `${SPEC.command} --weights runs/{x}.pt`;
   const study = lab.study(
     { ...SPEC, command },
     { files: { 'train.sh': `${TRAIN}; echo "$WHO" | tee -a "$2/model" > "$4"`, 'runs/.keep': '' } },

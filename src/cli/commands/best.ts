@@ -5,6 +5,7 @@ import { variedNames } from '../../results/shown-space.ts';
 import type { TrialView } from '../../results/views.ts';
 import { repeatsOf } from '../../study/plan.ts';
 import type { StudyState } from '../../study/state.ts';
+import { listDirectory } from '../../system/files.ts';
 import { plural } from '../../values/counts.ts';
 import { literalText } from '../../values/params.ts';
 import { showParam, showScore, showSpread } from '../describe.ts';
@@ -26,7 +27,7 @@ function pointTable(state: StudyState, views: TrialView[]): string[] {
   return table([['TRIAL', ...metrics, ...names, 'CODE'], ...views.map(row)]).map(indent);
 }
 
-function bestLines(state: StudyState, view: BestView): string[] {
+function bestLines(state: StudyState, view: BestView, isEmptied: boolean): string[] {
   const { front, lineage, repeats } = view;
   const { goals } = state.plan.objective;
   const heading = `The Pareto front has ${plural(front.length, 'trial')}, which no other beats in every objective:`;
@@ -43,7 +44,7 @@ function bestLines(state: StudyState, view: BestView): string[] {
     ...(view.workdir === state.plan.base ? [] : [`run in     ${showPath(view.workdir)}`]),
     ...(view.code ? [`code       ${view.code}${view.sources ? `, kept in ${showPath(view.sources)}` : ''}`] : []),
     `seed       ${view.seed?.text}`,
-    `directory  ${showPath(view.directory)}`,
+    `directory  ${showPath(view.directory)}${isEmptied ? ' (empty; `keep` clears the trials that are behind)' : ''}`,
     ...(warning ? [`warning    ${warning}`] : []),
   ];
 }
@@ -61,5 +62,6 @@ export async function bestCommand(study: string, options: JsonOption): Promise<v
     throw new StudyqError('refused', `${what}${stage === 'closed' ? '' : ' yet'}.`);
   }
   const view = await bestView(ledger, best);
-  answer(options, view, () => bestLines(ledger.state, view));
+  const isEmptied = plan.keep !== undefined && (await listDirectory(view.directory)).length === 0;
+  answer(options, view, () => bestLines(ledger.state, view, isEmptied));
 }
