@@ -13,7 +13,7 @@ test.runIf(slurm.enabled)('a short chaos run loses nothing, repeats nothing and 
     '--no-accounting',
     `--studyq=${join(tools, 'dist/studyq.js')}`,
   ];
-  const env = { PATH: `${join(tools, 'bin')}:${process.env.PATH}` };
+  const env = { PATH: `${join(tools, 'bin')}:${slurm.connect('').PATH}` };
   const { exitCode, all } = await execa(process.execPath, ['bench/chaos', ...options], {
     env,
     all: true,

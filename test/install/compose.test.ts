@@ -7,7 +7,7 @@ import { canUse } from '../environment/support.ts';
 import { freePort, loginNode, SSHD } from '../sites/sshd.ts';
 import { eventually } from '../support/eventually.ts';
 import { gate, outcomes, ownLab, range, SIGN } from '../support/lab.ts';
-import { slurm } from '../support/sites/slurm.ts';
+import { slurm, slurmProfile } from '../support/sites/slurm.ts';
 
 const hasCompose = canUse('docker-compose');
 const SETTINGS = { USER: 'ada', STUDYQ_UID: '4321', STUDYQ_GID: '77', STUDYQ_REDIS_PASSWORD: 'c0ffee' };
@@ -74,7 +74,7 @@ test.runIf(hasCompose && slurm.enabled && canUse(SSHD))(
     const lab = ownLab(context, slurm);
     const spec = { command: `${SIGN}; ${gate()}`, params: { x: range(9) }, search: { parallel: 6 }, site: 'far' };
     const study = lab.study(spec);
-    const node = await loginNode(join(lab.root, 'login'), `export SLURM_CONF=${lab.variables.SLURM_CONF}`);
+    const node = await loginNode(join(lab.root, 'login'), slurmProfile());
     context.onTestFinished(node.stop);
     study.write('sites.json', { far: { ...slurm.settings, scheduler: 'slurm', max_array: 1, ssh: node.ssh } });
     const port = await freePort();

@@ -1,7 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { canUse } from '../environment/support.ts';
 import { eventually } from '../support/eventually.ts';
 import { gate, outcomes, ownLab, SIGN, useLab } from '../support/lab.ts';
 import { privateSlurm, slurm } from '../support/sites/slurm.ts';
@@ -13,7 +12,8 @@ const ALL_ONCE = [['succeeded'], ['succeeded'], ['succeeded']];
 describe.runIf(slurm.enabled).concurrent('the engine as a Slurm job', () => {
   const cluster = privateSlurm(21_817, { accounting: false, conf: 'ScronParameters=enable' });
   const host = useLab(cluster);
-  const labOn = (context) => ownLab(context, { ...slurm, connect: () => ({ SLURM_CONF: host.variables.SLURM_CONF }) });
+  const connect = () => ({ ...slurm.connect(''), SLURM_CONF: host.variables.SLURM_CONF });
+  const labOn = (context) => ownLab(context, { ...slurm, connect });
 
   /** The ids of a lab's engine jobs in the queue, which its folder in their command tells from other labs'. */
   async function queued(lab) {
@@ -85,34 +85,38 @@ describe.runIf(slurm.enabled).concurrent('the engine as a Slurm job', () => {
     expect((await study.finish()).map(outcomes)).toEqual([['succeeded']]);
   });
 
-  test.runIf(canUse('scrontab'))('is sent for by scrontab once the login node has lost its engine', async (context) => {
-    const lab = labOn(context);
-    lab.variables.STUDYQ_HOME = join(lab.root, AWKWARD);
-    const theirs = '# caf\xe9\nHOME=/nowhere\n#SCRON --time=1\n0 0 1 1 * echo 50%\n#no newline';
-    await setTable(lab, 'scrontab', theirs);
-    const study = lab.study(ONE_BY_ONE);
-    const refused = await study.run(['engine', 'install', '--with', 'scrontab', 'resources.queue=nope']);
-    expect([refused.exitCode, refused.stderr]).toEqual([1, expect.stringContaining('Invalid partition')]);
-    await engine(study, 'install', '--with', 'scrontab', 'resources.extra=--comment=100%');
-    const table = await tableOf(lab, 'scrontab');
-    await engine(study, 'install');
-    expect([await tableOf(lab, 'scrontab'), table.endsWith(theirs)]).toEqual([table, true]);
+  // Debian 12's packages have no scrontab.
+  test.skipIf(process.env.SWEEP_SLURM_VERSION === '22.05')(
+    'is sent for by scrontab once the login node has lost its engine',
+    async (context) => {
+      const lab = labOn(context);
+      lab.variables.STUDYQ_HOME = join(lab.root, AWKWARD);
+      const theirs = '# caf\xe9\nHOME=/nowhere\n#SCRON --time=1\n0 0 1 1 * echo 50%\n#no newline';
+      await setTable(lab, 'scrontab', theirs);
+      const study = lab.study(ONE_BY_ONE);
+      const refused = await study.run(['engine', 'install', '--with', 'scrontab', 'resources.queue=nope']);
+      expect([refused.exitCode, refused.stderr]).toEqual([1, expect.stringContaining('Invalid partition')]);
+      await engine(study, 'install', '--with', 'scrontab', 'resources.extra=--comment=100%');
+      const table = await tableOf(lab, 'scrontab');
+      await engine(study, 'install');
+      expect([await tableOf(lab, 'scrontab'), table.endsWith(theirs)]).toEqual([table, true]);
 
-    expect((await study.run(['enqueue', 'spec.json'])).stderr).toBe('');
-    await study.untilStarts(1);
-    expect(await engineJob(lab)).toBe('none');
-    await lab.crash();
-    study.open('go0');
-    // Only so as not to wait for five minutes.
-    await setTable(lab, 'scrontab', table.replace('*/5', '*'));
-    await study.untilStarts(2);
-    expect([await engineJob(lab)]).toEqual(await queued(lab));
+      expect((await study.run(['enqueue', 'spec.json'])).stderr).toBe('');
+      await study.untilStarts(1);
+      expect(await engineJob(lab)).toBe('none');
+      await lab.crash();
+      study.open('go0');
+      // Only so as not to wait for five minutes.
+      await setTable(lab, 'scrontab', table.replace('*/5', '*'));
+      await study.untilStarts(2);
+      expect([await engineJob(lab)]).toEqual(await queued(lab));
 
-    await engine(study, 'uninstall');
-    expect(await tableOf(lab, 'scrontab')).toBe(theirs);
-    await eventually(() => queued(lab)).toEqual([]);
-    study.open('go1');
-    study.open('go2');
-    expect((await study.finish()).map(outcomes)).toEqual(ALL_ONCE);
-  });
+      await engine(study, 'uninstall');
+      expect(await tableOf(lab, 'scrontab')).toBe(theirs);
+      await eventually(() => queued(lab)).toEqual([]);
+      study.open('go1');
+      study.open('go2');
+      expect((await study.finish()).map(outcomes)).toEqual(ALL_ONCE);
+    },
+  );
 });

@@ -5,7 +5,7 @@ import { findProgram } from '../../src/system/programs.ts';
 import { canUse, logOf } from '../environment/support.ts';
 import { eventually } from '../support/eventually.ts';
 import { gate, outcomes, SIGN, useLab } from '../support/lab.ts';
-import { slurm } from '../support/sites/slurm.ts';
+import { slurm, slurmProfile } from '../support/sites/slurm.ts';
 import { loginNode, SSHD } from './sshd.ts';
 
 describe.runIf(slurm.enabled && canUse(SSHD))('Slurm over ssh', () => {
@@ -15,7 +15,7 @@ describe.runIf(slurm.enabled && canUse(SSHD))('Slurm over ssh', () => {
   async function remoteStudy({ onTestFinished }, spec, folder = 'project') {
     const study = lab.study({ ...spec, site: 'far' }, { folder });
     const home = join(lab.root, `login-${study.name}`);
-    const profile = `echo 'Welcome to Falcon3'; export SLURM_CONF=${lab.variables.SLURM_CONF} SQUEUE_PARTITION=urgent`;
+    const profile = `echo 'Welcome to Falcon3'; ${slurmProfile()}; export SQUEUE_PARTITION=urgent`;
     const node = await loginNode(home, profile);
     onTestFinished(node.stop);
     mkdirSync(study.path('bin'));

@@ -12,6 +12,9 @@ export const slurm: TestSite = {
   refused: { resources: { queue: 'nope' }, words: /Invalid partition name/ },
 };
 
+/** What a login node's profile must say for its shells to reach the shared cluster. */
+export const slurmProfile = () => testbed('slurm', ['env']).trim();
+
 /** A cluster of a test file's own, which it may break. `control` takes the testbed's verbs. */
 export function privateSlurm(port, { accounting = true, conf = '' } = {}) {
   const variables = {
