@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { provideRedis } from '../../src/engine/redis-install.ts';
@@ -24,6 +24,8 @@ export default async function setup({ provide }) {
   const moved = (path) => quote(path.replaceAll(cache, join(tools, 'redis')));
   const libraries = redis.libraryPath ? `LD_LIBRARY_PATH=${moved(redis.libraryPath)} ` : '';
   mkdirSync(join(tools, 'bin'));
+  // Its whole folder may be /usr/bin, and would hide a test bed's commands behind the machine's.
+  symlinkSync(process.execPath, join(tools, 'bin/node'));
   writeFileSync(join(tools, 'bin/redis-server'), `#!/bin/sh\n${libraries}exec ${moved(redis.path)} "$@"\n`, {
     mode: 0o755,
   });

@@ -47,7 +47,7 @@ export class Lab {
     this.root = realpathSync(mkdtempSync(join(tmpdir(), 'studyq-test-')));
     const inherited = Object.entries(process.env).filter(([name]) => !/^(STUDYQ_|XDG_|NODE_|VITEST|CUDA_)/.test(name));
     const variables = { ...Object.fromEntries(inherited), ...this.site.connect(this.root) };
-    const PATH = `${join(inject('tools'), 'bin')}:${dirname(process.execPath)}:${variables.PATH}`;
+    const PATH = `${join(inject('tools'), 'bin')}:${variables.PATH}`;
     this.variables = { ...variables, PATH, HOME: this.root, STUDYQ_HOME: join(this.root, 'home') };
     if (this.site.user) {
       const id = (flag) => Number(execFileSync('id', [flag, this.site.user]));
