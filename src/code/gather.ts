@@ -2,10 +2,10 @@ import { homedir } from 'node:os';
 import { basename, dirname, relative, resolve } from 'node:path';
 import { readEnvironment } from '../directory/environment-file.ts';
 import { Ledger } from '../directory/ledger.ts';
-import { leadersOf, type Plan } from '../study/plan.ts';
+import { leadersOf, listedValues, type Plan } from '../study/plan.ts';
 import type { Variables } from '../system/programs.ts';
 import { quote } from '../template/quote.ts';
-import { groupBy, unique } from '../values/collections.ts';
+import { unique } from '../values/collections.ts';
 import { literalText } from '../values/params.ts';
 import type { Entry } from './manifest.ts';
 import { prefixesOf } from './python.ts';
@@ -22,15 +22,8 @@ export interface Learned {
   outputs: Set<string>;
 }
 
-function textValues({ space, search }: Plan): Map<string, string[]> {
-  const listed = space.flatMap((dimension) =>
-    dimension.kind === 'choice'
-      ? dimension.rows.flatMap((row) => row.map((literal, at) => [dimension.names[at] ?? '', literal] as const))
-      : [],
-  );
-  const all = [...listed, ...(search.first ?? []).flatMap((point) => Object.entries(point))];
-  const groups = [...groupBy(all, ([name]) => name)];
-  return new Map(groups.map(([name, pairs]) => [name, unique(pairs.map(([, literal]) => literalText(literal)))]));
+function textValues(plan: Plan): Map<string, string[]> {
+  return new Map([...listedValues(plan)].map(([name, literals]) => [name, unique(literals.map(literalText))]));
 }
 
 function startOf({ base, workdir }: Plan): string {

@@ -8,8 +8,8 @@ type Config = NonNullable<Plan['config']>;
 const placeIn = (directory: string): string => join(directory, 'code', 'base-config');
 
 /** What the journal, which others may read, holds of a private base config. */
-export function withoutText({ format, text }: Config): Config {
-  return { format, text: '', digest: hashOf(text) };
+export function withoutText(config: Config): Config {
+  return { ...config, text: '', digest: hashOf(config.text) };
 }
 
 export async function storePrivateConfig(directory: string, config: Config): Promise<Config> {

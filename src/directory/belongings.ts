@@ -18,6 +18,7 @@ const OF_TRIAL: Belongings = [
   [/^attempt-\d+\.(result\.csv|earlier-metrics\.csv|state\.tmp|params-\d+\.json)$/, 'file'],
   [/^(params|sherpa|cluster_utils)\.json$/, 'file'],
   [/^config\.(json|yaml|toml)$/, 'file'],
+  ['config', 'all'],
 ];
 
 const LINKS: Belongings = [[/^/, 'link']];
@@ -33,6 +34,7 @@ const OF_ANY_STUDY: Belongings = [
     [
       [/^[\da-f]{8,}(-[\da-f]{4})?$/, 'all'],
       ['base-config', 'file'],
+      ['config-neighbours', 'all'],
     ],
   ],
   ['python', [[/^[\da-f]{12}$/, 'all']]],

@@ -4,6 +4,7 @@ import { callsOf, prefixOf, type Word } from '../code/words.ts';
 import type { Plan, Sources } from '../study/plan.ts';
 import { nodePath } from '../study/site.ts';
 import type { Command } from '../template/command.ts';
+import { spelledList } from '../template/options.ts';
 import { type Bindings, fillTemplate, flagWords, literalTemplate } from '../template/placeholders.ts';
 import { quote, quoteAll } from '../template/quote.ts';
 import { libraryFolder } from './library.ts';
@@ -40,7 +41,10 @@ export function frozenCommand(plan: Plan, given: Command, bindings: Bindings): C
   if (!sources?.isFrozen) return given;
   const command = sources.servesPython && typeof given === 'string' ? keepingPythonHook(given) : given;
   if (Object.keys(sources.named).length === 0) return command;
-  const words = callsOf(command, resolve(plan.base, fillTemplate(plan.workdir, bindings)))
+  const words = callsOf(
+    typeof command === 'string' ? command : spelledList(command, bindings),
+    resolve(plan.base, fillTemplate(plan.workdir, bindings)),
+  )
     .flatMap((call) => call.words)
     .map((word) => ({ span: word.span, filled: argumentsOf(plan, sources, word, bindings) }));
   const bashOf = (filled: Argument[]): string => literalTemplate(filled.map(({ bash }) => bash).join(' '));

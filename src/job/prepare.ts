@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import pMap from 'p-map';
 import { prepareWorkingDirectory } from '../clients/cluster-utils/places.ts';
 import { prepareSherpaTrial } from '../clients/sherpa.ts';
+import { linkNeighbours, placeAmongNeighbours } from '../code/config-neighbours.ts';
 import { wholeConfig } from '../code/private-config.ts';
 import type { Layout } from '../directory/layout.ts';
 import { hasCode } from '../errors.ts';
@@ -40,7 +41,12 @@ async function prepareTrial(layout: Layout, plan: Plan, attempt: Submission['att
   await write(layout.params(trial), nestedParamsJson(params), folderIsNew);
   if (!config) return;
   const text = mergeConfig(await wholeConfig(layout.root, config), params);
-  await write(layout.config(trial, config.format), text, folderIsNew, config.digest ? 0o600 : undefined);
+  const mode = config.digest ? 0o600 : undefined;
+  await write(layout.config(trial, config.format), text, folderIsNew, mode);
+  if (!config.neighbours) return;
+  const { place } = config.neighbours;
+  await linkNeighbours(layout.root, layout.trial(trial), place);
+  await write(placeAmongNeighbours(layout.trial(trial), place), text, folderIsNew, mode);
 }
 
 /** Writes all that a submission's jobs or slots will read. `schedulerPart` is the scheduler's part of a job script. */

@@ -1,7 +1,8 @@
 import { join, relative, resolve } from 'node:path';
+import { placeAmongNeighbours } from '../code/config-neighbours.ts';
 import { Layout } from '../directory/layout.ts';
 import { bindingsOf } from '../study/demand.ts';
-import type { Client, Plan } from '../study/plan.ts';
+import type { BaseConfig, Client, Plan } from '../study/plan.ts';
 import { nodePath } from '../study/site.ts';
 import type { Trial } from '../study/trial.ts';
 import { isInside } from '../system/files.ts';
@@ -14,13 +15,17 @@ export function clientOf({ client }: Plan, trial: number): Client | undefined {
   return trial < 0 ? undefined : client;
 }
 
+function configPath(layout: Layout, trial: number, { format, neighbours }: BaseConfig): string {
+  return neighbours ? placeAmongNeighbours(layout.trial(trial), neighbours.place) : layout.config(trial, format);
+}
+
 /** Every placeholder of a trial, with paths as its node sees them. */
 export function trialBindings(plan: Plan, trial: TrialPoint): Bindings {
   const layout = new Layout(nodePath(plan.site, plan.directory));
   return bindingsOf(plan, trial, {
     trial_dir: JSON.stringify(layout.work(trial.trial)),
     params_file: JSON.stringify(layout.params(trial.trial)),
-    ...(plan.config && { config_file: JSON.stringify(layout.config(trial.trial, plan.config.format)) }),
+    ...(plan.config && { config_file: JSON.stringify(configPath(layout, trial.trial, plan.config)) }),
   });
 }
 

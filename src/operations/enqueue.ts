@@ -16,6 +16,7 @@ import { missingProgram } from '../schedulers/connection.ts';
 import { inheritedVariables } from '../schedulers/inherited.ts';
 import { misfitOf } from '../spec/advice.ts';
 import type { LoadedSpec } from '../spec/load.ts';
+import { obstaclesToGrowth, refuseFor } from '../spec/obstacles.ts';
 import type { Plan } from '../study/plan.ts';
 import { gatherWarmStart, storeWarmStart } from '../suggest/warm-start.ts';
 import { ifPresent, listDirectory, nearestExisting } from '../system/files.ts';
@@ -91,10 +92,18 @@ async function enqueueAgain(spec: LoadedSpec, variables: Variables, say: Say): P
   const { config } = spec.plan;
   const next = { ...spec.plan, config: config && ledger.state.plan.config?.digest ? withoutText(config) : config };
   let { how } = revise(ledger.state, next);
+  refuseFor(obstaclesToGrowth(ledger.state.plan, spec));
+  const kept = ledger.state.plan.config?.neighbours;
+  if (kept && kept.digest !== config?.neighbours?.digest) {
+    say(
+      'The study keeps the files that its base config leads to, which have since been edited. --fresh takes them up.',
+    );
+  }
   if (ledger.state.issued === 0) await adoptWorkingDirectories(next, say);
   if (how !== 'attached') await checkSite(spec, variables);
   const newCode = await codeFor(ledger, next, how, variables, say);
   if (how !== 'attached') {
+    if (ledger.state.plan.options && newCode(ledger.state).code) refuseFor(spec.obstacles);
     await guardPrivacy(spec, ledger.layout.root, say);
     await Promise.all([writeEnvironment(ledger.layout.environment, variables), keepReserve(ledger.layout)]);
     await commitForEngine(ledger, 'enqueue', (state) => {
@@ -114,6 +123,7 @@ export async function enqueue(spec: LoadedSpec, say: Say): Promise<Enqueued> {
   await checkEngineReaches(plan.site);
   const variables = inheritedVariables(process.env, plan.site);
   if (await readIdentity(plan.directory)) return enqueueAgain(spec, variables, say);
+  refuseFor(spec.obstacles);
   if (imported?.obstacles.length) throw new StudyqError('invalid_spec', imported.obstacles.join('\n'));
   const aside = await placeForEarlierRun(plan);
   await checkPlace(plan.directory, aside !== undefined).catch(async (error: unknown) => {

@@ -1,4 +1,5 @@
 import { realpath, stat } from 'node:fs/promises';
+import { storeNeighbours } from '../code/config-neighbours.ts';
 import { storePrivateConfig } from '../code/private-config.ts';
 import type { Say } from '../errors.ts';
 import type { LoadedSpec } from '../spec/load.ts';
@@ -18,9 +19,10 @@ export async function guardPrivacy({ quotedFiles }: LoadedSpec, folder: string, 
   }
 }
 
-/** The base config as the journal is to have it. */
-export async function configFor({ plan, configFile }: LoadedSpec, folder: string): Promise<Plan['config']> {
+/** Stores what the journal is not to hold of the base config, and returns the rest. */
+export async function configFor({ plan, configFile, neighbours }: LoadedSpec, folder: string): Promise<Plan['config']> {
   if (!plan.config || configFile === undefined) return plan.config;
+  await storeNeighbours(folder, neighbours);
   const openness = await (await opennessIn(folder))(await realpath(configFile));
   return isPrivate(openness) ? storePrivateConfig(folder, plan.config) : plan.config;
 }

@@ -87,6 +87,9 @@ export function revise(state: StudyState, next: Plan, repeatsBefore?: boolean): 
     specFile: (old.directory === next.directory && old.base === next.base ? old : next).specFile,
     code: next.code ?? movedCode(old, next),
     codeRequest: old.codeRequest,
+    // Options are spelt for the code that runs, and a study that began without knowing them goes on so.
+    options: next.code && old.options ? next.options : old.options,
+    config: next.config && { ...next.config, neighbours: old.config?.neighbours },
     follows: leadersAfter(state, next),
     budget,
   };

@@ -109,7 +109,7 @@ export function specText(plan: Plan): string {
   const spec = {
     name: plan.name,
     command: plan.command,
-    flags: flags.style === '--name value' && flags.booleans === 'values' ? undefined : flags,
+    flags: flags.style === '--name value' && flags.booleans === 'values' && !plan.options?.isTold ? undefined : flags,
     config: plan.config && HIDDEN,
     client: plan.client?.name,
     workdir: plan.workdir === '.' ? undefined : plan.workdir,

@@ -1,5 +1,19 @@
 import { parse as parseToml, stringify as stringifyToml } from 'smol-toml';
-import { type Document, isAlias, isMap, type Node, parseDocument, Scalar, visit, YAMLMap } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isScalar,
+  isSeq,
+  type Node,
+  Pair,
+  parseDocument,
+  Scalar,
+  visit,
+  YAMLMap,
+  type YAMLSeq,
+} from 'yaml';
 import type { DocumentFormat } from '../study/plan.ts';
 import { toJson, toPlain } from '../values/json.ts';
 import { INFINITY_TEXT, Numeral } from '../values/numeral.ts';
@@ -53,44 +67,80 @@ function yamlLiteral(literal: Literal): Scalar {
   return verbatim(literal.replace('-', '') === INFINITY_TEXT ? literal.replace(INFINITY_TEXT, '.inf') : spaced);
 }
 
-/** A mapping's child that may be changed without changing anything else: what an alias or a merge lent is copied. */
-function ownChild(document: Document, parent: YAMLMap, key: string): unknown {
+type Collection = YAMLMap | YAMLSeq;
+
+/** Of a key that is given twice, the last counts. */
+function pairOf(map: YAMLMap, key: string): Pair | undefined {
+  return map.items.findLast((pair) => (isScalar(pair.key) ? pair.key.value : pair.key) === key);
+}
+
+function childOf(parent: Collection, key: string): unknown {
+  return isMap(parent) ? pairOf(parent, key)?.value : parent.items[Number(key)];
+}
+
+function setChild(parent: Collection, key: string, child: unknown): void {
+  const pair = isMap(parent) ? pairOf(parent, key) : undefined;
+  if (pair) pair.value = child;
+  else if (isMap(parent)) parent.items.push(new Pair(key, child));
+  else if (Number(key) < parent.items.length) parent.items[Number(key)] = child;
+  else if (/^\d+$/.test(key)) parent.items.push(child);
+}
+
+/** A child that may be changed without changing anything else: what an alias or a merge lent is copied. */
+function ownChild(document: Document, parent: Collection, key: string): unknown {
   const resolve = (node: unknown): unknown => (isAlias(node) ? node.resolve(document) : node);
-  const lookUp = (map: unknown): unknown => {
-    if (!isMap(map)) return undefined;
-    const merged = resolve(map.get('<<', true)) as { items?: unknown[] } | undefined;
-    const lenders = isMap(merged) ? [merged] : (merged?.items ?? []).map(resolve);
-    return map.get(key, true) ?? lenders.map(lookUp).find(Boolean);
+  const lookUp = (node: unknown): unknown => {
+    if (!isCollection(node)) return undefined;
+    const merges = isMap(node) ? node.items.filter((pair) => isScalar(pair.key) && pair.key.value === '<<') : [];
+    const lenders = merges
+      .toReversed()
+      .map(({ value }) => resolve(value))
+      .flatMap((lent) => (isSeq(lent) ? lent.items.map(resolve) : [lent]));
+    return childOf(node, key) ?? lenders.map(lookUp).find(Boolean);
   };
-  const own: unknown = parent.get(key, true);
+  const own = childOf(parent, key);
   if (own !== undefined && !isAlias(own)) return own;
   const copy = (resolve(lookUp(parent)) as Node | undefined)?.clone() as Node | undefined;
-  if (copy) visit(copy, { Node: (_, node) => (node.anchor = undefined) });
-  parent.set(key, copy);
+  if (copy) visit(copy, { Value: (_, node) => (node.anchor = undefined) });
   return copy;
 }
 
-function setYaml(document: Document, parent: YAMLMap, name: string, value: Scalar): void {
+function setYaml(document: Document, parent: Collection, name: string, value: Scalar): void {
   const [head = '', ...rest] = name.split('.');
-  if (rest.length === 0 || parent.has(name)) {
+  if (rest.length === 0 || (isMap(parent) && pairOf(parent, name))) {
     // Aliases of the old value follow the new one, as its author meant.
-    value.anchor = (parent.get(name, true) as Node | undefined)?.anchor;
-    parent.set(name, value);
+    value.anchor = (childOf(parent, name) as Node | undefined)?.anchor;
+    setChild(parent, name, value);
     return;
   }
-  const child = isMap(parent) ? ownChild(document, parent, head) : (parent as YAMLMap).get(head, true);
-  const holdsValues = typeof child === 'object' && child !== null && 'items' in child;
-  if (!holdsValues) parent.set(head, new YAMLMap());
-  setYaml(document, parent.get(head, true) as unknown as YAMLMap, rest.join('.'), value);
+  const found = ownChild(document, parent, head);
+  const child = isCollection(found) ? found : new YAMLMap();
+  setChild(parent, head, child);
+  setYaml(document, child, rest.join('.'), value);
+}
+
+/** The entry of a Hydra defaults list that chooses an option of this group. */
+function groupEntry(root: YAMLMap, name: string): YAMLMap | undefined {
+  const defaults = childOf(root, 'defaults');
+  return isSeq(defaults) && !pairOf(root, name)
+    ? defaults.items.filter(isMap).find((entry) => pairOf(entry, name))
+    : undefined;
 }
 
 /** Edits the document rather than its data, which keeps comments, tags, and spellings such as `no` and `1e-3`. */
 function mergeYaml(text: string, params: Params): string {
   // With the failsafe schema every scalar stays the text that it was.
-  const document: Document = parseDocument(text, { schema: 'failsafe', customTags: [verbatimTag], logLevel: 'silent' });
+  const document: Document = parseDocument(text, {
+    schema: 'failsafe',
+    customTags: [verbatimTag],
+    logLevel: 'silent',
+    uniqueKeys: false,
+  });
   if (!isMap(document.contents)) document.contents = new YAMLMap();
   const root = document.contents as YAMLMap;
-  for (const [name, literal] of Object.entries(params)) setYaml(document, root, name, yamlLiteral(literal));
+  for (const [name, literal] of Object.entries(params)) {
+    setYaml(document, groupEntry(root, name) ?? root, name, yamlLiteral(literal));
+  }
   return document.toString({ lineWidth: 0 });
 }
 

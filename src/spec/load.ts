@@ -1,10 +1,13 @@
 import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, extname, join } from 'node:path';
+import type { Neighbour } from '../code/config-neighbours.ts';
+import { Layout } from '../directory/layout.ts';
 import { messageOf } from '../errors.ts';
+import { namesOf } from '../search/space.ts';
 import type { Plan, Step } from '../study/plan.ts';
 import type { Resources } from '../study/resources.ts';
 import { howManyFit } from '../study/site-usage.ts';
-import { ifPresent } from '../system/files.ts';
+import { exists, ifPresent } from '../system/files.ts';
 import { expandStart, LEADING_VARIABLE, resolvePath } from '../system/paths.ts';
 import type { Variables } from '../system/programs.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
@@ -12,12 +15,17 @@ import { isTable } from '../values/json.ts';
 import { checkRequests } from './check-requests.ts';
 import { readClient } from './client.ts';
 import { mergeConfig } from './config-file.ts';
-import { CONFIG_PARSERS, readDocument } from './document/read.ts';
+import { configObstacles } from './config/fit.ts';
+import { findNeighbours } from './config/neighbours.ts';
+import { CONFIG_PARSERS, type Document, readDocument } from './document/read.ts';
 import { mergeEnvironments, resolveEnvironment } from './environment.ts';
 import { readMetrics } from './metric-patterns.ts';
+import type { Obstacle } from './obstacles.ts';
 import { type Imported, importedDirectory, type OpenedSpec, openSpec } from './open.ts';
 import { packOf } from './pack.ts';
+import { namesInKey } from './params.ts';
 import type { Problems } from './problems.ts';
+import { learnOptions } from './program/learn.ts';
 import { checkReach } from './reach/check.ts';
 import type { Sections } from './schema.ts';
 import { pointChecker } from './search/check-point.ts';
@@ -37,15 +45,20 @@ export interface LoadedSpec {
   /** The files whose words the study repeats, and the base config. */
   quotedFiles: string[];
   configFile?: string;
+  /** The files that the base config leads to. */
+  neighbours: Neighbour[];
+  /** What keeps it from becoming a new study. */
+  obstacles: Obstacle[];
 }
 
-async function readConfig({ config }: Sections, base: string, problems: Problems): Promise<Plan['config']> {
+async function readConfig({ config }: Sections, base: string, problems: Problems): Promise<Document | undefined> {
   if (config?.base === undefined) return undefined;
   try {
-    const { format, text, data, file } = await readDocument(resolvePath(base, config.base), CONFIG_PARSERS);
+    const document = await readDocument(resolvePath(base, config.base), CONFIG_PARSERS);
+    const { data, file } = document;
     if (data !== null && !isTable(data)) throw new Error(`${file} must hold a table of keys and values.`);
-    mergeConfig({ format, text }, {});
-    return { format, text };
+    mergeConfig(document, {});
+    return document;
   } catch (error) {
     problems.add(['config', 'base'], messageOf(error));
     return undefined;
@@ -88,7 +101,7 @@ function readStep(step: Sections['before']): Step | undefined {
   return step?.command === undefined ? undefined : { command: step.command, resources: step.resources ?? {} };
 }
 
-/** Reads and checks a spec and its site, but not the program that it runs. */
+/** Reads and checks a spec and its site, and refuses nothing for the program that it runs. */
 export async function loadSpec(file: string, overrides: string[], variables: Variables): Promise<LoadedSpec> {
   return readSpec(await openSpec(file, overrides, variables), variables);
 }
@@ -97,6 +110,13 @@ export async function loadSpec(file: string, overrides: string[], variables: Var
 export async function checkSpec(opened: OpenedSpec, variables: Variables): Promise<LoadedSpec> {
   const spec = await readSpec(opened, variables);
   await checkReach(spec.plan, variables, opened.problems);
+  // A study that exists must stay within reach of its spec, whatever has since become of its program.
+  if (spec.obstacles.length > 0 && !(await exists(new Layout(spec.plan.directory).identity).catch(() => false))) {
+    const keys = isTable(opened.data['params']) ? Object.keys(opened.data['params']) : [];
+    for (const { name, message } of spec.obstacles) {
+      opened.problems.add(['params', keys.find((key) => namesInKey(key).includes(name)) ?? name], message);
+    }
+  }
   opened.problems.throwIfAny();
   return spec;
 }
@@ -129,6 +149,8 @@ async function readSpec(opened: OpenedSpec, variables: Variables): Promise<Loade
   const { site, environment } = await resolveSite(problems.at('site') ? 'local' : siteName, sites, variables);
   Object.assign(site.options, imported?.siteOptions);
   const { retry, code, keep } = sections;
+  const config = await readConfig(sections, base, problems);
+  const around = config && (await findNeighbours(config));
   const plan: Plan = {
     ...(await placeOf(file, sections, base)),
     specFile: file,
@@ -153,7 +175,7 @@ async function readSpec(opened: OpenedSpec, variables: Variables): Promise<Loade
       maxMemoryMb: retry?.max_memory,
       maxTimeMs: retry?.max_time,
     },
-    config: await readConfig(sections, base, problems),
+    config: config && { format: config.format, text: config.text, neighbours: around?.neighbours },
     codeRequest: readCodeRequest(code),
     before: readStep(sections.before),
     after: readStep(sections.after),
@@ -176,6 +198,8 @@ async function readSpec(opened: OpenedSpec, variables: Variables): Promise<Loade
     ...[...files.keys()].map((name) => resolvePath(base, name)),
     ...(sitesFile ? [sitesFile] : []),
   ];
-  const configFile = sections.config?.base === undefined ? undefined : resolvePath(base, sections.config.base);
-  return { plan, requests, imported, quotedFiles, configFile };
+  const learnt = await learnOptions(plan, sections.flags?.booleans !== undefined);
+  const obstacles = [...learnt.obstacles, ...(config ? await configObstacles(namesOf(space), config) : [])];
+  const neighbours = around?.files ?? [];
+  return { plan: learnt.plan, requests, imported, quotedFiles, configFile: config?.file, neighbours, obstacles };
 }

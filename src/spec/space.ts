@@ -9,7 +9,9 @@ import type { Problems } from './problems.ts';
 import { suggestName } from './spelling.ts';
 
 export const MOST_PARAMETERS = 1000;
-const WHOLE_NAME = new RegExp(`^${NAME}$`, 'u');
+const WHOLE_NAME = new RegExp(String.raw`^(\+\+?|~)?${NAME}(@[\w.]+)?$`, 'u');
+/** Only Hydra has names such as `+x`, `~x` and `db@backup`. */
+export const HYDRA_NAME = /^[+~]|@/;
 const LOOSE_NAME = /^[\w.:-]+$/;
 
 export function nameProblem(name: string, earlier: string[], loose: boolean): string | undefined {

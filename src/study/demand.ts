@@ -31,7 +31,9 @@ export function seedOf(plan: Plan, { params, repeat = 0 }: TrialPoint): Literal 
 /** What placeholders stand for in a trial; `paths` are those that depend on where its files are. */
 export function bindingsOf(plan: Plan, trial: TrialPoint, paths: Record<string, Literal> = {}): Bindings {
   const builtIn = { trial: String(trial.trial), seed: seedOf(plan, trial), ...paths };
-  return { params: trial.params, flags: plan.flags, builtIn };
+  const step = stepOf(trial.trial);
+  const spellings = step === 'before' ? undefined : plan.options?.[step ?? 'trials'];
+  return { params: trial.params, flags: plan.flags, spellings, builtIn };
 }
 
 export function askedResources(plan: Plan, trial: TrialPoint): ReturnType<typeof resolveResources> {

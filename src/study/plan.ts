@@ -2,6 +2,8 @@ import { startingParams, traitsOf } from '../search/algorithms.ts';
 import type { Space } from '../search/space.ts';
 import type { Command } from '../template/command.ts';
 import type { FlagStyle } from '../template/placeholders.ts';
+import type { Spellings } from '../template/spelling.ts';
+import { groupBy, unique } from '../values/collections.ts';
 import type { Literal, Params } from '../values/params.ts';
 import type { Objective } from './objective.ts';
 import type { Packing } from './pool.ts';
@@ -100,6 +102,25 @@ export interface ClusterUtilsClient {
 /** The other tool whose client library the command uses. */
 export type Client = ClusterUtilsClient | { name: 'sherpa' };
 
+/** What the sources of a study's programs show of how they take their options. */
+export interface ProgramOptions {
+  trials: Spellings;
+  after: Spellings;
+  /** By parameter, which of true, false and null would not arrive. */
+  refused: Record<string, Literal[]>;
+  /** Whether the spec sets `flags.booleans`, which holds where the sources leave it open. */
+  isTold: boolean;
+}
+
+export interface BaseConfig {
+  format: DocumentFormat;
+  /** That of a private file is not in the journal, which then has its `digest` in place of it. */
+  text: string;
+  digest?: string;
+  /** If it leads to other files: the path of a trial's copy among theirs, and a digest of them. */
+  neighbours?: { place: string; digest: string };
+}
+
 /** A checked spec with everything resolved: all that the engine knows about what to run. */
 export interface Plan {
   name: string;
@@ -109,6 +130,8 @@ export interface Plan {
   base: string;
   command: Command;
   flags: FlagStyle;
+  /** Without it, every value is written as `flags` says. */
+  options?: ProgramOptions;
   client?: Client;
   workdir: string;
   space: Space;
@@ -129,8 +152,7 @@ export interface Plan {
   pack?: Packing;
   environment: Environment;
   retry: Retry;
-  /** The text of a private file is not in the journal, which then has its `digest` in place of it. */
-  config?: { format: DocumentFormat; text: string; digest?: string };
+  config?: BaseConfig;
   codeRequest?: CodeRequest;
   code?: Code;
   before?: Step;
@@ -148,6 +170,18 @@ const ADAPTIVE_PARALLEL = 8;
 
 export function leadersOf({ follows = [] }: Pick<Plan, 'follows'>): string[] {
   return [follows].flat();
+}
+
+/** By parameter, the values that the spec lists. A range has none. */
+export function listedValues({ space, search }: Pick<Plan, 'space' | 'search'>): Map<string, Literal[]> {
+  const listed = space.flatMap((dimension) =>
+    dimension.kind === 'choice'
+      ? dimension.rows.flatMap((row) => row.map((literal, at) => [dimension.names[at] ?? '', literal] as const))
+      : [],
+  );
+  const all = [...listed, ...(search.first ?? []).flatMap((point) => Object.entries(point))];
+  const groups = [...groupBy(all, ([name]) => name)];
+  return new Map(groups.map(([name, pairs]) => [name, unique(pairs.map(([, literal]) => literal))]));
 }
 
 /** How many trials each point gets. */

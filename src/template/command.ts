@@ -1,3 +1,4 @@
+import { spelledInScript, spelledList } from './options.ts';
 import {
   type Bindings,
   fillTemplate,
@@ -75,19 +76,31 @@ function fillShellCommand(command: string, bindings: Bindings, forPeople = false
   const assignments: string[] = [];
   let script = '';
   let seen = 0;
+  let skipped = 0;
   pieces.forEach((piece, position) => {
     if (typeof piece === 'string') {
-      script += piece;
+      script += piece.slice(skipped);
+      skipped = 0;
       return;
     }
-    const context = contexts[seen++] ?? 'bare';
-    if (context === 'comment') return;
+    const written = contexts[seen++] ?? 'bare';
+    if (written === 'comment') return;
+    const next = pieces[position + 1];
+    const endsHere = position + 2 >= pieces.length || (typeof next === 'string' && /[\s;|&]/.test(next));
+    const option = endsHere ? spelledInScript([script, piece, next], written, bindings) : undefined;
+    if (option) [script, skipped] = [script.slice(0, -option.cutBefore), option.cutAfter];
+    const context = option ? 'bare' : written;
     const several = piece.name === 'flags' && context === 'bare';
-    const words = several ? flagWords(bindings) : [placeholderText(piece, bindings)];
+    const words = option?.words ?? (several ? flagWords(bindings) : [placeholderText(piece, bindings)]);
     const expand = EXPAND[context];
-    const fuses = couldFuse(script, pieces[position + 1], context);
+    const fuses = couldFuse(
+      script,
+      option && typeof next === 'string' ? next.slice(skipped) || undefined : next,
+      context,
+    );
     const filled = words.map((word) => {
-      if (!expand || (!fuses && (isPlainWord(word) || quote(word) === word))) return word;
+      const isOverride = option !== undefined && /^[\w.+@/]+=[\w./+-]*$/.test(word);
+      if (!expand || (!fuses && (isPlainWord(word) || quote(word) === word || isOverride))) return word;
       if (forPeople && context === 'bare' && !fuses) return /^[\w.]+=[\w./+-]*$/.test(word) ? word : quote(word);
       const variable = `studyq_value_${assignments.length + 1}`;
       assignments.push(`${variable}=${quote(word)}; `);
@@ -110,7 +123,9 @@ export function shellArguments(script: string, options: string[] = []): string[]
 
 export function commandArguments(command: Command, bindings: Bindings): string[] {
   if (typeof command === 'string') return shellArguments(strictScript(fillShellCommand(command, bindings)), ['-e']);
-  return command.flatMap((word) => (word === '{flags}' ? flagWords(bindings) : fillTemplate(word, bindings)));
+  return spelledList(command, bindings).flatMap((word) =>
+    word === '{flags}' ? flagWords(bindings) : fillTemplate(word, bindings),
+  );
 }
 
 /** The command as a person would type it. */

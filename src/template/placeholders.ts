@@ -1,4 +1,5 @@
-import { isNumber, type Literal, literalText, type Params } from '../values/params.ts';
+import { type Literal, literalText, type Params } from '../values/params.ts';
+import { optionKey, optionWords, type Spellings } from './spelling.ts';
 
 export interface Placeholder {
   name: string;
@@ -53,22 +54,39 @@ export interface Bindings {
   params: Params;
   builtIn: Record<string, Literal>;
   flags: FlagStyle;
+  spellings?: Spellings;
 }
 
-export function flagWords({ params, flags }: Bindings): string[] {
-  return Object.entries(params).flatMap(([name, literal]) => {
-    const flag = flags.style === 'name=value' ? name : `--${name}`;
-    if (flags.booleans === 'switches' && /^(true|false)$/.test(literal)) return literal === 'true' ? [flag] : [];
-    const text = literalText(literal);
-    // Argument parsers take a separate "-1.0e-05" or "-x" for another option.
-    const looksLikeOption = text.startsWith('-') && !(isNumber(literal) && !/[ei]/.test(text));
-    return flags.style === '--name value' && !looksLikeOption ? [flag, text] : [`${flag}=${text}`];
+/** A parameter's name as an option. It ends in `=` if the value is joined to it. */
+export function flagOf(name: string, { style }: FlagStyle): string {
+  return { '--name value': `--${name}`, '--name=value': `--${name}=`, 'name=value': `${name}=` }[style];
+}
+
+export function flagWords({ params, flags, spellings }: Bindings): string[] {
+  const options = Object.entries(params).map(([name, literal]) => {
+    const flag = flagOf(name, flags);
+    const spelling = spellings?.[optionKey(flag)];
+    const isSwitch = !spelling && flags.booleans === 'switches' && /^(true|false)$/.test(literal);
+    const asSwitch = literal === 'true' ? [flag.replace(/=$/, '')] : [];
+    return { words: isSwitch ? asSwitch : optionWords(flag, literal, spelling), isGreedy: spelling?.items === 'words' };
   });
+  // An option that takes any number of words would swallow an argument after {flags}, so those go first.
+  return options.sort((a, b) => Number(b.isGreedy) - Number(a.isGreedy)).flatMap(({ words }) => words);
+}
+
+function literalOf(name: string, bindings: Bindings): Literal | undefined {
+  return [bindings.params, bindings.builtIn].find((values) => Object.hasOwn(values, name))?.[name];
+}
+
+/** The words for an option and the placeholder that is its value, if the program is known to want them some way. */
+export function spelledOption(option: string, { name }: Placeholder, bindings: Bindings): string[] | undefined {
+  const [spelling, literal] = [bindings.spellings?.[optionKey(option)], literalOf(name, bindings)];
+  return spelling && literal !== undefined ? optionWords(option, literal, spelling) : undefined;
 }
 
 export function placeholderText({ name, fallback }: Placeholder, bindings: Bindings): string {
   if (name === 'flags') return flagWords(bindings).join(' ');
-  const literal = [bindings.params, bindings.builtIn].find((values) => Object.hasOwn(values, name))?.[name];
+  const literal = literalOf(name, bindings);
   return literal === undefined ? (fallback ?? '') : literalText(literal);
 }
 

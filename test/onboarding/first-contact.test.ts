@@ -5,7 +5,8 @@ import { describe, expect, test } from 'vitest';
 import { checkNode } from '../../src/onboarding/doctor/machine-checks.ts';
 import { init } from '../../src/onboarding/init/init.ts';
 import { lookAtProject } from '../../src/onboarding/init/project.ts';
-import { scriptOptions } from '../../src/onboarding/init/script-options.ts';
+import { scriptUsage } from '../../src/onboarding/init/script-options.ts';
+import { parsePython } from '../../src/spec/program/python-syntax.ts';
 import { readSitesFile } from '../../src/spec/sites-file.ts';
 import { scratch } from '../support/plans.ts';
 import { useLab } from '../support/lab.ts';
@@ -21,6 +22,9 @@ async function doctor(study, args, exitCode, env = {}) {
   expect(checks.filter(({ state, hint }) => state !== 'ok' && !hint)).toEqual([]);
   return Object.fromEntries(checks.map((finding) => [finding.check, finding]));
 }
+
+const scriptOptions = (source) =>
+  scriptUsage(parsePython(source)).options.map(({ name, fallback, isRequired }) => ({ name, fallback, isRequired }));
 
 const SCRIPT = `import argparse
 parser = argparse.ArgumentParser()

@@ -1,7 +1,10 @@
 import { basename, join } from 'node:path';
+import { hydraMainOf } from '../../spec/program/python-program.ts';
+import { parsePython } from '../../spec/program/python-syntax.ts';
 import { exists, listDirectory, readText } from '../../system/files.ts';
 import { findProgram, type Variables } from '../../system/programs.ts';
-import { type ScriptOption, scriptOptions } from './script-options.ts';
+import { hydraOptions } from './hydra-options.ts';
+import { type ScriptUsage, scriptUsage } from './script-options.ts';
 
 /** In order of likelihood. */
 const SCRIPTS = [/^train\./, /^main\./, /^train(?!er|.*util)/, /^(run|fit|tune|experiment)/, /^train/];
@@ -18,7 +21,7 @@ const INTERPRETERS: Record<string, string> = {
 /** What a folder shows of how its experiments are run. */
 export interface Project {
   name: string;
-  script?: { interpreter: string; path: string; options: ScriptOption[] };
+  script?: ScriptUsage & { interpreter: string; path: string };
   /** A virtual environment in the folder, which the shell may not have activated. */
   venv?: string;
 }
@@ -41,6 +44,13 @@ async function findVenv(folder: string): Promise<string | undefined> {
   return undefined;
 }
 
+async function usageOf(script: string): Promise<ScriptUsage> {
+  if (!script.endsWith('.py')) return { options: [] };
+  const module = parsePython((await readText(script).catch(() => '')) ?? '');
+  const main = hydraMainOf(module);
+  return main ? { isHydra: true, options: await hydraOptions(module, main, script) } : scriptUsage(module);
+}
+
 export async function lookAtProject(folder: string, variables: Variables): Promise<Project> {
   const [path, venv] = await Promise.all([findScript(folder), findVenv(folder)]);
   const name =
@@ -52,6 +62,5 @@ export async function lookAtProject(folder: string, variables: Variables): Promi
   if (path === undefined) return project;
   const usual = interpreterOf(path) ?? '';
   const interpreter = usual === 'python' && !venv && !findProgram(usual, variables) ? 'python3' : usual;
-  const source = (await readText(join(folder, path)).catch(() => '')) ?? '';
-  return { ...project, script: { interpreter, path, options: scriptOptions(source) } };
+  return { ...project, script: { interpreter, path, ...(await usageOf(join(folder, path))) } };
 }

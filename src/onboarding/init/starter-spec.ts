@@ -1,13 +1,9 @@
 import type { Inspection } from '../../schedulers/port.ts';
-import { BUILT_IN_NAMES } from '../../template/placeholders.ts';
 import type { Site } from '../../study/site.ts';
 import type { Project } from './project.ts';
-import type { ScriptOption } from './script-options.ts';
+import { type StarterParam, starterParams } from './starter-params.ts';
 
 type Script = NonNullable<Project['script']>;
-
-const MOST_PARAMS = 12;
-const RATE = /^--(lr|learning[-_]rate)$/;
 
 const DEMONSTRATION = `# No training script was found, so this stands in for one. Put your own command here, such as:
 #   python train.py --lr {lr} --optimizer {optimizer} --out {trial_dir}
@@ -33,32 +29,34 @@ const OBJECTIVE = `# To find the best trial, name a metric. The script appends l
 # Without \`trials\`, every combination runs once. With it and an objective, studyq chooses the points.
 # search: { trials: 50, parallel: 8 }`;
 
-const isSweepable = ({ name, fallback }: ScriptOption): boolean =>
-  fallback !== undefined && !BUILT_IN_NAMES.includes(name.slice(2));
-
-/** Only the learning rate is varied: other values than its defaults may be ones that the script cannot take. */
-function paramLine({ name, fallback = '' }: ScriptOption): string {
-  const around = [0.3, 1, 3].map((factor) => Number((factor * Number(fallback)).toPrecision(6)));
-  return `  ${name.slice(2)}: ${RATE.test(name) && Number(fallback) > 0 ? `[${around.join(', ')}]` : fallback}`;
-}
-
 /** The arguments that a script must have, and that only its author can give. */
 export function missingArguments({ script }: Project): string[] {
   return (script?.options ?? []).filter((option) => option.isRequired).map(({ name }) => name);
 }
 
-function scriptLines(project: Project, { interpreter, path, options }: Script): string[] {
-  const usable = options.filter((option) => isSweepable(option) && !option.isRequired);
-  const params = [...usable.filter(({ name }) => RATE.test(name)), ...usable.filter(({ name }) => !RATE.test(name))];
+function argumentsOf({ subcommand, isHydra }: Script, params: StarterParam[]): string[] {
+  // Hydra's own folder is named by the second, so trials that start together would share it.
+  if (isHydra) return ['{flags}', 'hydra.run.dir={trial_dir}'];
+  if (subcommand === undefined) return ['{flags}'];
+  if (!params.some(({ isAhead }) => isAhead)) return [subcommand, '{flags}'];
+  const options = (ahead: boolean): string[] =>
+    params.filter(({ isAhead }) => isAhead === ahead).map(({ name }) => `--${name} {${name}}`);
+  return [...options(true), subcommand, ...options(false)];
+}
+
+function scriptLines(project: Project, script: Script): string[] {
+  const { interpreter, path, isHydra } = script;
+  const params = starterParams(script);
   const missing = missingArguments(project);
   return [
-    "# {flags} is every parameter as --name value. {name} is one value, and {trial_dir} a folder of the trial's own.",
+    `# {flags} is every parameter as ${isHydra ? 'name=value' : '--name value'}. {name} is one value, and {trial_dir} a folder of the trial's own.`,
     ...(missing.length > 0 ? [`# Add what ${path} also requires: ${missing.join(', ')}`] : []),
-    `command: ${interpreter} ${path} {flags}`,
+    `command: ${[interpreter, path, ...argumentsOf(script, params)].join(' ')}`,
+    ...(isHydra ? ['flags: name=value'] : []),
     '',
     '# A list is a choice, a single value is fixed, and a range is written { low: 1e-5, high: 0.1, log: true }.',
     'params:',
-    ...(params.length > 0 ? params.slice(0, MOST_PARAMS).map(paramLine) : ['  # lr: [0.1, 0.01]']),
+    ...(params.length > 0 ? params.map(({ name, value }) => `  ${name}: ${value}`) : ['  # lr: [0.1, 0.01]']),
     '',
     OBJECTIVE,
   ];

@@ -3,6 +3,7 @@ import type { DocumentFormat } from '../../study/plan.ts';
 import { plural } from '../../values/counts.ts';
 import type { Value } from '../../values/json.ts';
 import { parseJson } from './json.ts';
+import { withStrictBlanks } from './pyyaml.ts';
 import { invalid, readTypedText } from './text.ts';
 import { parseToml } from './toml.ts';
 import { MOST_VALUES, type Path, SyntaxProblem, TOO_DEEP, type Tree } from './tree.ts';
@@ -82,5 +83,6 @@ export async function readSource(file: string): Promise<Source> {
 
 export async function readDocument(file: string, parsers = PARSERS): Promise<Document> {
   const { format, text } = await readSource(file);
-  return parseText(file, format, text, parsers);
+  const isLenient = format === 'yaml' && parsers === CONFIG_PARSERS;
+  return parseText(file, format, isLenient ? withStrictBlanks(text) : text, parsers);
 }

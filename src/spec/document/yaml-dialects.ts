@@ -41,4 +41,4 @@ function ourValue(node: Scalar): Value {
 export const OURS: YamlDialect = { scalar: ourValue, check: checkLooks, repeatedKeys: false, isOurs: true };
 
 /** The trial's own program reads a base config, and may know tags and spellings that we do not. */
-export const BASE_CONFIG: YamlDialect = { scalar: coreValue, check: checkLooks, repeatedKeys: false, isOurs: false };
+export const BASE_CONFIG: YamlDialect = { scalar: coreValue, repeatedKeys: true, isOurs: false };

@@ -147,6 +147,8 @@ class Converter {
     const inherited: Value[] = [];
     for (const { key: keyNode, value } of node.items) {
       const refuse = (message: string): SyntaxProblem => new SyntaxProblem(startOf(keyNode), message);
+      // Such as a tuple, which no parameter can name.
+      if (!isScalar(keyNode) && !this.dialect.isOurs && isNode(keyNode) && (keyNode.tag || isAlias(keyNode))) continue;
       if (!isScalar(keyNode)) throw refuse('a key must be plain text; put quotes around it');
       const key = keyNode.source ?? '';
       if (Object.hasOwn(table, key) && !this.dialect.repeatedKeys) throw repeatedKey(key, startOf(keyNode));

@@ -5,7 +5,8 @@ const SPEC: Record<string, string> = {
   command:
     'What each trial runs: an argument list, or one string for bash. {name} is a parameter, {flags} all of them.',
   flags: 'How {flags} is written.',
-  'flags.booleans': '`switches` writes --name for true and nothing for false.',
+  'flags.booleans':
+    'For options that the source does not explain. `switches` writes --name for true and nothing for false.',
   config: 'A JSON, YAML or TOML file. Each trial gets a copy with its parameters merged in, as {config_file}.',
   client: 'For scripts that were written for cluster_utils or SHERPA.',
   workdir: "Where the command runs; may be {trial_dir}. Default: the spec's folder.",

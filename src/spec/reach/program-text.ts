@@ -2,6 +2,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { importsIn } from '../../code/python.ts';
+import { callsOf } from '../../code/words.ts';
 import type { Plan } from '../../study/plan.ts';
 import { quoteAll, splitWords } from '../../template/quote.ts';
 import { shellSyntax } from '../../template/shell-syntax.ts';
@@ -35,8 +36,11 @@ async function smallFile(path: string): Promise<string | undefined> {
 /** Reads source as text: running a script, even with --help, may start its training. */
 class Reader {
   readonly texts: string[] = [];
+  readonly python: string[] = [];
   script: string | undefined;
   isWhole = true;
+  /** How many imports lead to the file being read. */
+  private depth = 0;
   private readonly files = new Map<string, string | undefined>();
   private readonly followed = new Set<string>();
 
@@ -52,7 +56,7 @@ class Reader {
     }
   }
 
-  private async readCommand(words: string[]): Promise<void> {
+  async readCommand(words: string[]): Promise<void> {
     const [program = '', target = '$HOME'] = words;
     if (program === 'cd' && !/[$~{]|^-/.test(target)) this.folder = resolve(this.folder, target);
     else if (!PLAIN_COMMANDS.has(program) && !(await this.readScriptOf(words))) this.isWhole = false;
@@ -105,6 +109,10 @@ class Reader {
     const source = await this.load(path);
     if (source === undefined || !this.isNew(path)) return source !== undefined;
     this.keep(source);
+    // A package's own file is read ahead of the module that is run.
+    if (this.depth === 0 && !path.endsWith('__init__.py')) this.python.unshift(source);
+    else this.python.push(source);
+    this.depth++;
     for (const imported of importsIn(source)) {
       const name = imported.replace(/^\.+/, '');
       const dots = imported.length - name.length;
@@ -113,6 +121,7 @@ class Reader {
       if (await this.readModule(folders, name || '__init__', roots)) continue;
       if (dots === 0 && head !== 'studyq' && !PLAIN_PACKAGES.has(head)) this.isWhole = false;
     }
+    this.depth--;
     return true;
   }
 
@@ -141,6 +150,38 @@ class Reader {
     if (!this.files.has(path)) this.files.set(path, await smallFile(path));
     return this.files.get(path);
   }
+}
+
+/**
+ * The Python that gets a call's arguments: the script first, then what it imports. Without any, `takesText` is whether
+ * they go to a script of the project in another language, and no further.
+ */
+export async function sourcesOfCall(
+  words: string[],
+  folder: string,
+): Promise<{ python: string[]; takesText: boolean }> {
+  const reader = new Reader(folder);
+  await reader.readCommand(words);
+  const [first = ''] = reader.texts;
+  if (reader.script === undefined || reader.python.includes(first)) return { python: reader.python, takesText: false };
+  const passing = callsOf(first, folder).filter(
+    (call) => call.works && call.words.some(({ text }) => /^\$\{?[@*]/.test(text)),
+  );
+  const [only] = passing;
+  if (!only || passing.length > 1) return { python: [], takesText: !only };
+  // A wrapper hands its arguments on.
+  const inner = new Reader(only.words[0]?.folder ?? folder);
+  await inner.readCommand(fromScript(only.words.map(({ prefix, text }) => prefix + text)));
+  return { python: inner.python, takesText: false };
+}
+
+/** A call from its Python script or module on, if it has one. What stands ahead of that is for a launcher. */
+export function fromScript(words: string[]): string[] {
+  const isModule = (at: number): boolean =>
+    words[at - 1] === '-m' && /python|torchrun|launch/.test(words.slice(0, at).join());
+  const at = words.findIndex((word, place) => /^[^=]*\.py$/.test(word) || isModule(place));
+  const isArgument = at > 1 && words.slice(0, at).some((word) => /\.(sh|bash|[cm]?js)$/.test(word));
+  return at < 0 || isArgument ? words : ['python', ...(isModule(at) ? ['-m'] : []), ...words.slice(at)];
 }
 
 export async function programTextOf(plan: Plan): Promise<ProgramText> {

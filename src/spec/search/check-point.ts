@@ -10,6 +10,12 @@ export function pointChecker(plan: Plan): (params: Params) => string | undefined
   return (params) => {
     const unsafe = numbersOnly.find(({ name }) => !isNumber(params[name] ?? '0'));
     if (unsafe) return `${unsafe.name} must be a number, because of where it stands in the command`;
+    const refused = Object.entries(plan.options?.refused ?? {}).find(([name, literals]) =>
+      literals.includes(params[name] ?? ''),
+    )?.[0];
+    if (refused) {
+      return `the program is not seen to take ${params[refused]} for ${refused}; list the value in \`params\` to be told what to write`;
+    }
     const [problem] = askedResources(plan, { trial: 0, params }).problems;
     return problem && `resources.${problem.key} would be "${problem.found}", but ${problem.problem}`;
   };

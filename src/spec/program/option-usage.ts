@@ -1,0 +1,102 @@
+import type { Spelling } from '../../template/spelling.ts';
+import type { Literal } from '../../values/params.ts';
+import { conversionOf } from './converters.ts';
+import { type Declaration, destOf } from './declarations.ts';
+
+/** What is known of one option. */
+export interface Usage {
+  spelling: Spelling;
+  /** Why the program cannot be given a value. `[` stands for any list. */
+  impossible?: Record<Literal, string>;
+  /** Whether its source leaves open how to say false. */
+  isUnsure?: boolean;
+}
+
+export const UNKNOWN: Usage = { spelling: {}, isUnsure: true };
+
+const PYTHON = { true: 'True', false: 'False' } as const;
+const CONSTANT = /^(True|False|None|-?[\d.][\w.+-]*|["'].*)$/s;
+
+interface Context {
+  /** All that set the same variable, in order. */
+  siblings: Declaration[];
+  define: (name: string) => string | undefined;
+  /** The spec has said that true is the bare option, and false its absence. */
+  wantsSwitches: boolean;
+}
+
+function fallbackOf({ siblings: [first], define }: Context): string | undefined {
+  const source = first?.fallback?.source;
+  return source !== undefined && /^[A-Z_\d]+$/.test(source) ? define(source) || source : source;
+}
+
+function switchUsage(option: string, { dest }: Declaration, context: Context): Usage {
+  const stores = context.siblings.flatMap((each) => Object.entries(each.stores ?? {}));
+  const own = stores.find(([name]) => name === option)?.[1];
+  const fallback = fallbackOf(context);
+  if (own !== undefined && own !== '' && !/^(True|False)$/.test(own)) {
+    return { spelling: { words: { true: [option], false: [] } } };
+  }
+  // With `--no-cache`, true asks for the option to be given, whatever that stores.
+  const isNegative =
+    own === 'False' && (context.wantsSwitches || destOf(option) !== dest || /^-+(no|disable)[-_]/.test(option));
+  const words: Record<Literal, string[]> = fallback === 'None' ? { null: [] } : {};
+  const impossible: Record<Literal, string> = fallback === 'None' ? {} : { null: `${option} is either on or off` };
+  let isUnsure = false;
+  for (const literal of ['true', 'false'] as const) {
+    const wanted = isNegative ? PYTHON[literal === 'true' ? 'false' : 'true'] : PYTHON[literal];
+    const names = stores.filter(([, value]) => value === wanted).map(([name]) => name);
+    const name = names.includes(option) ? option : names.at(-1);
+    if (name !== undefined) words[literal] = [name];
+    else if (fallback === wanted || (wanted === 'False' && fallback === '0')) words[literal] = [];
+    else if (/^(True|False)$/.test(fallback ?? '') && own !== '') {
+      impossible[literal] =
+        `it is ${fallback} with and without ${option}, so the program needs an option for the opposite`;
+    } else {
+      // A None may mean that a config file decides.
+      words[literal] = literal === 'true' ? [option] : [];
+      isUnsure = true;
+    }
+  }
+  return { spelling: { words, isBoolean: true }, impossible, isUnsure };
+}
+
+function valueUsage(option: string, declaration: Declaration, context: Context): Usage {
+  const { nargs, isRepeated, separator, bare, library, isRequired, type } = declaration;
+  const conversion = conversionOf(declaration, context.define);
+  const says = (literal: Literal): boolean =>
+    conversion.notation !== undefined || conversion.texts?.[literal] !== undefined;
+  const fallback = isRequired ? undefined : fallbackOf(context);
+  const items = nargs !== undefined && nargs !== '?' ? 'words' : separator;
+  const words: Record<Literal, string[]> = {};
+  const impossible: Record<Literal, string> = {};
+  if (fallback === 'None') words['null'] = [];
+  else if (bare === 'None') words['null'] = [option];
+  else if (!says('null')) {
+    const shown =
+      fallback !== undefined && CONSTANT.test(fallback) ? `defaults to ${fallback}` : 'is not seen to default to None';
+    impossible['null'] = `${option} ${shown}, and takes no word for None. For the text, write "null"`;
+  }
+  for (const literal of ['true', 'false'] as const) {
+    if (says(literal)) continue;
+    if (fallback === PYTHON[literal]) words[literal] = [];
+    else if (bare === PYTHON[literal]) words[literal] = [option];
+  }
+  const isEmpty = /^(\[\]|\(\))$/.test(fallback ?? '');
+  if (isEmpty && (isRepeated || items)) words['[]'] = [];
+  else if (isRepeated || (items === 'words' && nargs !== '*')) impossible['[]'] = `${option} needs at least one value`;
+  if (isRepeated && library === 'argparse' && !isEmpty && !isRequired && fallback !== 'None') {
+    impossible['['] = `${option} adds to its default list, and cannot replace it`;
+  }
+  if (type === 'list' && !items && !isRepeated) {
+    impossible['['] = `type=list splits ${option} into letters; the program needs nargs='+'`;
+  }
+  const spelling: Spelling = { ...conversion, words, items, isRepeated: isRepeated || undefined };
+  return { spelling, impossible, isUnsure: !says('false') && !words['false'] };
+}
+
+/** How to give each kind of value to a declared option, which the command calls `option`. */
+export function usageOf(option: string, declaration: Declaration, context: Context): Usage {
+  if (declaration.isObscure) return UNKNOWN;
+  return declaration.stores ? switchUsage(option, declaration, context) : valueUsage(option, declaration, context);
+}
