@@ -26,8 +26,12 @@ function amount(megabytes: number, unit: string | undefined): string {
   return unit ? String(Math.ceil(megabytes / (MB_IN[unit] ?? 1))) : `${formatSize(Math.ceil(megabytes))}B`;
 }
 
-/** Without `units` each amount carries its own, which no setting of the site can change. */
-export function memoryOf({ resources, options }: SubmitRequest, units: Units | undefined): Memory | undefined {
+/** No setting of the site can change an amount that carries its own unit, or a reservation that says `/host`. */
+export function memoryOf(
+  { resources, options }: SubmitRequest,
+  units: Units | undefined,
+  saysPerHost: boolean,
+): Memory | undefined {
   const { memoryMb, nodes = 1 } = resources;
   if (!memoryMb) return undefined;
   const per = options['memory_per'] ?? 'host';
@@ -36,7 +40,8 @@ export function memoryOf({ resources, options }: SubmitRequest, units: Units | u
     // Where LSF enforces the limit itself, it adds up all of the job's hosts.
     limit: amount(per === 'slot' ? ofSlot : memoryMb * nodes, units?.limit),
     free: amount(memoryMb, units?.requirement),
-    reserved: amount(per === 'host' ? memoryMb : ofSlot, units?.requirement),
+    reserved:
+      amount(per === 'host' ? memoryMb : ofSlot, units?.requirement) + (per === 'host' && saysPerHost ? '/host' : ''),
   };
 }
 

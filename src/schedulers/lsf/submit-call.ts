@@ -11,6 +11,8 @@ import { passedVariables } from './variables.ts';
 export interface Dialect {
   old: boolean;
   units: Units | undefined;
+  /** IBM's before 10.1.0.9 do not read `/host` after a reservation. */
+  lacksPerHost?: boolean;
 }
 
 /** Options without which we could not follow the job. */
@@ -57,9 +59,12 @@ export function statedDialect({ options }: SubmitRequest): Dialect {
   return { old, units: statedUnits(options) ?? (old ? { limit: 'MB', requirement: 'MB' } : undefined) };
 }
 
-export function submitCall(request: SubmitRequest, { old, units }: Dialect = statedDialect(request)): Call {
+export function submitCall(
+  request: SubmitRequest,
+  { old, units, lacksPerHost }: Dialect = statedDialect(request),
+): Call {
   const { token, size, resources, logPrefix, options } = request;
-  const memory = memoryOf(request, units);
+  const memory = memoryOf(request, units, !old && !lacksPerHost);
   const requirement = requirementOf(request, memory);
   const ownLog = !FIT_FOR_OUTPUT.test(logPrefix) || Buffer.byteLength(logPrefix) > LONGEST_OUTPUT_PREFIX;
   const noRerun = !old && !resources.omit.includes('-rn') && !resources.extra.includes('-r');

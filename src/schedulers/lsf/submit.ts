@@ -1,4 +1,5 @@
 import { wordsOf } from '../../system/run.ts';
+import { outputOf } from '../inspection.ts';
 import type { Connection, Reply, SubmitAnswer, SubmitRequest } from '../port.ts';
 import { cancelCall } from './cancel.ts';
 import { parseWide, wideCall } from './listing.ts';
@@ -8,6 +9,7 @@ import { type Dialect, objectionOfOld, statedDialect, submitCall } from './submi
 import { bsubCall } from './variables.ts';
 
 const OLD_BSUB = 'old bsub';
+const RESERVES_PER = 'without /host, memory is reserved per';
 const UNITS = 'memory units';
 const LONGEST_ARRAY = 'longest array made';
 
@@ -66,10 +68,29 @@ async function submitToOld(connection: Connection, request: SubmitRequest): Prom
   return (await send(connection, request, { old: true, units })).answer;
 }
 
+/** Where `/host` is refused, the site's own way of counting a reservation is looked up and followed. */
+async function sendToIbm(connection: Connection, request: SubmitRequest, dialect: Dialect): ReturnType<typeof send> {
+  let per = connection.facts.get(RESERVES_PER);
+  const saysPerHost = request.resources.memoryMb && (request.options['memory_per'] ?? 'host') === 'host';
+  if (!saysPerHost) return send(connection, request, dialect);
+  if (per === undefined) {
+    const sent = await send(connection, request, dialect);
+    const { answer } = sent;
+    if (answer.kind !== 'permanent' || !/rusage|resource requirement/i.test(answer.message)) return sent;
+    const parameters = await outputOf(connection, 'bparams', '-a');
+    per = /RESOURCE_RESERVE_PER_(TASK|SLOT) *= *y/i.test(parameters) ? 'reserved_slot' : 'host';
+  }
+  const options = { ...request.options, memory_per: per };
+  const sent = await send(connection, { ...request, options }, { ...dialect, lacksPerHost: true });
+  // The fault may have been in `extra`.
+  if (sent.answer.kind === 'accepted') connection.facts.set(RESERVES_PER, per);
+  return sent;
+}
+
 export async function submit(connection: Connection, request: SubmitRequest): Promise<SubmitAnswer> {
   const dialect = statedDialect(request);
   if (dialect.old || connection.facts.has(OLD_BSUB)) return submitToOld(connection, request);
-  const { answer, reply } = await send(connection, request, dialect);
+  const { answer, reply } = await sendToIbm(connection, request, dialect);
   // A second call is made only after a certain no.
   if (answer.kind !== 'permanent' || !isTooOld(reply)) return answer;
   connection.facts.set(OLD_BSUB, 'yes');

@@ -17,21 +17,21 @@ describe('the call', () => {
     const resources = { ...gpus, cpus: 8, memoryMb: 64 * GB, timeMs: 7_200_001, queue: 'gpu', account: 'a', qos: 's' };
     expect(argv(resources, { size: 3 }).join('|')).toBe(
       'bsub|-J|tok[1-3]|-rn|-env|none|-o|/s/tok.%I.log|-n|8|-gpu|num=2:gmem=32G:j_exclusive=yes|-M|64GB|' +
-        '-R|select[mem>64GB] rusage[mem=64GB] span[hosts=1]|-W|2:01|-q|gpu|-P|a|-sla|s|/bin/bash /s/tok.sh',
+        '-R|select[mem>64GB] rusage[mem=64GB/host] span[hosts=1]|-W|2:01|-q|gpu|-P|a|-sla|s|/bin/bash /s/tok.sh',
     );
   });
 
   test('names a GPU model, or counts GPUs with a resource of the site', () => {
     expect(values(argv({ gpus: 1, gpuType: 'A100' }), '-gpu')).toEqual(['num=1:gmodel=A100:j_exclusive=yes']);
     const counted = argv({ gpus: 2, memoryMb: 100 }, { options: { gpu_resource: 'ngpus' } });
-    expect(values(counted, '-R')).toEqual(['select[mem>100MB] rusage[mem=100MB,ngpus=2] span[hosts=1]']);
+    expect(values(counted, '-R')).toEqual(['select[mem>100MB] rusage[mem=100MB/host,ngpus=2] span[hosts=1]']);
     expect(counted).not.toContain('-gpu');
   });
 
   test.each([
-    [{ memory_unit: 'GB' }, '3', 'select[mem>3] rusage[mem=3]'],
-    [{ memory_unit: 'MB' }, '2148', 'select[mem>2148] rusage[mem=2148]'],
-    [{ memory_unit: 'KB' }, '2199552', 'select[mem>2199552] rusage[mem=2199552]'],
+    [{ memory_unit: 'GB' }, '3', 'select[mem>3] rusage[mem=3/host]'],
+    [{ memory_unit: 'MB' }, '2148', 'select[mem>2148] rusage[mem=2148/host]'],
+    [{ memory_unit: 'KB' }, '2199552', 'select[mem>2199552] rusage[mem=2199552/host]'],
     [{ memory_per: 'slot' }, '269MB', 'select[mem>2148MB] rusage[mem=269MB]'],
     [{ memory_per: 'reserved_slot' }, '2148MB', 'select[mem>2148MB] rusage[mem=269MB]'],
   ])('F12: rounds memory up in the terms of a site with %j', (options, limit, requirement) => {
@@ -44,15 +44,15 @@ describe('the call', () => {
     expect(['-n', '-M', '-R'].flatMap((name) => values(words, name))).toEqual([
       '12',
       '3GB',
-      "select[mem>1GB && hname!='n-1'] rusage[mem=1GB] span[ptile=4]",
+      "select[mem>1GB && hname!='n-1'] rusage[mem=1GB/host] span[ptile=4]",
     ]);
   });
 
   test.each([
-    [['-R', 'a100 || h100'], 'select[mem>1GB && (a100 || h100)] rusage[mem=1GB] span[hosts=1]'],
+    [['-R', 'a100 || h100'], 'select[mem>1GB && (a100 || h100)] rusage[mem=1GB/host] span[hosts=1]'],
     [['-R', 'rusage[mem=5]', '-Rspan[ptile=2]'], 'rusage[mem=5] span[ptile=2]'],
-    [['-R', 'select[mem>9] order[ut]'], 'select[mem>9] rusage[mem=1GB] span[hosts=1] order[ut]'],
-    [['-R', 'rusage[a=1||b=1]'], 'select[mem>1GB] rusage[mem=1GB,a=1||mem=1GB,b=1] span[hosts=1]'],
+    [['-R', 'select[mem>9] order[ut]'], 'select[mem>9] rusage[mem=1GB/host] span[hosts=1] order[ut]'],
+    [['-R', 'rusage[a=1||b=1]'], 'select[mem>1GB] rusage[mem=1GB/host,a=1||mem=1GB/host,b=1] span[hosts=1]'],
     [['-R', '1*{select[a]} + 4*{select[b]}'], '1*{select[a]} + 4*{select[b]}'],
   ])('F09: folds %j into one -R', (extra, expected) => {
     expect(values(argv({ memoryMb: GB, extra }), '-R')).toEqual([expected]);
@@ -61,7 +61,7 @@ describe('the call', () => {
   test('F09: extra replaces our options, and omit removes them', () => {
     const resources = { memoryMb: GB, queue: 'a', timeMs: 1, extra: ['-qb', '-oo', 'f', '-We', '5'] };
     expect(argv({ ...resources, omit: ['-M', 'span', '-env'] }).join(' ')).toBe(
-      'bsub -J tok -rn -n 1 -R select[mem>1GB] rusage[mem=1GB] -W 0:01 -qb -oo f -We 5 /bin/bash /s/tok.sh',
+      'bsub -J tok -rn -n 1 -R select[mem>1GB] rusage[mem=1GB/host] -W 0:01 -qb -oo f -We 5 /bin/bash /s/tok.sh',
     );
     expect(argv({ memoryMb: GB, omit: ['-R'] })).not.toContain('-R');
   });

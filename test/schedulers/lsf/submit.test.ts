@@ -63,6 +63,18 @@ describe('falling back', () => {
     );
   });
 
+  test.each([
+    ['RESOURCE_RESERVE_PER_TASK = Y', 'rusage[mem=125MB]'],
+    ['RESOURCE_RESERVE_PER_TASK = N', 'rusage[mem=500MB]'],
+  ])('where /host is refused and bparams says %s, reserves %s from then on', async (parameter, reserved) => {
+    const refusal = reply('', 'Error in rusage section. Job not submitted.', 255);
+    const { connection, calls } = scripted(refusal, reply(parameter), reply(ACCEPTED), reply(ACCEPTED));
+    const asked = request({ memoryMb: 500, cpus: 4 });
+    for (const _ of [1, 2]) expect((await lsf.submit(connection, asked)).kind).toBe('accepted');
+    const reservations = calls.map(({ argv }) => /rusage\S+/.exec(argv.join(' '))?.[0]);
+    expect(reservations).toEqual(['rusage[mem=500MB/host]', undefined, reserved, reserved]);
+  });
+
   test('also follows the refusal of a unit', async () => {
     const { connection } = scripted(capture('submit-mem-limit-suffix'), conf, capture('submit-plain'));
     expect((await lsf.submit(connection, request({ memoryMb: 500 }))).kind).toBe('accepted');

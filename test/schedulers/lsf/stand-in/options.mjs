@@ -42,7 +42,8 @@ function readRequirement(texts, { mode, unit = 'MB' }) {
   const found = { freeMb: 0, reservedMb: 0, avoided: [], spans: 0 };
   const rest = texts.join(' ').replaceAll(/(select|rusage|span)\[([^\]]*)\]/g, (_, section, body) => {
     for (const term of body.split(section === 'select' ? ' && ' : ',')) {
-      const [, key, value] = /^(\w+(?:>|!=|=))'?([\w.-]+)'?$/.exec(term) ?? bad();
+      const [, key, value] =
+        /^(\w+(?:>|!=|=))'?([\w.-]+)'?$/.exec(old ? term : term.replace(/(?<=^mem=\w+)\/host$/, '')) ?? bad();
       const name = `${section} ${key}`;
       if (name === 'select mem>') found.freeMb = size(value);
       else if (name === 'select hname!=') found.avoided.push(value);
