@@ -1,5 +1,6 @@
 import { Mutex } from 'async-mutex';
 import type { Job } from 'bullmq';
+import { resumeIfRoom } from '../src/directory/disk-space.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import { restoreBackups } from '../src/job/backups.ts';
 import { StudyFlow } from '../src/queue/flow.ts';
@@ -77,7 +78,11 @@ export class Optimizer implements RoleWorker {
     );
     for (const key of gone) this.tending.delete(key);
     await StudyFlow.leave(queues, gone);
-    for (const ledger of due) await resumeIfMended(ledger).catch((error: unknown) => onTrouble(error, ledger.key));
+    for (const ledger of due) {
+      const report = (error: unknown): Promise<void> => onTrouble(error, ledger.key);
+      await resumeIfMended(ledger).catch(report);
+      await resumeIfRoom(ledger, BY).catch(report);
+    }
     const wanting = [
       ...studies.filter((ledger) => this.hasChores(ledger)),
       ...due.filter((one) => this.needsPass(one)),

@@ -1,11 +1,18 @@
 import { randomBytes } from 'node:crypto';
 import { hasCode, isDiskFull } from '../errors.ts';
+import type { StudyEvent } from '../study/events.ts';
+import { awaitsRoom, type StudyState } from '../study/state.ts';
 import { exists, remove, replaceFile, temporaryName } from '../system/files.ts';
 import type { Layout } from './layout.ts';
 import type { Ledger } from './ledger.ts';
 import { refuseUnlessOwner } from './owner.ts';
 
 const RESERVE_BYTES = 64 * 1024;
+const LONGEST_PAUSE_MS = 3_600_000;
+/** A disk that fills this often with no success between is too small for the trials, and waiting will not mend that. */
+const MOST_STRIKES = 12;
+
+const probedAt = new WeakMap<Ledger, number>();
 
 /** Random, since a filesystem that compresses would store zeros in no space at all. */
 function fill(path: string): Promise<void> {
@@ -39,8 +46,27 @@ export async function hasRoom(layout: Layout): Promise<boolean> {
   return (await lackOfRoom(layout)) === undefined;
 }
 
+function diskPause({ diskFull, plan }: StudyState, trouble: string): StudyEvent {
+  const strikes = diskFull?.strikes ?? 0;
+  if (strikes >= MOST_STRIKES) {
+    return { type: 'paused', reason: `${trouble}, as on each of the last ${strikes} tries`, by: 'disk' };
+  }
+  const retryAt = Date.now() + Math.min(LONGEST_PAUSE_MS, plan.site.pollIntervalMs * 2 ** strikes);
+  return { type: 'paused', reason: `${trouble}; it goes on by itself once there is room`, by: 'disk', retryAt };
+}
+
 export async function pauseForDisk(ledger: Ledger, by: string, detail?: string): Promise<void> {
   const reason = detail ?? `the disk or quota under ${ledger.layout.root} is full`;
   await remove(ledger.layout.reserve);
-  await ledger.commit(by, ({ status }) => (status === 'running' ? [{ type: 'paused', reason, by: 'disk' }] : []));
+  await ledger.commit(by, (state) => (state.status === 'running' ? [diskPause(state, reason)] : []));
+}
+
+/** Only the study's own disk can be tried from here. Whether another has room shows when the trials run again. */
+export async function resumeIfRoom(ledger: Ledger, by: string): Promise<void> {
+  const isDue = (state: StudyState): boolean => awaitsRoom(state) && Date.now() >= (state.diskFull?.retryAt ?? 0);
+  if (!isDue(ledger.state) || Date.now() - (probedAt.get(ledger) ?? 0) < ledger.state.plan.site.pollIntervalMs) return;
+  probedAt.set(ledger, Date.now());
+  if (!(await hasRoom(ledger.layout))) return;
+  await keepReserve(ledger.layout);
+  await ledger.commit(by, (state) => (isDue(state) ? [{ type: 'resumed' }] : []));
 }

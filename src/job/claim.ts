@@ -32,6 +32,7 @@ export function parseClaim(text: string): Claim {
   };
   for (const { kind, field } of rest) {
     if (kind === 'ended') claim.ended ??= field('why') as JobClaim['ended'];
+    if (kind === 'signalled') claim.wasSignalled = true;
     if (kind === 'setup') claim.setupFailed = field('line');
     if (kind !== 'exit') continue;
     claim.exit = {
@@ -42,6 +43,7 @@ export function parseClaim(text: string): Claim {
       logBytes: Number(field('log')),
       version: field('sources').split('-')[0] || undefined,
       usedMemoryMb: Math.ceil(Number(field('memory')) / 1024) || undefined,
+      isUnsure: field('unsure') === 'yes' || undefined,
       diskFull: field('full') === 'yes' || undefined,
     };
     break;

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { Layout } from '../directory/layout.ts';
 import { leadOf, type Submission } from '../schedulers/submission.ts';
 import { hasRanks } from '../study/resources.ts';
@@ -23,6 +24,7 @@ function jobSettings(submission: Submission): string[] {
   const lead = leadOf(submission);
   return assignments({
     sq_study: layout.root,
+    sq_submit_dir: nodePath(site, plan.workdir.includes('{') ? plan.base : resolve(plan.base, plan.workdir)),
     sq_over_ssh: site.ssh ? 'yes' : '',
     sq_uid: uid,
     sq_token: token,

@@ -4,9 +4,11 @@ import { isNewerRelease } from '../directory/format.ts';
 import type { Ledger } from '../directory/ledger.ts';
 import { demandOf } from '../study/demand.ts';
 import type { Goal } from '../study/objective.ts';
+import { revokedInARow } from '../study/retry.ts';
 import { countTrials, type StudyState, type StudyStatus, trialsInFlight } from '../study/state.ts';
 import { avoidedHosts } from '../study/track-record.ts';
 import { attemptInFlight, STEP_NUMBERS, type StepName, type Trial, type TrialState } from '../study/trial.ts';
+import { REVOKED } from '../study/verdict.ts';
 import { groupBy, sum } from '../values/collections.ts';
 import { type CodeView, codeView } from './code.ts';
 import { type AllocationView, allocationViews, packingAdvice } from './packing.ts';
@@ -57,6 +59,14 @@ function loanAwaited(state: StudyState): WaitView[] {
   const wanted = [machine && demandOf(state, trial).resources.gpus && 'GPU', tokens && 'token'].filter(Boolean);
   if (wanted.length === 0) return [];
   return [{ reason: `waiting for a free ${wanted.join(' and ')}`, trials: state.live.size, stuck: false }];
+}
+
+/** These spend no retry, so nothing else would show a cluster that cancels every job. */
+function revokedWaits({ live, barren, status }: StudyState): WaitView[] {
+  const waiting = [...live.values()].filter(({ state, allocation }) => state === 'waiting' && !allocation);
+  const held = barren.cause === REVOKED ? waiting : waiting.filter(({ attempts }) => revokedInARow(attempts) > 0);
+  if (held.length === 0 || status !== 'running') return [];
+  return [{ reason: `${REVOKED}; it is sent again after a delay`, trials: held.length, stuck: false }];
 }
 
 function waitsOf({ live }: StudyState): WaitView[] {
@@ -131,7 +141,7 @@ export async function statusView(ledger: Ledger): Promise<StatusView> {
   const { state, layout, identity } = ledger;
   const { plan } = state;
   const counts = countTrials(state);
-  const waits = [...waitsOf(state), ...loanAwaited(state)];
+  const waits = [...waitsOf(state), ...revokedWaits(state), ...loanAwaited(state)];
   const steps = (['before', 'after'] as const).flatMap((name) => {
     const step = stepTrial(state, name);
     return step ? [[name, step] as const] : [];

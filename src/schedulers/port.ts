@@ -1,7 +1,7 @@
 import type { Resources } from '../study/resources.ts';
 import type { Machine, Site } from '../study/site.ts';
 import type { SubmitAnswer } from '../study/submission.ts';
-import type { Ending } from '../study/trial.ts';
+import type { Account } from '../study/trial.ts';
 import type { Sighting } from '../study/witnesses.ts';
 import type { Variables } from '../system/programs.ts';
 import type { Reply } from '../system/run.ts';
@@ -128,7 +128,7 @@ export interface Scheduler {
   /** What follows `logPrefix` in the name of an element's log. `job` is its id, which shows whether it is in an array. */
   logSuffix(element: { index: number; job: string }): string;
   /** An ending that only the scheduler's log of a job reveals. */
-  endingInLog?(log: string): Ending | undefined;
+  endingInLog?(log: string): Account | undefined;
   /** Only for a site that is one machine, which we share out ourselves. */
   machine?: {
     describe(variables: Variables): Promise<Machine>;

@@ -3,6 +3,7 @@ import { realpath } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { connect, missingProgram } from '../schedulers/connection.ts';
 import { withoutJobVariables } from '../schedulers/inherited.ts';
+import type { Connection } from '../schedulers/port.ts';
 import { schedulerOf, SCHEDULERS } from '../schedulers/registry.ts';
 import type { Environment, Site } from '../study/site.ts';
 import { readText } from '../system/files.ts';
@@ -99,11 +100,22 @@ function withDefaults(name: string, scheduler: string, entry: ResolvedEntry, var
   };
 }
 
+/** A program that hangs is waiting for a cluster, and trials must not run on its login node meanwhile. */
+async function isConfirmed(connection: Connection): Promise<boolean> {
+  let hasHung = false;
+  const call: Connection['call'] = async (next) => {
+    const reply = await connection.call(next);
+    hasHung ||= reply.timedOut;
+    return reply;
+  };
+  return ((await schedulerOf(connection.site).confirm?.({ ...connection, call })) ?? true) || hasHung;
+}
+
 async function findScheduler(entry: ResolvedEntry, variables: Variables): Promise<string> {
   for (const [name, scheduler] of Object.entries(SCHEDULERS)) {
     const site = withDefaults(name, name, entry, variables);
     if (scheduler.machine || (await missingProgram(site, variables))) continue;
-    if ((await scheduler.confirm?.(connect(site, withoutJobVariables(variables)))) ?? true) return name;
+    if (await isConfirmed(connect(site, withoutJobVariables(variables)))) return name;
   }
   return 'local';
 }

@@ -8,6 +8,7 @@ import type { Resources } from './resources.ts';
 import { neverFits, SiteUsage } from './site-usage.ts';
 import { jobsInFlight, type StudyState } from './state.ts';
 import { attemptInFlight, kills, nextAttemptNumber, type Trial, trialLabel } from './trial.ts';
+import { REVOKED } from './verdict.ts';
 
 /** With this many jobs still queued, nothing is gained by topping them up one by one. */
 const WELL_STOCKED = 100;
@@ -112,7 +113,9 @@ function fillBatch(state: StudyState, due: Trial[], usage: SiteUsage, room: Room
 /** A trial that an allocation's end has cut short gets all of the next one's time, unless it has saved since. */
 export function needsNewAllocation({ attempts, forgiven = 0 }: Trial): boolean {
   const saved = attempts.findLastIndex(({ outcome }) => outcome === 'checkpointed') + 1;
-  return attempts.slice(Math.max(saved, forgiven)).some(({ outcome, excused }) => outcome === 'preempted' && excused);
+  return attempts
+    .slice(Math.max(saved, forgiven))
+    .some(({ outcome, excused, cause }) => outcome === 'preempted' && excused && cause !== REVOKED);
 }
 
 /** The next batch: due trials with equal resources, as many as the limits allow. What it takes is added to `usage`. */

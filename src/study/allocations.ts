@@ -7,6 +7,7 @@ import { avoidedHosts } from './track-record.ts';
 import { type Allocation, attemptInFlight, isAllocation, type Trial } from './trial.ts';
 
 const BARREN_TO_PAUSE = 5;
+const LONGEST_DELAY_MS = 10 * 60_000;
 
 export function allocationsOf({ live }: StudyState): Allocation[] {
   return [...live.values()].filter(isAllocation);
@@ -120,7 +121,7 @@ export function allocationEvents(state: StudyState, now: number): StudyEvent[] {
   if (state.status !== 'running') return [];
   const { allocations, slots: most } = packingOf(state.plan);
   const { count } = state.barren;
-  const notBefore = count > 0 ? now + state.plan.site.pollIntervalMs * count : undefined;
+  const notBefore = count > 0 ? now + Math.min(LONGEST_DELAY_MS, state.plan.site.pollIntervalMs * count) : undefined;
   const events: StudyEvent[] = [];
   for (let pool; all.length < allocations && (pool = neediest(work, staying)) !== undefined;) {
     const slots = Math.min(most, slotLimit(state.plan) - slotsIn(all), prospectsOf(pool, state, work, staying));
@@ -135,12 +136,16 @@ export function allocationEvents(state: StudyState, now: number): StudyEvent[] {
 }
 
 /** Why the study should pause, if allocation after allocation ends without running anything. */
-export function barrenReason({ barren: { count, cause } }: StudyState): string | undefined {
-  return count < BARREN_TO_PAUSE ? undefined : `${count} allocations in a row ended without running a trial (${cause})`;
+export function barrenReason({ barren: { count, cause, excused = 0 } }: StudyState): string | undefined {
+  return count - excused < BARREN_TO_PAUSE
+    ? undefined
+    : `${count} allocations in a row ended without running a trial (${cause})`;
 }
 
 /** Counts an allocation that was of no use although trials waited for it. */
 export function rememberAllocation(state: StudyState, { allocation, attempts, halt }: Trial): void {
   if (!allocation || allocation.isUsed || halt || !workOf(state).ready[allocation.pool]) return;
-  state.barren = { count: state.barren.count + 1, cause: attempts.at(-1)?.cause ?? 'it found none that it could take' };
+  const { cause = 'it found none that it could take', excused } = attempts.at(-1) ?? {};
+  state.barren = { ...state.barren, count: state.barren.count + 1, cause };
+  if (excused) state.barren.excused = (state.barren.excused ?? 0) + 1;
 }

@@ -62,6 +62,16 @@ function raiseAlert(state: StudyState): void {
   if (state.plan.notify) state.alerts.push({ status: state.status, reason: state.reason });
 }
 
+function applyPaused(state: StudyState, { reason, by, retryAt }: EventOf<'paused'>, at: number): void {
+  Object.assign(state, { status: 'paused', reason, needsPerson: by !== 'person' && retryAt === undefined });
+  const strikes = (state.diskFull?.strikes ?? 0) + 1;
+  if (by === 'disk') state.diskFull = retryAt === undefined ? { since: at } : { since: at, retryAt, strikes };
+  else delete state.diskFull?.retryAt;
+  takeBackReady(state);
+  // Somebody may have to make room, and is told so once.
+  if (state.needsPerson || (by === 'disk' && strikes === 1)) raiseAlert(state);
+}
+
 /** Passing over an event would give every later one another meaning. */
 function refuseUnknown({ plan }: StudyState, event: never): never {
   const { type } = event as { type: string };
@@ -118,11 +128,7 @@ function applyEvent(state: StudyState, event: StudyEvent, at: number, onSettled?
       state.hosts[event.host] = { quickFailures: [], proven: false, avoidUntil: event.until ?? undefined };
       return;
     case 'paused':
-      Object.assign(state, { status: 'paused', reason: event.reason, needsPerson: event.by !== 'person' });
-      if (event.by === 'disk') state.diskFull = { since: at };
-      takeBackReady(state);
-      if (state.needsPerson) raiseAlert(state);
-      return;
+      return applyPaused(state, event, at);
     case 'resumed':
       return applyResumed(state, at);
     case 'stopping':

@@ -68,7 +68,8 @@ export type StudyEvent =
   | { type: 'halted'; how: NonNullable<Trial['halt']>; trials?: number[]; cause?: string }
   | { type: 'noticed'; site: string; message: string | null }
   | { type: 'avoided'; host: string; until: number | null }
-  | { type: 'paused'; reason: string; by: 'person' | 'study' | 'disk' }
+  /** With `retryAt` it needs no person. */
+  | { type: 'paused'; reason: string; by: 'person' | 'study' | 'disk'; retryAt?: number }
   | { type: 'resumed' }
   | { type: 'stopping'; reason: string; status?: Extract<StudyStatus, 'cancelled' | 'failed'> }
   /** A study that had stopped or ended has trials to run again, despite the limits that it has met. */

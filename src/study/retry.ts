@@ -2,7 +2,7 @@ import { formatDuration, formatSize } from '../values/units.ts';
 import type { Sequel, Verdict } from './events.ts';
 import type { Plan } from './plan.ts';
 import { type Attempt, kills, type Outcome, type Trial } from './trial.ts';
-import { ALLOCATION_OUT_OF_MEMORY } from './verdict.ts';
+import { ALLOCATION_OUT_OF_MEMORY, REVOKED } from './verdict.ts';
 
 const LONGEST_DELAY_MS = 10 * 60_000;
 const STALLED_RESUMES = 5;
@@ -38,6 +38,10 @@ function sinceProgress(attempts: Attempt[], isHosted: boolean): Attempt[] {
 
 function afterDelay(plan: Plan, earlier: number, now: number): Decision {
   return again({ notBefore: now + Math.min(LONGEST_DELAY_MS, plan.site.pollIntervalMs * 2 ** earlier) });
+}
+
+export function revokedInARow(attempts: Attempt[]): number {
+  return attempts.length - 1 - attempts.findLastIndex(({ cause }) => cause !== REVOKED);
 }
 
 function withMore(trial: Trial, attempt: Attempt, plan: Plan, resource: 'memoryMb' | 'timeMs'): Decision {
@@ -80,6 +84,7 @@ function decide(trial: Trial, ended: Attempt, plan: Plan, now: number): Decision
         : giveUp(`it asked to be resumed ${stalls} times without reporting a higher step`);
     }
     default: {
+      if (ended.cause === REVOKED) return afterDelay(plan, revokedInARow(trial.attempts.slice(0, -1)), now);
       if (ended.excused) return again();
       const faults = recent.filter(({ outcome }) => INFRASTRUCTURE.includes(outcome)).length;
       const { infrastructure } = plan.retry;

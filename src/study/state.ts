@@ -42,6 +42,9 @@ export interface Throttle {
   ceiling?: number;
   /** A poll has since found none of this user's jobs, so no job limit explains another refusal. */
   alone?: boolean;
+  /** As in the answer that it follows. */
+  willPass?: boolean;
+  isCrowded?: boolean;
 }
 
 export interface HostRecord {
@@ -110,7 +113,11 @@ export interface StudyState {
   /** Allocations numbered so far. */
   allocated: number;
   /** Allocations in a row that ran nothing, and why the last one ended. */
-  barren: { count: number; cause?: string };
+  barren: {
+    count: number;
+    cause?: string;
+    /** How many of them were the cluster's or the disk's doing. */ excused?: number;
+  };
   calls: Record<string, Call>;
   /** When it last sent the scheduler a job, which settles whose turn it is. */
   offeredAt: number;
@@ -125,7 +132,8 @@ export interface StudyState {
   hosts: Record<string, HostRecord>;
   /** What the latest trials that ran out needed in the end. */
   needs: { memoryMb: number[]; timeMs: number[] };
-  diskFull: { since: number; until?: number } | undefined;
+  /** With `retryAt`, the engine resumes it from then on, once there is room. `strikes` counts since the last success. */
+  diskFull: { since: number; until?: number; retryAt?: number; strikes?: number } | undefined;
   /** Changes of status that the `notify` command has yet to hear of. */
   alerts: { status: StudyStatus; reason: string | null }[];
   notifyFailure: string | undefined;
@@ -210,10 +218,15 @@ export function jobsInFlight(state: StudyState): Trial[] {
   });
 }
 
+/** It is paused for a full disk, and will go on by itself. */
+export function awaitsRoom({ status, diskFull }: StudyState): boolean {
+  return status === 'paused' && diskFull?.retryAt !== undefined;
+}
+
 /** Whether an engine has anything to do for the study, now or when a job ends. */
 export function needsEngine(state: StudyState): boolean {
   if (state.alerts.length > 0 || Object.keys(state.backups).length > 0) return true;
   if (state.stage === 'closed') return false;
-  if (state.status !== 'paused') return true;
+  if (state.status !== 'paused' || awaitsRoom(state)) return true;
   return [...state.live.values()].some((trial) => trial.halt ?? trial.allocation ?? attemptInFlight(trial));
 }

@@ -9,14 +9,23 @@ const LONGEST_BACKOFF_MS = 5 * 60_000;
 const FIRST_BACKOFF_MS = 5000;
 const UNANSWERED_TO_PAUSE = 5;
 
+export interface NotAccepted {
+  /**
+   * Too many jobs for now; an array that is too long; trouble that will pass; a request that is wrong; or `unknown`,
+   * where the job may or may not exist.
+   */
+  kind: 'limit' | 'array_too_long' | 'passing' | 'permanent' | 'unknown';
+  message: string;
+  /** This `limit` or `unknown` is the cluster's state and no fault in the request, however often it comes. */
+  willPass?: boolean;
+  /** The cluster has no room for this many jobs, but may have for fewer. */
+  isCrowded?: boolean;
+}
+
 /** A call to a scheduler has three answers: yes, no, and don't know. */
 export type SubmitAnswer =
   /** `jobs` holds the id of each element, in order. */
-  | { kind: 'accepted'; jobs: string[]; scope?: string }
-  /** Too many jobs for now; an array that is too long; trouble that will pass; a request that is wrong. */
-  | { kind: 'limit' | 'array_too_long' | 'passing' | 'permanent'; message: string }
-  /** The job may or may not exist. */
-  | { kind: 'unknown'; message: string };
+  { kind: 'accepted'; jobs: string[]; scope?: string } | NotAccepted;
 
 export interface Submitted {
   token: string;
@@ -29,13 +38,16 @@ export interface Submitted {
   jitter: number;
 }
 
-function backoff(state: StudyState, kind: Throttle['kind'], message: string, { now, jitter }: Submitted): StudyEvent {
+function backoff(state: StudyState, kind: Throttle['kind'], answer: NotAccepted, submitted: Submitted): StudyEvent {
   const { throttle, plan } = state;
-  const strikes = throttle?.kind === kind ? throttle.strikes + 1 : 1;
+  const { message, willPass, isCrowded } = answer;
+  const { size, now, jitter } = submitted;
+  const strikes = throttle?.kind === kind && throttle.willPass === willPass ? throttle.strikes + 1 : 1;
   const first = Math.min(FIRST_BACKOFF_MS, plan.site.pollIntervalMs);
   const longest = Math.min(LONGEST_BACKOFF_MS, 10 * plan.site.pollIntervalMs);
   const until = now + Math.round(Math.min(longest, first * 2 ** (strikes - 1)) * (0.5 + jitter));
-  return { type: 'throttled', throttle: { kind, message, until, strikes, batchLimit: arraySize(state) } };
+  const batchLimit = isCrowded ? Math.ceil(size / 2) : arraySize(state);
+  return { type: 'throttled', throttle: { kind, message, until, strikes, batchLimit, willPass, isCrowded } };
 }
 
 function refusal(state: StudyState, message: string, { commandLine, now }: Submitted): StudyEvent[] {
@@ -48,11 +60,18 @@ function refusal(state: StudyState, message: string, { commandLine, now }: Submi
 }
 
 /** A limit is back-pressure: halve the batch until one fits, then wait for jobs to drain. */
-function backPressure(state: StudyState, message: string, submitted: Submitted): StudyEvent[] {
+function backPressure(state: StudyState, { message, willPass }: NotAccepted, submitted: Submitted): StudyEvent[] {
   const { size, now } = submitted;
-  const throttle: Throttle = { kind: 'limit', message, until: now, strikes: 1, batchLimit: Math.ceil(size / 2) };
+  const throttle: Throttle = {
+    kind: 'limit',
+    message,
+    until: now,
+    strikes: 1,
+    batchLimit: Math.ceil(size / 2),
+    willPass,
+  };
   if (size > 1) return [{ type: 'throttled', throttle: { ...throttle, alone: state.throttle?.alone } }];
-  if (state.throttle?.alone) return refusal(state, message, submitted);
+  if (state.throttle?.alone && !willPass) return refusal(state, message, submitted);
   const ceiling = Math.max(0, jobsInFlight(state).length - 1);
   return [{ type: 'throttled', throttle: { ...throttle, ceiling, until: now + 2 * state.plan.site.pollIntervalMs } }];
 }
@@ -61,8 +80,9 @@ function relaxed(state: StudyState, { size, now }: Submitted): StudyEvent[] {
   const { throttle } = state;
   if (!throttle || (throttle.kind === 'limit' && now < throttle.until)) return [];
   const batchLimit = Math.max(throttle.batchLimit, size * 2);
-  const lifted = throttle.kind !== 'limit' || batchLimit >= arraySize(state);
-  return [{ type: 'throttled', throttle: lifted ? null : { ...throttle, batchLimit, alone: undefined } }];
+  const lifted = (throttle.kind !== 'limit' && !throttle.isCrowded) || batchLimit >= arraySize(state);
+  const eased: Throttle = { ...throttle, kind: 'limit', batchLimit, alone: undefined };
+  return [{ type: 'throttled', throttle: lifted ? null : eased }];
 }
 
 /** What the scheduler's answer means for the study. */
@@ -75,14 +95,14 @@ export function afterAnswer(state: StudyState, submitted: Submitted): StudyEvent
     return [{ type: 'accepted', token, jobs, scope }, ...(isNoSign ? [] : relaxed(state, submitted))];
   }
   const { kind, message } = answer;
-  if (kind === 'unknown') return [{ type: 'unanswered', token }, backoff(state, kind, message, submitted)];
+  if (kind === 'unknown') return [{ type: 'unanswered', token }, backoff(state, kind, answer, submitted)];
   const carried = [...state.live.values()].filter((trial) => {
     const attempt = openAttempt(trial);
     return attempt?.token === token && attempt.phase === 'sending';
   });
   const returned: StudyEvent = { type: 'returned', trials: carried.map(({ trial }) => trial) };
-  if (kind === 'passing') return [returned, backoff(state, kind, message, submitted)];
-  if (kind === 'limit') return [returned, ...backPressure(state, message, submitted)];
+  if (kind === 'passing') return [returned, backoff(state, kind, answer, submitted)];
+  if (kind === 'limit') return [returned, ...backPressure(state, answer, submitted)];
   if (kind === 'array_too_long' && size > 1) {
     return [returned, { type: 'throttled', throttle: null, arrayLimit: Math.ceil(size / 2) }];
   }
@@ -92,7 +112,13 @@ export function afterAnswer(state: StudyState, submitted: Submitted): StudyEvent
 /** Whether a poll is needed to learn if the user has any job that could explain a limit. */
 export function limitNeedsExplaining(state: StudyState): boolean {
   const { throttle, status } = state;
-  return status === 'running' && throttle?.kind === 'limit' && throttle.ceiling === 0 && !throttle.alone;
+  return (
+    status === 'running' &&
+    throttle?.kind === 'limit' &&
+    throttle.ceiling === 0 &&
+    !throttle.alone &&
+    !throttle.willPass
+  );
 }
 
 /** What a good poll means for a study that is held back. `found` is what it made of the study's attempts. */
@@ -106,7 +132,8 @@ export function afterPoll(state: StudyState, found: StudyEvent[], userJobs: numb
     const adopted = found.some((event) => event.type === 'started' || (event.type === 'sighted' && event.job));
     return adopted ? [{ type: 'throttled', throttle: null }] : [];
   }
-  if (throttle.strikes < UNANSWERED_TO_PAUSE || state.status !== 'running') return [];
+  // Words that we do not know may be a wrapper's way of refusing the request.
+  if (throttle.willPass || throttle.strikes < UNANSWERED_TO_PAUSE || state.status !== 'running') return [];
   const reason = `${throttle.strikes} calls in a row to ${state.plan.site.name} made no job:\n${throttle.message}`;
   return [{ type: 'paused', reason, by: 'study' }];
 }

@@ -8,6 +8,11 @@ export type TrialState = (typeof TRIAL_STATES)[number];
 
 /** The ends of a job that only its scheduler can vouch for. */
 export type Ending = 'out_of_memory' | 'timed_out' | 'preempted' | 'node_failed' | 'cancelled';
+/**
+ * What a scheduler says of a job's end. `cancelled` is its owner's doing and `revoked` anybody else's, the scheduler's
+ * own included. `removed` is one or the other.
+ */
+export type Account = Ending | 'revoked' | 'removed';
 export type Outcome = Ending | 'succeeded' | 'failed' | 'diverged' | 'checkpointed' | 'lost' | 'stopped';
 
 /** The `before` and `after` steps run as trials do, under numbers of their own. */
@@ -48,7 +53,7 @@ export interface Watch {
   /** When its job was first seen ended or absent without a full account in the files. */
   missingSince?: number;
   heartbeat?: string;
-  ending?: Ending;
+  ending?: Account;
 }
 
 export interface Attempt {
@@ -91,7 +96,7 @@ export interface Attempt {
   usedMemoryMb?: number;
   /** The highest step that it reported. */
   step?: number;
-  /** Its end was our doing or the disk's, and spends no retry. */
+  /** Its end was our doing, the disk's or an administrator's, and spends no retry. */
   excused?: boolean;
 }
 

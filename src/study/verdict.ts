@@ -2,12 +2,13 @@ import { plural } from '../values/counts.ts';
 import { formatDuration, formatSize } from '../values/units.ts';
 import type { Verdict } from './events.ts';
 import { isNotFinite, type Objective } from './objective.ts';
-import type { Attempt, Ending, Trial } from './trial.ts';
+import type { Account, Attempt, Ending, Trial } from './trial.ts';
 import { type Evidence, type ExitRecord, type Reports, UNKNOWN } from './witnesses.ts';
 
 const CHECKPOINT_EXIT_CODE = 75;
 const DISK_WAS_FULL = 'the disk was full';
 export const ALLOCATION_OUT_OF_MEMORY = 'its allocation ran out of memory';
+export const REVOKED = 'the cluster or an administrator cancelled its job';
 
 type Finding = Pick<Verdict, 'outcome' | 'cause' | 'excused'>;
 
@@ -87,12 +88,26 @@ function fromAllocationsEnding(ending: Ending): Finding {
 }
 
 /**
+ * Who cancelled a job, where the scheduler does not say. `scancel` asks a job to end before it kills it, while a
+ * cluster that has failed to launch a job, or has lost track of it, does not.
+ */
+function accountOf(
+  { watch }: Attempt,
+  { claim, poll, schedulerLog }: Evidence,
+): Exclude<Account, 'removed'> | undefined {
+  const seen = poll?.sighting?.ending;
+  const said = schedulerLog?.ending ?? (watch?.ending === 'removed' ? seen : undefined) ?? watch?.ending ?? seen;
+  if (said !== 'removed') return said;
+  return claim?.by === 'job' && (claim.wasSignalled ?? claim.exit) ? 'cancelled' : 'revoked';
+}
+
+/**
  * Whether the exit record alone says what happened. A signal may have come from the scheduler, for a reason. And where
  * memory is limited, a program whose child was killed for it may exit with any code.
  */
-export function speaksForItself({ code, signal }: ExitRecord, memoryMatters: boolean): boolean {
+export function speaksForItself({ code, signal, isUnsure }: ExitRecord, memoryMatters: boolean): boolean {
   if (code === CHECKPOINT_EXIT_CODE) return true;
-  return signal === undefined && (code === 0 || (code < 128 && !memoryMatters));
+  return signal === undefined && !isUnsure && (code === 0 || (code < 128 && !memoryMatters));
 }
 
 function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Objective): Finding {
@@ -101,11 +116,12 @@ function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Obj
   const isInSlot = attempt.pool !== undefined;
   // An allocation's end says nothing about a trial that had ended by itself.
   const hasOwnEnd = isInSlot && exit !== undefined && exit.signal === undefined;
-  const said = evidence.schedulerLog?.ending ?? attempt.watch?.ending ?? evidence.poll?.sighting?.ending;
-  const ending = hasOwnEnd ? undefined : said;
+  const ending = hasOwnEnd ? undefined : accountOf(attempt, evidence);
   // A program that was told to end may exit 0 with its work half done.
   const interrupted = claim?.ended !== undefined || exit?.signal !== undefined;
-  if (exit?.code === 0 && !interrupted && !claim?.setupFailed) {
+  // Other endings reach the script as a signal, so without one they came when the command was over.
+  const isContradicted = ending === 'out_of_memory' || (ending !== undefined && exit?.isUnsure);
+  if (exit?.code === 0 && !interrupted && !isContradicted && !claim?.setupFailed) {
     const mayLackResult = evidence.isCutShort && objective.goals.length > 0;
     return mayLackResult ? { outcome: 'lost', cause: DISK_WAS_FULL } : judgeReports(objective, evidence.reports);
   }
@@ -128,7 +144,10 @@ function find(trial: Trial, attempt: Attempt, evidence: Evidence, objective: Obj
   if (claim?.ended === 'time') return fromEnding('timed_out', attempt);
   if (claim?.ended === 'memory') return fromEnding('out_of_memory', attempt);
   if (claim?.ended === 'expired') return { ...fromAllocationsEnding('timed_out'), excused: true };
+  if (claim?.ended === 'shared_memory') return fromAllocationsEnding('out_of_memory');
+  if (ending === 'revoked') return { outcome: 'preempted', cause: REVOKED, excused: true };
   if (ending) return isInSlot ? fromAllocationsEnding(ending) : fromEnding(ending, attempt);
+  if (claim?.ended === 'preempted') return fromEnding('preempted', attempt);
   if (claim?.ended === 'requeued') return { outcome: 'preempted', cause: 'the scheduler restarted its job' };
   // The poller that gave up on it died before storing that, or found it alive again.
   if (claim?.ended) return { outcome: 'lost', cause: 'it was told to end after it had been silent for too long' };

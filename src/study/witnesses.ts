@@ -1,5 +1,5 @@
 import type { Metrics } from './objective.ts';
-import type { Attempt, Ending } from './trial.ts';
+import type { Account, Attempt } from './trial.ts';
 
 /** The last thing that a job script writes. */
 export interface ExitRecord {
@@ -13,6 +13,8 @@ export interface ExitRecord {
   usedMemoryMb?: number;
   /** The node could write nothing more to the study's disk when the command had exited 0. */
   diskFull?: boolean;
+  /** The job could not find out whether the scheduler had killed a part of it. */
+  isUnsure?: boolean;
   /** That of the frozen sources. A slot may have taken the attempt from a batch that a newer one had replaced. */
   version?: string;
 }
@@ -32,9 +34,12 @@ export type Claim =
       at: number;
       /**
        * Why the script itself ended the command. `requeued` is written by a second run of the same job, `expired` is
-       * the end of its allocation's time, and `memory` was the kernel's doing.
+       * the end of its allocation's time, and `memory` was the kernel's doing, as was `shared_memory`, which may have
+       * hit another slot. With `preempted`, the scheduler signalled a part of the job.
        */
-      ended?: 'stop' | 'time' | 'superseded' | 'requeued' | 'expired' | 'memory';
+      ended?: 'stop' | 'time' | 'superseded' | 'requeued' | 'expired' | 'memory' | 'shared_memory' | 'preempted';
+      /** It was asked to end, whether or not it lived to write its exit. */
+      wasSignalled?: boolean;
       /** The line of the environment's set-up that failed. */
       setupFailed?: string;
       exit?: ExitRecord;
@@ -71,7 +76,7 @@ export interface Sighting {
   note?: string;
   /** It waits for something that will not come by itself. */
   stuck?: boolean;
-  ending?: Ending;
+  ending?: Account;
   host?: string;
   /** It has ended for our purposes, but stays in the queue until it is removed. */
   discard?: boolean;
@@ -99,7 +104,7 @@ export interface Evidence {
   reports?: Reports;
   heartbeat?: string;
   /** The end of what the scheduler logged for the job, and any ending that it names. */
-  schedulerLog?: { tail: string; ending?: Ending };
+  schedulerLog?: { tail: string; ending?: Account };
   /** The end of what a command that went wrong printed. */
   output?: string;
   /** It exited 0, but a full disk may have swallowed its last reports. */

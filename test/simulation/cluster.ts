@@ -1,5 +1,5 @@
 import type { Sighting, SubmitAnswer, SubmitRequest, Survey } from '../../src/schedulers/port.ts';
-import type { Ending } from '../../src/study/trial.ts';
+import type { Account } from '../../src/study/trial.ts';
 import { Allocation } from './allocation.ts';
 import { Run, settingIn } from './job.ts';
 import { strikes, world } from './world.ts';
@@ -21,7 +21,7 @@ export interface Element {
   history?: { from: number; until: number };
   /** The scheduler has lost all record of it, though it may run on. */
   isForgotten?: boolean;
-  ending?: Ending;
+  ending?: Account;
   run?: Run;
 }
 
@@ -82,7 +82,7 @@ export class Cluster {
     return this.unfinished().length === 0 && this.runs.every(({ isOver }) => isOver);
   }
 
-  terminate(element: Element, ending: Ending | undefined, signal: 'TERM' | 'KILL'): void {
+  terminate(element: Element, ending: Account | undefined, signal: 'TERM' | 'KILL'): void {
     element.ending ??= ending;
     if (element.run) element.run.signal(signal);
     else this.finish(element);

@@ -71,7 +71,7 @@ function disturbJob(element: Element): void {
   } else if (element.run instanceof Allocation && strikes('killed job', 0.05)) {
     element.run.taken.values().next().value?.signal('KILL');
   } else if (strikes('killed job', 0.08)) {
-    const ending = kernel.pick(['preempted', 'preempted', 'node_failed', undefined] as const);
+    const ending = kernel.pick(['preempted', 'preempted', 'revoked', 'node_failed', undefined] as const);
     cluster.terminate(element, ending, kernel.pick(['TERM', 'KILL']));
   } else if (element.run && strikes('requeued job', 0.08)) {
     cluster.requeue(element);

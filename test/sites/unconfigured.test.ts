@@ -10,6 +10,7 @@ const HTCONDOR = ['condor_submit', 'condor_q', 'condor_rm', 'condor_config_val']
 
 test.each([
   ['local', 'scontrol: fatal: Could not establish a configuration source', SLURM],
+  ['slurm', 'error: _fetch_child: failed to fetch remote configs\nCould not establish a configuration source', SLURM],
   ['slurm', 'Slurmctld(primary) at head is DOWN', SLURM],
   ['local', '/etc/condor/, /usr/local/etc/, nor ~condor/ contain a condor_config source.', HTCONDOR],
 ])('auto is %s where the clients say: %s', async (expected, words, programs) => {

@@ -20,7 +20,7 @@ function smallDisk(study, context) {
   };
 }
 
-testWithMounts('F30: a full disk pauses the study, and resume carries on with nothing lost', async (context) => {
+testWithMounts('F30: a full disk pauses the study, which goes on by itself with nothing lost', async (context) => {
   const lab = ownLab(context);
   const command = `${SIGN}; ${gate()}; ${report('"loss": {x}')} 2>/dev/null; [ {x} = 0 ] || head -c 99999 /dev/zero > {trial_dir}/model`;
   const study = lab.study({
@@ -35,12 +35,11 @@ testWithMounts('F30: a full disk pauses the study, and resume carries on with no
 
   disk.fill();
   study.open();
-  expect(await study.json('wait', [], 1)).toMatchObject({ state: 'paused', reason: expect.stringContaining('full') });
+  await study.untilStatus({ state: 'paused', reason: expect.stringContaining('full') });
   await eventually(() => study.liveJobs()).toEqual([]);
   expect((await study.json('resume', [], 1)).error.message).toContain('still full');
 
   disk.free();
-  await study.json('resume');
   const trials = await study.finish();
   expect(trials.map(({ metrics }) => metrics.loss)).toEqual(range(6));
   expect(new Set(study.lines()).size).toBe(study.lines().length);

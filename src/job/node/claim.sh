@@ -79,6 +79,6 @@ sq_publish_exit() {
   [[ -z $sq_reads_log ]] || log=$(wc -c <"$sq_files.log")
   sq_now
   sq_record exit "code=$sq_status" "signal=$sq_signal" "at=$sq_ms" "metrics=$metrics" "log=$log" "memory=$sq_peak_kb" \
-    "full=$full" "sources=${sq_sources##*/}"
+    "full=$full" "unsure=${sq_is_unsure-}" "sources=${sq_sources##*/}"
   sq_ring end
 }

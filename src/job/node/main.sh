@@ -13,11 +13,20 @@ sq_select() {
   eval "${row[0]#* }"
 }
 
+# Scripts change to the directory that their job was submitted from. A scheduler's part names the variables that hold it.
+sq_offer_submit_dir() {
+  local name folder=$sq_submit_dir
+  [[ -z $sq_code || $folder/ != "$sq_project"/* ]] || folder=$sq_code${folder#"$sq_project"}
+  for name in "${sq_submit_dir_variables[@]}"; do export "$name=$folder"; done
+}
+
 sq_main() {
   sq_first_row=$1
   shift
   sq_rank='' sq_slot='' sq_peak_kb=0 sq_has_environment=''
   sq_open_library
+  sq_find_cgroup
+  sq_offer_submit_dir
   [[ ${1-} != rank ]] || sq_be_rank "${@:2}"
   sq_identify
   sq_check_study
@@ -34,6 +43,7 @@ sq_main() {
     sq_warn_ms=0
     sq_supervise sq_run_ranks
     sq_blame_rank
+    sq_record_ended_rank
     sq_adopt_reports
     # Only the launcher may have been seen, and too low a figure would lead to too low a request.
     sq_peak_kb=0

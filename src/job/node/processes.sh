@@ -95,16 +95,37 @@ sq_measure_memory() {
   ((sum <= sq_peak_kb)) || sq_peak_kb=$sum
 }
 
-# Sets sq_oom_kills to how many processes of our control group the kernel has killed for memory.
-sq_count_oom_kills() {
-  local controllers path name count
-  sq_oom_kills=0
+# A scheduler's part sets this to a regular expression for the start of a control group's path that is one job's alone.
+sq_job_cgroup=''
+
+# Sets sq_oom_files to where the kernel counts the processes that it has killed for memory, and sq_owns_cgroup if none
+# but this job's are counted there.
+sq_find_cgroup() {
+  local controllers path
+  sq_oom_files=() sq_owns_cgroup=''
   while IFS=: read -r _ controllers path; do
-    case $controllers in
-    '') path=$path/memory.events ;;
-    *memory*) path=/memory$path/memory.oom_control ;;
-    *) continue ;;
-    esac
-    while read -r name count; do [[ $name != oom_kill ]] || ((sq_oom_kills += count)); done <"/sys/fs/cgroup$path"
-  done </proc/self/cgroup
+    [[ -z $controllers || $controllers == *memory* ]] || continue
+    if [[ -n $sq_job_cgroup && $path =~ $sq_job_cgroup ]]; then
+      sq_owns_cgroup=yes
+      # In version 2 a group counts for those below it, which are the job's other steps.
+      [[ -n $controllers ]] || path=${BASH_REMATCH[1]}
+    fi
+    if [[ -n $controllers ]]; then
+      sq_oom_files+=("/sys/fs/cgroup/memory$path/memory.oom_control")
+    else
+      sq_oom_files+=("/sys/fs/cgroup$path/memory.events")
+    fi
+  done <"/proc/$$/cgroup"
+} 2>/dev/null
+
+# Sets sq_oom_kills, and fails if the kernel does not say.
+sq_count_oom_kills() {
+  local file name count is_known=''
+  sq_oom_kills=0
+  for file in "${sq_oom_files[@]}"; do
+    while read -r name count; do
+      [[ $name != oom_kill ]] || sq_oom_kills=$((sq_oom_kills + count)) is_known=yes
+    done <"$file"
+  done
+  [[ -n $is_known ]]
 } 2>/dev/null

@@ -9,6 +9,9 @@ sq_gpu_variables=(CUDA_VISIBLE_DEVICES HIP_VISIBLE_DEVICES)
 # And those in which it counts them.
 sq_gpu_count_variables=()
 
+# A scheduler's part redefines this if it has more to divide.
+sq_share_job() { :; }
+
 # sq_part_of COUNT ITEM... sets sq_part to this slot's COUNT of the items, with commas between.
 sq_part_of() {
   local IFS=,
@@ -54,6 +57,7 @@ sq_take_share() {
   for name in "${sq_cpu_variables[@]}"; do [[ -z ${!name-} ]] || export "$name=$sq_slot_cpus"; done
   export OMP_NUM_THREADS=$sq_slot_cpus
   ((sq_slot_gpus == 0)) || sq_take_gpus
+  sq_share_job
 }
 
 # A scheduler's TMPDIR is empty and the job's own, so trials use fixed names in it. Nobody expects that of /tmp.

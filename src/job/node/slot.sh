@@ -17,7 +17,8 @@ sq_fit_in() {
 # The signal that killed a command may be on its way to the whole allocation, or may have come from the kernel.
 sq_explain_death() {
   local before=$sq_oom_kills
-  sq_count_oom_kills
+  # Where other jobs are counted too, only the command's own death is evidence.
+  [[ -n $sq_owns_cgroup ]] || sq_count_oom_kills
   if ((sq_status == 137 && sq_oom_kills > before)); then
     sq_record ended why=memory
   elif [[ ' 129 130 137 138 140 143 152 ' == *" $sq_status "* ]]; then
@@ -27,6 +28,36 @@ sq_explain_death() {
   fi
 }
 
+# Succeeds if other slots have answered for all the kills from number $1 on.
+sq_are_kills_explained() {
+  local number explained=()
+  mapfile -t explained 2>/dev/null <"$sq_kills_file"
+  for ((number = $1; number <= sq_oom_kills; number++)); do [[ " ${explained[*]} " == *" $number "* ]] || return 1; done
+}
+
+# The kernel counts its kills for the whole allocation. A slot whose command died of one says so first, and then one
+# whose command failed. A kill that is left over may have hit any trial that was running.
+sq_place_kills() {
+  local naps=$((sq_status == 137 ? 0 : sq_status != 0 ? 2 : 6))
+  for (( ; naps > 0; naps--)); do
+    sq_nap 0.5 "$sq_replies"
+    ! sq_are_kills_explained "$1" || { sq_killed='' && return; }
+  done
+  if ((sq_status == 0)); then sq_killed=shared_memory; else echo "$sq_oom_kills" >>"$sq_kills_file"; fi
+}
+
+sq_check_kills() {
+  local before=$sq_oom_kills
+  sq_look_for_kills
+  if ((sq_slots > 1 && sq_oom_kills > before)); then
+    sq_place_kills $((before + 1))
+    [[ -n $sq_killed ]] || sq_ask_about_parts
+  fi
+  [[ -z $sq_killed ]] || sq_record ended "why=$sq_killed"
+  # Trials that started now would share its fate.
+  [[ $sq_killed != preempted ]] || sq_leave
+}
+
 sq_run_attempt() {
   if ! sq_run_row "$1"; then
     sq_status=137 sq_signal=KILL
@@ -34,7 +65,8 @@ sq_run_attempt() {
   fi
   [[ -z $sq_child ]] || ! sq_may_have_leftovers || sq_sweep
   sq_child=''
-  ((sq_status <= 128)) || [[ -n $sq_signal$sq_why ]] || sq_explain_death
+  [[ -n $sq_signal$sq_why ]] || sq_check_kills
+  ((sq_status <= 128)) || [[ -n $sq_signal$sq_why$sq_killed ]] || sq_explain_death
   sq_publish_exit
   [[ -z $sq_tmp ]] || sq_empty_tmp
   ((++sq_taken, sq_longest_ms = sq_ms - sq_started_ms > sq_longest_ms ? sq_ms - sq_started_ms : sq_longest_ms))

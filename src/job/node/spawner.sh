@@ -7,6 +7,7 @@ sq_spawner() {
   trap '' TERM INT HUP XCPU USR1 USR2 PIPE
   exec {sq_news}>&- {sq_to_spawner}>&- 2>/dev/null
   export "$sq_mark=1"
+  sq_offer_submit_dir
   sq_load_environment && sq_has_environment=yes
   while TMOUT='' read -r -u "$sq_orders" sq_row && [[ -n $sq_row ]]; do
     set -m

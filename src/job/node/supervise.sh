@@ -6,6 +6,7 @@ sq_on_signal() {
     echo "studyq: the job was sent SIG$1"
     sq_warning=$1 sq_last_warning=$1
   else
+    [[ -n $sq_signal$sq_slot ]] || sq_record signalled
     sq_signal=${sq_signal:-$1}
     [[ -z $sq_child ]] || kill -s TERM -- "-$sq_child" 2>/dev/null
   fi
@@ -25,7 +26,7 @@ sq_nap() {
   read -r -t "$1" -u "$2" _ || (($? > 128)) || sleep "$1"
 }
 
-# Runs beside the command, reading a pipe from the script, and tells it in the end how much memory was used. If the
+# Runs beside the command, reading a pipe from the script, and tells it in the end what it saw and did. If the
 # script is killed the pipe closes, and the command is killed too.
 sq_watchdog() {
   trap '' TERM INT HUP USR1 USR2 XCPU PIPE
@@ -40,7 +41,7 @@ sq_watchdog() {
     nap=0.5
     sq_watch_command
   done
-  echo "$sq_peak_kb"
+  echo "$sq_peak_kb:$sq_has_parts:$sq_why"
 }
 
 # When a signal comes just as the command exits, bash's `wait` loses the status and hangs, and schedulers do signal both
@@ -83,5 +84,25 @@ sq_supervise() {
   ! sq_may_have_leftovers || sq_sweep
   # A read that times out can lose a byte, so there is one to spare.
   printf '\n\n' 2>/dev/null 1>&"$pipe"
-  read -r -t 5 -u "$answer" sq_peak_kb
+  IFS=: read -r -t 5 -u "$answer" sq_peak_kb sq_has_parts sq_why
+  [[ -n $sq_signal$sq_why ]] || sq_look_for_kills
+  [[ -z $sq_killed ]] || sq_record ended "why=$sq_killed"
+  [[ -z $sq_rank ]] || sq_note_ended_rank
+}
+
+# A rank cannot write to the claim, and the launcher passes on no more than an exit code.
+sq_note_ended_rank() {
+  local why=$sq_killed
+  ((sq_status != 0)) || why=${why:-${sq_why:-${sq_signal:+preempted}}}
+  [[ -z $why || $why == rank ]] || echo "$why" >>"$sq_files.rank-ended"
+}
+
+# When one rank fails, a launcher signals the others, and that explains nothing.
+sq_record_ended_rank() {
+  local why
+  [[ -e $sq_files.rank-ended ]] || return 0
+  while read -r why; do
+    [[ $why != memory && $sq_status != 0 ]] || sq_record ended "why=$why"
+  done <"$sq_files.rank-ended"
+  rm -f -- "$sq_files.rank-ended"
 }

@@ -35,7 +35,15 @@ sq_warn_if_due() {
   fi
 }
 
+# A scheduler that can kill a part of a job unseen by this script redefines these two. The first is called while the
+# command runs, and sets sq_has_parts if it has started any. The second sets sq_killed to why one was killed, or
+# sq_is_unsure.
+sq_look_for_parts() { :; }
+sq_ask_about_parts() { :; }
+
 sq_begin_watch() {
+  sq_has_parts='' sq_killed='' sq_is_unsure='' sq_pids=()
+  [[ -z $sq_owns_cgroup ]] || sq_count_oom_kills
   sq_now
   sq_started_ms=$sq_ms sq_last_ms=$sq_ms sq_elapsed_ms=0 sq_beats=0 sq_measure_at=0 sq_peak_kb=0 sq_why='' sq_unheard=''
 }
@@ -52,6 +60,7 @@ sq_watch_command() {
     sq_find_processes && sq_measure_memory "${sq_pids[@]}"
     ((sq_measure_at = sq_elapsed_ms + (sq_elapsed_ms > 60000 ? 30000 : sq_elapsed_ms / 2)))
   fi
+  sq_look_for_parts
   sq_warn_if_due
   if [[ -n $sq_why ]]; then
     ((sq_elapsed_ms < sq_kill_at)) || sq_signal_all KILL
@@ -62,4 +71,14 @@ sq_watch_command() {
   sq_record ended "why=$sq_why"
   sq_signal_all TERM
   sq_kill_at=$((sq_elapsed_ms + 10000))
+}
+
+# A command can exit with any code, even 0, after a part of it was killed. Sets sq_killed to why, if one was.
+sq_look_for_kills() {
+  local before=${sq_oom_kills-0}
+  if [[ -n $sq_owns_cgroup ]]; then
+    sq_count_oom_kills || sq_is_unsure=yes
+    ((sq_oom_kills <= before)) || sq_killed=memory
+  fi
+  [[ -n $sq_killed$sq_rank ]] || sq_ask_about_parts
 }

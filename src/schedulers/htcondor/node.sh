@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
 sq_cpu_variables+=(CUBACORES GOMAXPROCS JULIA_NUM_THREADS OMP_THREAD_LIMIT PYTHON_CPU_COUNT TF_NUM_THREADS)
+sq_job_cgroup='^(.*/[^/]*_slot[0-9][^/]*)'
 
 # The ads are read, not a variable of ours, which an `environment` in `extra` would replace.
 sq_identify() {

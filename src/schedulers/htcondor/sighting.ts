@@ -6,7 +6,7 @@ import { misfit, type Shape } from './machines.ts';
 export const JOB_ATTRIBUTES = [
   'ClusterId,ProcId,StudyqToken,JobStatus,NumJobStarts,RemoteHost,LastRemoteHost,LastRejMatchReason',
   'HoldReason,HoldReasonCode,HoldReasonSubCode,LastHoldReason,LastHoldReasonCode,LastHoldReasonSubCode',
-  'RemoveReason,ExitBySignal,ExitCode,ExitSignal,RequestCpus,RequestMemory,RequestGPUs,RequireGPUs',
+  'Owner,RemoveReason,ExitBySignal,ExitCode,ExitSignal,RequestCpus,RequestMemory,RequestGPUs,RequireGPUs',
 ].join(',');
 
 const STATUS = { idle: 1, running: 2, removed: 3, completed: 4, held: 5, transferring: 6, suspended: 7 };
@@ -52,7 +52,10 @@ function readRemoval(job: Ad): Reading {
   const note = textIn(job, 'RemoveReason') ?? 'removed';
   const ours = /^studyq: (\w+)/.exec(note)?.[1];
   if (ours) return { state: 'ended', note, ending: DISCARDED.find((ending) => ending === ours) };
-  if (/via condor_rm|\(by user .*\)$/.test(note)) return { state: 'ended', note, ending: 'cancelled' };
+  if (/via condor_rm|\(by user .*\)$/.test(note)) {
+    const [remover, owner] = [/\(by user ([^@)]+).*\)$/.exec(note)?.[1], textIn(job, 'Owner')];
+    return { state: 'ended', note, ending: remover && owner && remover !== owner ? 'revoked' : 'cancelled' };
+  }
   if (/PeriodicRemove expression .*NumJobStarts > 0/.test(note)) return readHold(job, 'LastHold') ?? EVICTED;
   const ending = endingInWords(note);
   return (ending ? undefined : readHold(job, 'LastHold')) ?? { state: 'ended', note, ending };

@@ -14,7 +14,8 @@ async function askHistory(
 ): Promise<{ sightings: Sighting[]; trouble?: string }> {
   const reply = await connection.call(historyCall(missing));
   if (keepsNoHistory(reply)) {
-    connection.facts.set('no history', 'yes');
+    // A program is also missing during an upgrade, so the next poll looks for it again.
+    if (reply.started) connection.facts.set('no history', 'yes');
     connection.sayOnce('HTCondor keeps no history here; going by condor_q and the files alone');
     return { sightings: [] };
   }

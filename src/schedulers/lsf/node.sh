@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
 sq_cpu_variables+=(LSB_DJOB_NUMPROC)
+sq_submit_dir_variables=(LS_SUBCWD)
+sq_job_cgroup='^(.*/job\.[0-9][^/]*)'
 
 sq_identify() {
   sq_list_hosts

@@ -5,7 +5,7 @@ import { classifyRefusal, type RefusalRules } from '../submit-reply.ts';
 /** "Job not submitted" alone is no rule: it also follows a time-out after which the job exists. */
 const REFUSALS: RefusalRules = [
   [/Communication time ?out|Failed in an LSF library call|XDR|protocol error|internal error/i, 'unknown'],
-  [/Pending job (slots )?threshold reached|queue has reached its job limit/i, 'limit'],
+  [/Pending job (slots )?threshold reached|queue has reached its job limit/i, 'shared_limit'],
   [/Job array index too large/i, 'array_too_long'],
   [/Connection refused by server|Timeout on connect call|non-LSF host rejected|Queue has been closed/i, 'passing'],
   [/No job Id can be used now|cannot fork|Cannot locate master LIM|LIM is down|try later/i, 'passing'],

@@ -1,4 +1,4 @@
-import type { Ending } from '../../study/trial.ts';
+import type { Account, Ending } from '../../study/trial.ts';
 import { groupBy, unique } from '../../values/collections.ts';
 import type { Call, Sighting, Watched } from '../port.ts';
 import { earliestSubmission } from '../watched.ts';
@@ -52,7 +52,7 @@ function limitReached(entry: Entry): Ending | undefined {
   return used < granted ? 'timed_out' : undefined;
 }
 
-function endingOf(entry: Entry): Ending | undefined {
+function endingOf(entry: Entry): Account | undefined {
   const failed = entry.get('failed') ?? '';
   const code = Number.parseInt(failed);
   if (code === 37) return limitReached(entry);
@@ -61,7 +61,8 @@ function endingOf(entry: Entry): Ending | undefined {
   if (/enforced .*(mem|rss)/.test(failed)) return 'out_of_memory';
   if (code === 24 || code === 25) return 'preempted';
   // Only they tell qdel from any other SIGKILL.
-  if (code === 100 && /^(?!execd|qmaster|sge_)\S+@/.test(entry.get('deleted_by') ?? '')) return 'cancelled';
+  const deleter = /^(?!execd|qmaster|sge_)(\S+)@/.exec(entry.get('deleted_by') ?? '')?.[1];
+  if (code === 100 && deleter) return deleter === (entry.get('owner') ?? deleter) ? 'cancelled' : 'revoked';
   // By sge_status(5), the job could not be started or its host lost track of it.
   const isHostFault = (code >= 1 && code <= 11) || (code >= 18 && code <= 38 && code !== 30);
   return isHostFault ? 'node_failed' : undefined;

@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 
 sq_cpu_variables+=(NSLOTS)
+sq_submit_dir_variables=(SGE_O_WORKDIR)
+sq_job_cgroup="^(.*/${JOB_ID-}\\.[0-9]+)(/|\$)"
 for sq_name in "${!SGE_HGR_@}"; do
   [[ ,gpu,${sq_option_gpu_resource// /,}, != *",${sq_name#SGE_HGR_},"* ]] || sq_gpu_variables+=("$sq_name")
 done

@@ -14,7 +14,8 @@ const EXPANDED = /\$(?:HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)|\n/;
 const REFUSALS: RefusalRules = [
   // The request went out, so the job may exist.
   [/failed receiving gdi request|got (read|syncron|send timeout)|timeout error/i, 'unknown'],
-  [/jobs are allowed per (user|cluster)/, 'limit'],
+  [/jobs are allowed per user/, 'limit'],
+  [/jobs are allowed per cluster/, 'shared_limit'],
   [/more than \d+ tasks/, 'array_too_long'],
   [/got select error \((Connection refused|No route to host)\)|can't connect to service/, 'passing'],
   // A master that hangs gives these same words.

@@ -1,4 +1,4 @@
-import type { Ending } from '../../study/trial.ts';
+import type { Account, Ending } from '../../study/trial.ts';
 import { unique } from '../../values/collections.ts';
 import type { Call, Sighting, Watched } from '../port.ts';
 import { earliestSubmission } from '../watched.ts';
@@ -7,11 +7,11 @@ import { earliestSubmission } from '../watched.ts';
 const WHOLE_RANGES = { SLURM_BITSTR_LEN: '0' };
 const MOST_PER_HISTORY_CALL = 2000;
 
-const ENDINGS: Record<string, Ending | null> = {
+const ENDINGS: Record<string, Account | null> = {
   COMPLETED: null,
   FAILED: null,
   SPECIAL_EXIT: null,
-  CANCELLED: 'cancelled',
+  CANCELLED: 'removed',
   TIMEOUT: 'timed_out',
   DEADLINE: 'timed_out',
   OUT_OF_MEMORY: 'out_of_memory',
@@ -21,7 +21,7 @@ const ENDINGS: Record<string, Ending | null> = {
 };
 
 const WILL_NOT_CLEAR =
-  /^(Partition(TimeLimit|NodeLimit|Config|Inactive)|BadConstraints|Invalid(Account|QOS)|DependencyNeverSatisfied|(QOS|Account)NotAllowed|(QOS|Assoc)?(Max\w+Per(Job|Node)\w*|Min\w+)|JobHeld(User|Admin))$/;
+  /^(Partition(TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(Account|QOS)|DependencyNeverSatisfied|(QOS|Account)NotAllowed|(QOS|Assoc)?(Max\w+Per(Job|Node)\w*|Min\w+)|JobHeld(User|Admin))$/;
 const LAUNCH_FAILURE = /launch.failed.requeued.held|JobHoldMaxRequeue|user.env.retrieval.failed/i;
 
 const clusterOption = (cluster: string | undefined): string[] => (cluster ? [`--clusters=${cluster}`] : []);
@@ -88,6 +88,8 @@ export function parseRows(stdout: string, cluster: string | undefined): Sighting
   return stdout.split('\n').flatMap((line) => {
     const [id = '', state = '', nodes = '', detail = '', ...name] = line.trimEnd().split('|');
     const seen = { ...interpret(state, detail), token: name.join('|'), scope: cluster };
+    // A cluster cancels jobs that it has failed to launch, and leaves alone those that only wait.
+    if (seen.ending === 'removed' && /^(|None assigned|\(null\))$/.test(nodes)) seen.ending = 'cancelled';
     const host = /^[\w.-]+$/.test(nodes) ? nodes : undefined;
     return name.length === 0 ? [] : expandJobId(id).map((element) => ({ ...element, ...seen, host }));
   });

@@ -13,6 +13,10 @@ const REFUSALS: RefusalRules = [
     /Socket timed out|Zero Bytes were transmitted|Unexpected message received|Broken pipe|Connection reset|Transport endpoint|\((send|receive|shutdown) failure/i,
     'unknown',
   ],
+  [
+    /Communication (connection|shutdown) failure|Message (send|receive) failure|Insane message length|missing socket|Connection (timed out|forced closed|rejected)|is shutting down|Slurm internal error/i,
+    'unknown',
+  ],
   [/MaxSubmit|GrpSubmit/, 'limit'],
   // Where Slurm names a size or time limit, the general text that follows is about that.
   [/error: (QOS|Assoc)\w+/, 'permanent'],
@@ -20,8 +24,15 @@ const REFUSALS: RefusalRules = [
   [/Invalid job array specification|Batch script is too large|Pathname of a file.* too long/, 'array_too_long'],
   [/Unable to contact slurm controller|temporarily (unable|unavailable|disabled)|in standby mode/i, 'passing'],
   [/authentication error|Munge|Rate limit|I\/O error writing script|try again/i, 'passing'],
+  [/MaxJobCount|Could not establish a configuration source|Can't find an address|connect to database/, 'passing'],
+  [/submission failed: (Connection refused|No route to host|Network is unreachable)/, 'passing'],
+  [/Required (partition|node) not available|Partition in DOWN state|not available now|nodes are busy/, 'passing'],
+  [/due to maintenance|reservation not usable now|presently disabled/, 'passing'],
   [/Batch job submission failed|^sbatch: (error|fatal|unrecognized|invalid|option)/m, 'permanent'],
 ];
+
+/** At MaxJobCount, sbatch tries again for two minutes before it fails, so the call may be ended first. */
+const CROWDED = /MaxJobCount|job queue full|temporarily unable to accept job|Unable to create job record/;
 
 function option(name: string, value: string | number | undefined, ...rivals: string[]): GeneratedOption | undefined {
   return value === undefined ? undefined : { words: [`${name}=${value}`], names: [name, ...rivals] };
@@ -114,7 +125,10 @@ export function parseSubmit(reply: Reply, size: number): SubmitAnswer {
   if (size === 1 && /GrpSubmit|MaxSubmitJobsPerAccount/.test(reply.stderr)) {
     return classifyRefusal(reply, [[/./, 'passing']]);
   }
-  if (!first?.id || reply.exitCode !== 0) return classifyRefusal(reply, reply.exitCode === 0 ? [] : REFUSALS);
+  if (!first?.id || reply.exitCode !== 0) {
+    const refusal = classifyRefusal(reply, reply.exitCode === 0 ? [] : REFUSALS);
+    return CROWDED.test(reply.stderr) ? { ...refusal, isCrowded: true } : refusal;
+  }
   if (unique(found.map(({ id }) => id)).length > 1) return classifyRefusal(reply, []);
   const jobs = size > 1 ? Array.from({ length: size }, (_, index) => `${first.id}_${index}`) : [first.id];
   return { kind: 'accepted', jobs, scope: first.scope };

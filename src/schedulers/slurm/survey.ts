@@ -1,25 +1,35 @@
 import { wordsOf } from '../../system/run.ts';
 import { groupBy } from '../../values/collections.ts';
 import type { Connection, Sighting, Survey, Watched } from '../port.ts';
-import { missingFrom } from '../watched.ts';
+import { elementKey, missingFrom } from '../watched.ts';
+import { awaitingAccount, isCancelled, withCancellers } from './cancels.ts';
 import { historyCall, parseRows, queueCall } from './status.ts';
 
-async function askHistory(
-  connection: Connection,
-  missing: Watched[],
-  cluster: string | undefined,
-): Promise<{ sightings: Sighting[]; trouble?: string }> {
-  if (missing.length === 0 || connection.facts.has('no accounting')) return { sightings: [] };
-  const reply = await connection.call(historyCall(missing, cluster, Date.now()));
-  if (/accounting storage is disabled/i.test(reply.stderr) || !reply.started) {
-    connection.facts.set('no accounting', 'yes');
-    connection.sayOnce('Slurm keeps no accounting here; going by squeue and the files alone');
-    return { sightings: [] };
+const DISABLED_AT = 'accounting disabled at';
+const HAS_ANSWERED = 'accounting has answered';
+const DISABLED_HOLDS_MS = 3_600_000;
+
+interface History {
+  /** Undefined if it did not answer. */
+  sightings?: Sighting[];
+  trouble?: string;
+}
+
+async function askHistory(connection: Connection, wanted: Watched[], cluster: string | undefined): Promise<History> {
+  const { facts } = connection;
+  if (wanted.length === 0 || Date.now() - Number(facts.get(DISABLED_AT) ?? 0) < DISABLED_HOLDS_MS) return {};
+  const reply = await connection.call(historyCall(wanted, cluster, Date.now()));
+  const isDisabled = /accounting storage is disabled/i.test(reply.stderr);
+  if (isDisabled) facts.set(DISABLED_AT, String(Date.now()));
+  // A program is also missing while Slurm is upgraded, so the next poll looks for it again.
+  const isMissing = reply.started ? reply.exitCode === 127 : /ENOENT|EACCES/.test(reply.stderr);
+  if (isDisabled || (isMissing && !facts.has(HAS_ANSWERED))) {
+    connection.sayOnce("Slurm's accounting cannot be read here; going by squeue and the files alone");
+    return {};
   }
   // Older versions exit 0 after an error.
-  if (reply.exitCode !== 0 || /^sacct: (error|fatal)/m.test(reply.stderr)) {
-    return { sightings: [], trouble: wordsOf(reply) };
-  }
+  if (reply.exitCode !== 0 || /^sacct: (error|fatal)/m.test(reply.stderr)) return { trouble: wordsOf(reply) };
+  facts.set(HAS_ANSWERED, 'yes');
   // Accounting lags, so it is believed only about jobs that are over.
   return { sightings: parseRows(reply.stdout, cluster).filter(({ state }) => state === 'ended') };
 }
@@ -33,8 +43,14 @@ export async function survey(connection: Connection, watched: Watched[]): Promis
       return { ok: false, message: wordsOf(reply) };
     }
     const queue = parseRows(reply.stdout, cluster);
-    const history = await askHistory(connection, missingFrom(queue, attempts), cluster);
-    result.sightings = [...result.sightings, ...queue, ...history.sightings];
+    // Only the accounting knows who cancelled a job.
+    const told = queue.filter((sighting) => !isCancelled(sighting));
+    const wanted = missingFrom(told, attempts);
+    const history = await askHistory(connection, wanted, cluster);
+    const listed = history.sightings
+      ? awaitingAccount(connection, cluster, queue, history.sightings, new Set(wanted.map(elementKey)))
+      : queue;
+    result.sightings = [...result.sightings, ...listed, ...(await withCancellers(connection, history.sightings ?? []))];
     result.userJobs += queue.filter(({ state }) => state !== 'ended').length;
     result.historyTrouble ??= history.trouble;
   }

@@ -44,6 +44,8 @@ describe('a job', () => {
     [undefined, capturedJob('state-sigkill')],
     [undefined, capturedJob('state-exit-3')],
     ['cancelled', capturedJob('state-cancel-running')],
+    ['revoked', { ...removed('via condor_rm (by user root)'), Owner: 'ada' }],
+    ['cancelled', { ...removed('via condor_rm (by user ada@pool)'), Owner: 'ada' }],
     ['cancelled', removed('it used too much memory (by user ada)')],
     ['timed_out', removed('Job removed by SYSTEM_PERIODIC_REMOVE due to wall time exceeded allowed max.')],
     ['out_of_memory', removed('Job removed by SYSTEM_PERIODIC_REMOVE due to job exceeding requested memory.')],

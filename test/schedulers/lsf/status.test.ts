@@ -38,7 +38,7 @@ describe("IBM's bjobs", () => {
     ['TERM_MEMLIMIT', 'out_of_memory'],
     ['TERM_RUNLIMIT', 'timed_out'],
     ['TERM_OWNER', 'cancelled'],
-    ['TERM_FORCE_ADMIN', 'cancelled'],
+    ['TERM_FORCE_ADMIN', 'revoked'],
     ['TERM_REQUEUE_ADMIN', 'preempted'],
     ['TERM_PREEMPT', 'preempted'],
     ['TERM_REMOVE_HUNG_JOB', 'node_failed'],

@@ -129,7 +129,7 @@ describe('a poll', () => {
       .stdout.replaceAll(/$/gm, '|ours')
       .replaceAll(/\|\d+\|(.*?)\|/g, '|$1|node1|');
     expect(parseRows(rows).map(({ index, ending }) => `${index} ${ending}`)).toEqual(
-      range(10).map((index) => `${index} cancelled`),
+      range(10).map((index) => `${index} removed`),
     );
   });
 
@@ -141,7 +141,8 @@ describe('a poll', () => {
     ['PENDING||launch failed requeued held', { state: 'ended', ending: 'node_failed', discard: true }],
     ['SUSPENDED|node1|None', { state: 'running', note: 'SUSPENDED' }],
     ['EXPEDITING|node1|None', { state: 'running', note: 'EXPEDITING' }],
-    ['CANCELLED by 1060|node1|0:0', { state: 'ended', ending: 'cancelled', host: 'node1' }],
+    ['CANCELLED by 1060|node1|0:0', { state: 'ended', ending: 'removed', host: 'node1' }],
+    ['CANCELLED||None', { state: 'ended', ending: 'cancelled' }],
     ['OUT_OF_MEMORY|node1|0:125', { state: 'ended', ending: 'out_of_memory' }],
   ])('F22, F23, F24: %s', (row, sighting) => {
     expect(parseRows(`CLUSTER: a\n7|${row}|a|b`)).toMatchObject([{ job: '7', token: 'a|b', ...sighting }]);
@@ -164,6 +165,29 @@ describe('a poll', () => {
     }
     expect(connection.calls.map(([program]) => program)).toEqual(['squeue', 'sacct', 'squeue', 'squeue']);
     expect(connection.said).toHaveLength(1);
+  });
+
+  test('an sacct that is missing for a moment is asked again, and is trouble once it has been seen', async () => {
+    const missing = { ...reply(''), started: false, exitCode: undefined, stderr: 'spawn sacct ENOENT' };
+    const replies = { sacct: missing };
+    const connection = canned(replies);
+    expect(await slurm.survey(connection, [watch('1')])).toEqual({ ok: true, sightings: [], userJobs: 0 });
+    replies.sacct = reply('1|TIMEOUT|node1|0:0|ours');
+    expect((await slurm.survey(connection, [watch('1')])).sightings).toMatchObject([{ ending: 'timed_out' }]);
+    replies.sacct = missing;
+    expect((await slurm.survey(connection, [watch('1')])).historyTrouble).toContain('ENOENT');
+  });
+
+  test.each([
+    ['CANCELLED by 1060', '1060', { state: 'ended', ending: 'cancelled' }],
+    ['CANCELLED by 0', '1060', { state: 'ended', ending: 'revoked' }],
+    ['CANCELLED by 64030', '0', { state: 'ended', ending: 'revoked' }],
+    ['CANCELLED by 0', '0', { state: 'ended', ending: 'removed' }],
+    ['RUNNING', '1060', { state: 'running' }],
+  ])('a cancelled job that the accounting has as %s, for user %s', async (state, uid, sighting) => {
+    const [squeue, sacct] = [reply('1|CANCELLED|node1|None|ours'), reply(`1|${state}|node1|0:0|ours`)];
+    const { sightings } = await slurm.survey(canned({ squeue, sacct, id: reply(uid) }), [watch('1')]);
+    expect(sightings).toMatchObject([sighting]);
   });
 
   test('F14: an accounting that is down is told apart from one that knows nothing', async () => {
