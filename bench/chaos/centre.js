@@ -1,6 +1,6 @@
 // A computing centre to break: a Slurm of its own, three login nodes, and one small disk for the home and the studies.
 import { execFile, execFileSync, spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, openSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, openSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -38,10 +38,11 @@ export class Centre {
   async open() {
     mkdirSync(this.disk);
     execFileSync('mount', ['-t', 'tmpfs', '-o', `size=${DISK_SIZE}`, 'tmpfs', this.disk]);
-    this.#watchCancels();
     await this.slurm('wipe');
     this.#undo.push(() => this.slurm('wipe'));
     await this.slurm('up');
+    const script = `${(await this.slurm('env')).stdout}\nprintf %s "$PATH"`;
+    this.variables.PATH = execFileSync('bash', ['-c', script], { env: this.variables, encoding: 'utf8' });
     // Slurm listens on this machine's loopback only, so each node reaches it through Unix sockets.
     for (const port of this.relayedPorts) {
       const relay = spawn('socat', [`UNIX-LISTEN:${this.#socket(port)},fork`, `TCP:127.0.0.1:${port}`], {
@@ -108,22 +109,7 @@ export class Centre {
     const processes = await output('ps', '-eo', 'args');
     const isGhost = ([rawId, , time]) => !/^0:[01]/.test(time) && !processes.includes(`slurmstepd: [${rawId}.batch`);
     const ghosts = (running.match(/.+/g) ?? []).map((line) => line.split(' ')).filter(isGhost);
-    if (ghosts.length > 0) await output(this.scancel, ...ghosts.map(([, id]) => id));
-  }
-
-  /** Whether studyq asked Slurm to cancel this job during an attempt. Ids are used again after a crash. */
-  wasCancelledByUs({ job, submitted_at, ended_at }) {
-    const calls = readFileSync(join(this.root, 'cancels'), { encoding: 'utf8', flag: 'a+' }).split('\n');
-    const isDuring = (seconds) => seconds * 1000 >= Date.parse(submitted_at) && seconds * 1000 <= Date.parse(ended_at);
-    return calls.map((call) => call.split(' ')).some(([seconds, ...ids]) => ids.includes(job) && isDuring(seconds));
-  }
-
-  #watchCancels() {
-    this.scancel = execFileSync('which', ['scancel'], { encoding: 'utf8' }).trim();
-    const spy = `#!/bin/bash\necho "$EPOCHREALTIME $*" >> '${this.root}/cancels'\nexec '${this.scancel}' "$@"\n`;
-    mkdirSync(join(this.root, 'bin'));
-    writeFileSync(join(this.root, 'bin/scancel'), spy, { mode: 0o755 });
-    this.variables.PATH = `${this.root}/bin:${this.variables.PATH}`;
+    if (ghosts.length > 0) await output('scancel', ...ghosts.map(([, id]) => id));
   }
 
   #socket(port) {

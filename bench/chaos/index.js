@@ -10,7 +10,7 @@ import { STUDYQ } from '../support.mjs';
 import { audit, signingCommand, tally } from './audit.js';
 import { Centre } from './centre.js';
 import { faultsOf } from './faults.js';
-import { lookAfter } from './person.js';
+import { lookOn } from './onlooker.js';
 
 const text = (fallback) => ({ type: 'string', default: String(fallback) });
 const { values: options } = parseArgs({
@@ -129,19 +129,22 @@ const show = (title, counts) =>
       .join('\n')}`,
   );
 
-async function report(chores) {
-  const [findings, outcomes] = [{}, {}];
+async function report(unfinished) {
+  const [findings, outcomes, causes] = [{ 'studies that need a person': unfinished }, {}, {}];
   for (const [name, { trials: wanted }] of Object.entries(STUDIES)) {
     const trials = JSON.parse((await centre.studyq(centre.nodes[0], 'trials', `studies/${name}`, '--json')).stdout);
     for (const [what, count] of Object.entries(audit(wanted, trials, ledgerOf(name)))) tally(findings, what, count);
-    for (const { outcome } of trials.flatMap(({ attempts }) => attempts)) tally(outcomes, outcome);
+    for (const { outcome, cause } of trials.flatMap(({ attempts }) => attempts)) {
+      tally(outcomes, outcome);
+      if (cause) tally(causes, cause.split(/[:;]/)[0]);
+    }
   }
   console.log(
     `${trialCount} trials on Slurm and ${STUDIES.local.trials} on a login node, in ${Math.round(process.uptime())} s`,
   );
   show(`${total(dealt)} faults`, dealt);
   show('attempts', outcomes);
-  show('what a person had to do', chores);
+  show('causes', causes);
   show('findings', findings);
   return total(findings) === 0 && total(dealt) >= faultCount;
 }
@@ -156,11 +159,11 @@ try {
   const restart = (node, index) => centre.startServices(node, { submitter: index > 0 });
   services = setInterval(() => centre.nodes.forEach(restart), 1000);
   const onProgress = (counts) => console.error(`${Math.round(process.uptime())} s: ${total(dealt)} faults; ${counts}`);
-  const [chores] = await Promise.all([
-    lookAfter(centre, onProgress, interrupt.signal).finally(() => (isOver = true)),
+  const [unfinished] = await Promise.all([
+    lookOn(centre, onProgress, interrupt.signal).finally(() => (isOver = true)),
     breakThings().then(() => writeFileSync(allDealt(), '')),
   ]);
-  isSound = await report(chores);
+  isSound = await report(unfinished);
 } finally {
   clearInterval(services);
   await centre.close(!isSound);

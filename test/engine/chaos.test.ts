@@ -21,7 +21,9 @@ test.runIf(slurm.enabled)('a short chaos run loses nothing, repeats nothing and 
     timeout: 560_000,
   });
   expect(exitCode, all).toBe(0);
-  expect(all).toMatch(/ 0 +trials lost\n +0 +attempts run twice\n +0 +results misattributed\n/);
+  expect(all).toMatch(
+    / 0 +studies that need a person\n +0 +trials lost\n +0 +attempts run twice\n +0 +results misattributed\n/,
+  );
 });
 
 test("the chaos run's audit notices each broken promise", () => {
