@@ -6,7 +6,8 @@ import type { Code } from '../study/plan.ts';
 import { exists, FILE_CONCURRENCY } from '../system/files.ts';
 import { resolvePath } from '../system/paths.ts';
 import { isPrivate, opennessIn } from '../system/permissions.ts';
-import { ask, describeHead, must, repositoryRoot, withoutCredentials } from './git.ts';
+import { ask, describeHead, must, repositoryRoot, trackedFiles, withoutCredentials } from './git.ts';
+import { fillPointers } from './lfs.ts';
 
 const FROM_FILES = ['-c', 'protocol.file.allow=always'];
 
@@ -88,7 +89,7 @@ async function fetchSubmodules(url: string, target: string): Promise<void> {
 
 async function isOpenThroughout(repository: string, target: string): Promise<boolean> {
   const openness = await opennessIn(target);
-  const tracked = ((await ask(target, 'ls-files', '-z', '--recurse-submodules')) ?? '').split('\0');
+  const tracked = await trackedFiles(target);
   const isOpen = (name: string): Promise<boolean> =>
     openness(join(repository, name)).then(
       (bits) => !isPrivate(bits),
@@ -132,6 +133,7 @@ export async function cloneCode(
   // Git knows of no file's permissions, and a remote repository may be private, so only a local one can show otherwise.
   if (isAbsolute(url) && (await isOpenThroughout(url, target))) await chmod(target, 0o755);
   const isOurs = around !== undefined && (await isSameRepository(around, url));
+  await fillPointers(target, isOurs ? around : isAbsolute(url) ? url : undefined);
   return {
     code: {
       root: isOurs ? around : base,

@@ -8,7 +8,8 @@ import type { Variables } from '../system/programs.ts';
 import { placeholdersIn } from '../template/placeholders.ts';
 import { plural } from '../values/counts.ts';
 import { cloneCode } from './clone.ts';
-import { describeTree } from './git.ts';
+import { describeTree, ownershipFault } from './git.ts';
+import { placeCanary } from './intact.ts';
 import { snapshotCode } from './snapshot.ts';
 import { storeSources, type Taken, takeSources } from './sources.ts';
 
@@ -42,6 +43,7 @@ async function copyProject(plan: Plan, request: WholeCopy, directory: string, wa
     await mkdir(target, { mode: 0o700 });
     const code = await copyCode(request, plan.base, target, warn);
     await checkWorkdir(plan, code, target);
+    await placeCanary(target);
     return { ...code, folder };
   } catch (error) {
     await remove(target);
@@ -80,7 +82,12 @@ export async function storeCode(taken: Taken, directory: string): Promise<Code> 
 /** Sets a plan's code aside under `directory`, as far as the plan asks for that, and records what the rest is. */
 export async function freezeCode(plan: Plan, directory: string, warn: Say, variables: Variables): Promise<Code> {
   const request = copiesProject(plan);
-  if (!request) return storeCode(await takeSources(plan, await projectRoot(plan.base), variables), directory);
+  if (!request) {
+    const code = await storeCode(await takeSources(plan, await projectRoot(plan.base), variables), directory);
+    const fault = !code.commit && (await exists(join(code.root, '.git'))) && (await ownershipFault(code.root));
+    if (fault) warn(`The study records no commit: ${fault.message} ${fault.hint}`);
+    return code;
+  }
   const code = await copyProject(plan, request, directory, warn);
   const taken = await takeSources(plan, code.root, variables);
   const live = taken.files.filter(({ use }) => use === 'watched').map(({ path }) => path);

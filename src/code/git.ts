@@ -2,6 +2,7 @@ import { realpath } from 'node:fs/promises';
 import { StudyqError } from '../errors.ts';
 import type { Code } from '../study/plan.ts';
 import { type Reply, run, wordsOf } from '../system/run.ts';
+import { quote } from '../template/quote.ts';
 
 const PATIENCE_MS = 15 * 60_000;
 const OF_A_REPOSITORY = /^GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY)$/;
@@ -24,9 +25,24 @@ export async function must(cwd: string, what: string, ...args: string[]): Promis
   if (reply.exitCode !== 0) throw new StudyqError('invalid_spec', `code.git: cannot ${what}:\n${wordsOf(reply)}`);
 }
 
+/** Git will not read a repository that another user owns, since its settings can run programs. */
+export async function ownershipFault(folder: string): Promise<StudyqError | undefined> {
+  const { stderr } = await git(folder, 'rev-parse', '--git-dir');
+  const [, root] = /safe\.directory '?([^'\n]+)/.exec(stderr) ?? [];
+  if (root === undefined) return undefined;
+  const hint = `If you trust them: git config --global --add safe.directory ${quote(root)}`;
+  return new StudyqError('refused', `git will not read the repository ${root}, which another user owns.`, hint);
+}
+
 export async function repositoryRoot(folder: string): Promise<string | undefined> {
   const root = await ask(folder, 'rev-parse', '--show-toplevel');
+  const fault = root === undefined && (await ownershipFault(folder));
+  if (fault) throw fault;
   return root && realpath(root);
+}
+
+export async function trackedFiles(root: string): Promise<string[]> {
+  return ((await ask(root, 'ls-files', '-z', '--recurse-submodules')) ?? '').split('\0').filter(Boolean);
 }
 
 /** A URL without the password or token that people put in it. */

@@ -153,7 +153,7 @@ async function storeCopies({ files, root }: Taken, target: string): Promise<Sour
   return Object.fromEntries(Object.entries(named).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-/** What `python/frozen/studyq_frozen.py` reads. Spares share one file, since a quota counts files too. */
+/** What `python/startup/studyq_frozen.py` reads. Spares share one file, since a quota counts files too. */
 async function storeIndex({ files, root }: Taken, target: string): Promise<void> {
   let offset = 0;
   const rows = files.flatMap(({ key, names, use, kind, content: { length } }) => {

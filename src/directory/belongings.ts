@@ -32,7 +32,7 @@ const OF_ANY_STUDY: Belongings = [
   [
     'code',
     [
-      [/^[\da-f]{8,}(-[\da-f]{4})?$/, 'all'],
+      [/^[\da-f]{8,}(-[\da-f]{4}|\.canary)?$/, 'all'],
       ['base-config', 'file'],
       ['config-neighbours', 'all'],
     ],

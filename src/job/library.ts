@@ -17,8 +17,10 @@ import protocol from '../../python/compat/studyq_cluster_utils/protocol.py?raw';
 import results from '../../python/compat/studyq_cluster_utils/results.py?raw';
 import settings from '../../python/compat/studyq_cluster_utils/settings.py?raw';
 import hostMain from '../../python/compat/studyq_host.py?raw';
-import startUp from '../../python/frozen/sitecustomize.py?raw';
-import frozen from '../../python/frozen/studyq_frozen.py?raw';
+import startUp from '../../python/startup/sitecustomize.py?raw';
+import frozen from '../../python/startup/studyq_frozen.py?raw';
+import libraries from '../../python/startup/studyq_libraries.py?raw';
+import lightning from '../../python/startup/studyq_lightning.py?raw';
 import studyq from '../../python/studyq/__init__.py?raw';
 import params from '../../python/studyq/_params.py?raw';
 import reports from '../../python/studyq/_reports.py?raw';
@@ -33,8 +35,10 @@ const OURS: Files = {
   'studyq/__init__.py': studyq,
   'studyq/_params.py': params,
   'studyq/_reports.py': reports,
-  'frozen/sitecustomize.py': startUp,
-  'frozen/studyq_frozen.py': frozen,
+  'startup/sitecustomize.py': startUp,
+  'startup/studyq_frozen.py': frozen,
+  'startup/studyq_libraries.py': libraries,
+  'startup/studyq_lightning.py': lightning,
   'frozen/choose.sh': choice,
 };
 
@@ -80,14 +84,19 @@ export function libraryFolder(plan: Plan): string {
 
 export async function provideLibrary(root: string, plan: Plan): Promise<void> {
   const folder = join(root, libraryFolder(plan));
-  if (await exists(folder)) return;
-  const temporary = temporaryName(folder);
-  const write = async ([name, text]: [string, string]): Promise<void> => {
-    await mkdir(dirname(join(temporary, name)), { recursive: true });
-    await replaceFile(join(temporary, name), text, { durable: true });
-  };
-  try {
+  const fill = async (target: string): Promise<void> => {
+    const write = async ([name, text]: [string, string]): Promise<void> => {
+      if (await exists(join(target, name))) return;
+      await mkdir(dirname(join(target, name)), { recursive: true });
+      await replaceFile(join(target, name), text, { durable: true });
+    };
     await pMap(Object.entries(filesOf(plan)), write, FILE_CONCURRENCY);
+  };
+  // A purge of scratch space takes the modules that no trial has imported lately.
+  if (await exists(folder)) return fill(folder);
+  const temporary = temporaryName(folder);
+  try {
+    await fill(temporary);
     await rename(temporary, folder);
   } catch (error) {
     await remove(temporary);

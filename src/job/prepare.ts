@@ -3,6 +3,7 @@ import pMap from 'p-map';
 import { prepareWorkingDirectory } from '../clients/cluster-utils/places.ts';
 import { prepareSherpaTrial } from '../clients/sherpa.ts';
 import { linkNeighbours, placeAmongNeighbours } from '../code/config-neighbours.ts';
+import { refuseIfPurged } from '../code/intact.ts';
 import { wholeConfig } from '../code/private-config.ts';
 import type { Layout } from '../directory/layout.ts';
 import { hasCode } from '../errors.ts';
@@ -52,7 +53,7 @@ async function prepareTrial(layout: Layout, plan: Plan, attempt: Submission['att
 /** Writes all that a submission's jobs or slots will read. `schedulerPart` is the scheduler's part of a job script. */
 export async function prepareFiles(layout: Layout, submission: Submission, schedulerPart: string): Promise<void> {
   const { plan, token, attempts, allocation, batch } = submission;
-  await provideLibrary(layout.root, plan);
+  await Promise.all([provideLibrary(layout.root, plan), refuseIfPurged(layout.root, plan)]);
   if (!allocation) await pMap(attempts, (attempt) => prepareTrial(layout, plan, attempt), FILE_CONCURRENCY);
   if (batch) return publishBatch(layout, submission);
   const path = `${layout.submission({ token, lead: leadOf(submission) })}.sh`;

@@ -8,6 +8,7 @@ import { allPointers, markActive, type Pointer } from '../engine/studies.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { needsEngine, type StudyState } from '../study/state.ts';
 import { exists, ifPresent, isInside, isOwnFile } from '../system/files.ts';
+import { refuseLostIdentity } from './lost-identity.ts';
 
 /** The studies that this user has enqueued and that are still where they were. */
 export async function knownStudies(pointers?: Pointer[]): Promise<Pointer[]> {
@@ -30,6 +31,7 @@ async function bySpecFile(file: string): Promise<string> {
     throw error;
   });
   if (typeof directory === 'string' && (await readIdentity(directory))) return directory;
+  if (typeof directory === 'string') await refuseLostIdentity(directory);
   // It may have been enqueued with another name or directory on the command line.
   const paths = [await realpath(file), join(await realpath(dirname(file)), basename(file))];
   const others = await knownStudies((await allPointers()).filter(({ specFile }) => paths.includes(specFile)));
@@ -59,6 +61,12 @@ async function byName(name: string): Promise<string> {
   const pointers = await allPointers();
   const named = await knownStudies(pointers.filter((pointer) => pointer.name === name));
   if (named.length === 0) {
+    for (const directory of [
+      name,
+      ...pointers.filter((pointer) => pointer.name === name).map((pointer) => pointer.directory),
+    ]) {
+      await refuseLostIdentity(directory);
+    }
     const { closestName } = await import('../spec/spelling.ts');
     const closest = closestName(
       name,

@@ -12,6 +12,7 @@ import { writeResults } from '../results/derived-files.ts';
 import { needsEngine } from '../study/state.ts';
 import { exists } from '../system/files.ts';
 import { handOver } from './hand-over.ts';
+import { restoreIdentity } from './lost-identity.ts';
 import { type Mended, mendJournal } from './mend/index.ts';
 
 async function refuseIfItCannotGoOn({ layout, state, isAtHome }: Ledger): Promise<void> {
@@ -55,6 +56,7 @@ async function openWhole(directory: string): Promise<Recovered> {
  * care. It is safe at any time. A whole copy of a finished study is only added to the list, and nothing in it is written.
  */
 export async function recoverStudy(given: string, say: Say, onMended: (mended: Mended) => void): Promise<Ledger> {
+  await restoreIdentity(given);
   if (!(await readIdentity(given))) {
     const hint = 'Name the directory that holds identity.json; by default it is studies/NAME beside the spec.';
     throw new StudyqError('not_found', `${given} is not the directory of a study.`, hint);

@@ -1,6 +1,7 @@
 import { lstat, opendir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { compareSources, copiesProject, freezeCode, storeCode } from '../code/freeze.ts';
+import { missingFrom } from '../code/intact.ts';
 import type { Taken } from '../code/sources.ts';
 import { readEnvironment, writeEnvironment } from '../directory/environment-file.ts';
 import type { Ledger } from '../directory/ledger.ts';
@@ -52,7 +53,9 @@ function refuseIfBeforeRuns({ plan, live }: StudyState): void {
 /** The project's sources as a new copy, unless they are the study's already. A new version is announced. */
 async function renewSources(plan: Plan, variables: Variables, say: Say): Promise<Code | undefined> {
   const taken = await compareSources(plan, variables);
-  if (!taken.differs && taken.root === plan.code?.root) return undefined;
+  if (!taken.differs && taken.root === plan.code?.root && !(await missingFrom(plan.directory, plan.code))) {
+    return undefined;
+  }
   if (plan.code?.version !== undefined && taken.version !== plan.code.version) {
     say(
       `The code has changed (${showEdits(taken)}): attempts that start from now on run version ${taken.version}, not ${plan.code.version}.`,

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import {
   existsSync,
   mkdtempSync,
@@ -11,8 +12,9 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test, onTestFinished, vi } from 'vitest';
 import { freezeCode } from '../../src/code/freeze.ts';
+import { findProgram } from '../../src/system/programs.ts';
 import { commit, git, write } from './repository.ts';
 
 // No test may reach for a network, even when it fails.
@@ -206,4 +208,38 @@ test('code that runs in place has its commit recorded', async () => {
   write(project, { v: 'edited' });
   expect((await freeze(project)).code.dirty).toBe(true);
   expect((await freeze(newFolder())).code.commit).toBeUndefined();
+});
+
+describe.runIf(findProgram('git-lfs', process.env))('files in Git LFS', () => {
+  function projectWithWeights() {
+    const project = newFolder();
+    commit(project);
+    git(project, 'lfs', 'install', '--local');
+    commit(project, { '.gitattributes': '*.bin filter=lfs -text\n', 'weights.bin': 'committed' });
+    expect(git(project, 'show', 'HEAD:weights.bin')).toContain('oid sha256');
+    write(project, { 'weights.bin': 'edited' });
+    return project;
+  }
+
+  test('are frozen as they were committed, not as pointers', async () => {
+    vi.stubEnv('GIT_LFS_SKIP_SMUDGE', '1');
+    onTestFinished(() => vi.unstubAllEnvs());
+    expect((await freeze(projectWithWeights(), { git: {} })).read('weights.bin')).toBe('committed');
+  });
+
+  test('are named if they cannot be had', async () => {
+    const project = projectWithWeights();
+    rmSync(join(project, '.git/lfs/objects'), { recursive: true });
+    await expect(freeze(project, { git: {} })).rejects.toThrow('weights.bin');
+  });
+});
+
+test.runIf(process.getuid() === 0)("git's distrust of another user's repository is passed on", async () => {
+  const project = newFolder();
+  commit(project, { v: '' });
+  execFileSync('chown', ['-R', 'nobody', project]);
+  for (const request of [{ git: {} }, { snapshot: true }]) {
+    await expect(freeze(project, request)).rejects.toThrow(`${project}, which another user owns`);
+  }
+  expect((await freeze(project)).warnings).toEqual([expect.stringContaining('safe.directory')]);
 });

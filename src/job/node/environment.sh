@@ -52,7 +52,7 @@ sq_setup_failed() {
 sq_place_library() {
   sq_python_path='${PYTHONPATH:+$PYTHONPATH:}$1'
   [[ $sq_client != sherpa ]] || sq_python_path='$1${PYTHONPATH:+:$PYTHONPATH}'
-  [[ -z $sq_serves_python ]] || sq_python_path='$1/frozen:'$sq_python_path
+  if [[ -n $sq_serves_python ]]; then sq_python_path='$1/startup:'$sq_python_path; else sq_python_path+=':$1/startup'; fi
 }
 
 sq_offer_library() {
@@ -79,10 +79,11 @@ sq_enter() {
   [[ -n $sq_has_environment ]] || sq_load_environment || sq_setup_failed
   export STUDYQ_STUDY=$sq_study_name STUDYQ_TRIAL=$sq_trial STUDYQ_ATTEMPT=$sq_attempt STUDYQ_DIR=$sq_folder/work \
     STUDYQ_PARAMS=$sq_folder/params.json STUDYQ_METRICS=$sq_files.metrics.jsonl STUDYQ_WARNING=$sq_files.warning \
+    STUDYQ_JOB="nodes=$sq_nodes warns=$((sq_warn_ms > 0)) shares=$((${#sq_slot} > 0))" \
     PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1} "${sq_variables[@]}"
   [[ -z $sq_code ]] || export STUDYQ_CODE=$sq_code
   [[ -z $sq_sources ]] ||
-    export STUDYQ_SOURCES=$sq_sources STUDYQ_PROJECT=$sq_project STUDYQ_TRACE=$sq_files.trace STUDYQ_HOOK=$sq_library/frozen:$sq_library
+    export STUDYQ_SOURCES=$sq_sources STUDYQ_PROJECT=$sq_project STUDYQ_TRACE=$sq_files.trace STUDYQ_HOOK=$sq_library/startup:$sq_library
   # Node answers USR1 by opening its debugger to all users of the node. No host has this address, so that fails.
   ((sq_warn_ms == 0)) || [[ ${NODE_OPTIONS-} == *--inspect* ]] ||
     export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--inspect-port=192.0.2.1:9229"

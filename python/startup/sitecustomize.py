@@ -1,4 +1,4 @@
-"""Python runs this as it starts, since its folder is first on a trial's PYTHONPATH. Any version can read it."""
+"""Python runs this as it starts, since its folder is on a trial's PYTHONPATH. Any version can read it."""
 
 import os
 import sys
@@ -11,6 +11,8 @@ def _start():
     here = os.path.dirname(__file__)
     if sys.version_info >= OLDEST_PYTHON and "STUDYQ_SOURCES" in os.environ:
         __import__("studyq_frozen").install()
+    if sys.version_info >= OLDEST_PYTHON and "STUDYQ_JOB" in os.environ:
+        __import__("studyq_libraries").install(__import__("studyq_lightning").FITS)
     # The system's own sitecustomize, which this one hides, must run too.
     sys.path[:] = [entry for entry in sys.path if entry != here]
     ours = sys.modules.pop(__name__)
