@@ -7,6 +7,8 @@ import { readEnvironment, writeEnvironment } from '../directory/environment-file
 import type { Ledger } from '../directory/ledger.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { inheritedVariables } from '../schedulers/inherited.ts';
+import { refuseFor } from '../spec/obstacles.ts';
+import { learnOptions } from '../spec/program/learn.ts';
 import { codeOf } from '../study/code-versions.ts';
 import type { StudyEvent } from '../study/events.ts';
 import type { Code, Plan } from '../study/plan.ts';
@@ -70,13 +72,22 @@ export function showEdits({ edited }: Taken): string {
 
 type Renewal = (state: StudyState) => StudyEvent[];
 
+/** Edited code may take its options otherwise, and a `false` in the old spelling could then arrive as true. */
+async function optionsFor(plan: Plan): Promise<Plan['options']> {
+  if (!plan.options) return undefined;
+  const learnt = await learnOptions(plan, plan.options.isTold);
+  refuseFor(learnt.obstacles);
+  return learnt.plan.options;
+}
+
 /** Takes up the project's present sources, as any retry does. A whole copy of the project is made only on request. */
 export async function renew({ layout, state: { plan } }: Ledger, say: Say): Promise<Renewal> {
   // Without a record of what the earlier attempts ran, all of them would count as outdated.
   if (copiesProject(plan) || !plan.code?.sources) return () => [];
+  const options = await optionsFor(plan);
   const code = await renewSources(plan, await readEnvironment(layout.environment), say);
   return (state) =>
-    code ? [{ type: 'planned', plan: { ...state.plan, code } }, ...withdrawOutdated(state, code)] : [];
+    code ? [{ type: 'planned', plan: { ...state.plan, code, options } }, ...withdrawOutdated(state, code)] : [];
 }
 
 /** Asked when the change is stored. `code` is undefined if it is what the study has. */
@@ -108,12 +119,16 @@ export async function presentCode(ledger: Ledger, plan: Plan, variables: Variabl
 export async function refresh(ledger: Ledger, say: Say): Promise<Renewal> {
   const { plan } = ledger.state;
   const variables = inheritedVariables(process.env, plan.site);
+  const options = await optionsFor(plan);
   const present = await presentCode(ledger, plan, variables, say);
   await writeEnvironment(ledger.layout.environment, variables);
   say("Later attempts get this shell's environment.");
   return (state) => {
     const { code = state.plan.code, repeatsBefore } = present(state);
     // Even with the same code, this takes back the batches whose slots have loaded the old environment.
-    return [{ type: 'planned', plan: { ...state.plan, code }, repeatsBefore }, ...withdrawOutdated(state, code)];
+    return [
+      { type: 'planned', plan: { ...state.plan, code, options }, repeatsBefore },
+      ...withdrawOutdated(state, code),
+    ];
   };
 }

@@ -237,3 +237,22 @@ describe.skipIf(!withPackages)('in a study', () => {
     expect([fresh.exitCode, fresh.stderr]).toEqual([2, expect.stringContaining('could arrive as true')]);
   });
 });
+
+test('a false that a wrapper passes on through a variable is not left to `type=bool`', async () => {
+  const files = { 'run.sh': 'python3 a.py --x "$2"', 'a.py': TYPE_BOOL };
+  const { obstacles } = await load({ command: 'bash run.sh --x {x}', params: { x: [true, false] } }, files);
+  expect(obstacles).toMatchObject([{ name: 'x', literal: 'false' }]);
+});
+
+describe('after an edit', () => {
+  const lab = useLab();
+
+  test('a retry spells options for the code that it takes up', async () => {
+    const files = { 'a.py': `${argparse('"--x", action="store_true"')}\nexit(1)` };
+    const study = lab.study({ command: 'python3 a.py {flags}', params: { x: false } }, { files });
+    await study.runToEnd(3);
+    study.write('a.py', TYPE_BOOL);
+    await study.json('retry');
+    expect(readFileSync((await study.finish())[0].attempts[1].log, 'utf8')).toBe('False\n');
+  });
+});

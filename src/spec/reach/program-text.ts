@@ -168,7 +168,9 @@ export async function sourcesOfCall(
     (call) => call.works && call.words.some(({ text }) => /^\$\{?[@*]/.test(text)),
   );
   const [only] = passing;
-  if (!only || passing.length > 1) return { python: [], takesText: !only };
+  // Through a variable, any text may yet reach an option for which all text is true.
+  const mayMisread = reader.python.some((source) => /\btype\s*=\s*bool\b/.test(source));
+  if (!only || passing.length > 1) return { python: [], takesText: !only && !mayMisread };
   // A wrapper hands its arguments on.
   const inner = new Reader(only.words[0]?.folder ?? folder);
   await inner.readCommand(fromScript(only.words.map(({ prefix, text }) => prefix + text)));
