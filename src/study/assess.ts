@@ -90,8 +90,7 @@ function assessExited(given: Case, exit: ExitRecord, selfEnded: boolean): Assess
   const memoryMatters = (attempt.grant.memoryMb ?? plan.retry.maxMemoryMb) !== undefined;
   if (speaksForItself(exit, memoryMatters) || selfEnded || kills(trial.halt) || site.machine) return end(given);
   // An allocation goes on, and its slot has waited to see whether a signal was meant for all of it.
-  const mayEarnMemory = exit.signal !== undefined && plan.retry.maxMemoryMb !== undefined;
-  if (attempt.pool !== undefined && !mayEarnMemory) return end(given);
+  if (attempt.pool !== undefined && exit.signal === undefined) return end(given);
   const { poll } = evidence;
   if (!poll) return NOTHING;
   const { sighting } = poll;

@@ -167,6 +167,15 @@ test.each(['timed_out', 'out_of_memory', 'cancelled', 'preempted'])(
   },
 );
 
+test('a trial whose allocation an administrator cancels spends no retry', async () => {
+  const world = await World.create({ pack: {}, retry: { infrastructure: 0 } });
+  settle(world);
+  const claim = { ...slotsClaim(world), exit: { code: 143, signal: 'TERM', at: 0 } };
+  world.see({ claim });
+  world.see({ claim, seen: { state: 'ended', ending: 'revoked' } });
+  expect(world.trial()).toMatchObject({ state: 'waiting', attempts: [{ outcome: 'preempted', excused: true }] });
+});
+
 test("a trial that is cut off by its allocation's time spends no retry", async () => {
   const world = await World.create({ pack: { time: '1h' }, retry: { infrastructure: 0 } });
   settle(world);
