@@ -40,8 +40,9 @@ async function explainFailure(layout: Layout, state: StudyState, given: Case, en
   const { since = Infinity, until = Infinity } = state.diskFull ?? {};
   const known = endedAt >= since - UNNOTICED_MS && endedAt <= until;
   const here = !known && !(await hasRoom(layout));
+  const wasFull = evidence.claim?.by === 'job' && evidence.claim.exit?.diskFull === true;
   return {
-    evidence: { ...evidence, schedulerLog, output, diskFull: known || here || complaint !== undefined },
+    evidence: { ...evidence, schedulerLog, output, diskFull: wasFull || known || here || complaint !== undefined },
     diskTrouble:
       here || (!known && complaint)
         ? { detail: here ? undefined : `a disk or quota is full: ${complaint}` }

@@ -11,7 +11,7 @@ export interface ExitRecord {
   metricsBytes: number;
   logBytes: number;
   usedMemoryMb?: number;
-  /** The node could write nothing more to the study's disk when the command had exited 0. */
+  /** The node could write nothing more to the study's disk when the command had exited. */
   diskFull?: boolean;
   /** The job could not find out whether the scheduler had killed a part of it. */
   isUnsure?: boolean;

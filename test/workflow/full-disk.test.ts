@@ -85,3 +85,19 @@ testWithMounts('a program that exits 0 although a full disk took its last report
     { metrics: { loss: 5 }, attempts: [{ outcome: 'lost', cause: 'the disk was full' }, { outcome: 'succeeded' }] },
   ]);
 });
+
+testWithMounts('a failure on a disk that has room again before the engine looks spends no retry', async (context) => {
+  const lab = ownLab(context);
+  const study = lab.study({ command: `${gate()}; head -c 99999 /dev/zero 2>/dev/null > {trial_dir}/model` });
+  const disk = smallDisk(study, context);
+  await study.enqueue();
+  await study.untilStatus({ counts: { running: 1 } });
+  await lab.crash();
+  disk.fill();
+  study.open();
+  await eventually(() => study.liveJobs()).toEqual([]);
+  disk.free();
+  expect(await study.finish()).toMatchObject([
+    { attempts: [{ outcome: 'lost', cause: 'the disk was full' }, { outcome: 'succeeded' }] },
+  ]);
+});

@@ -73,8 +73,9 @@ sq_has_room() {
 # The sizes let a reader on another host tell whether it sees the whole of the reports.
 sq_publish_exit() {
   local metrics=0 log=0 full=''
-  # A program may take no notice of a write that failed. The first byte of a file needs a block, and a bell is removed.
-  [[ $sq_status != 0 || -z $sq_objective ]] || sq_has_room "$sq_study/inbox/${sq_trial}_$sq_attempt.start" || full=yes
+  # A program may take no notice of a write that failed, or be unable to say why it did. The first byte of a file needs
+  # a block, and a bell is removed.
+  [[ $sq_status == 0 && -z $sq_objective ]] || sq_has_room "$sq_study/inbox/${sq_trial}_$sq_attempt.start" || full=yes
   [[ ! -s $sq_files.metrics.jsonl ]] || metrics=$(wc -c <"$sq_files.metrics.jsonl")
   [[ -z $sq_reads_log ]] || log=$(wc -c <"$sq_files.log")
   sq_now
