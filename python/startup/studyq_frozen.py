@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any, Callable
 
-_open, _replace = io.open, os.replace
+_open, _replace, _stat = io.open, os.replace, os.stat
+_KIND, _REGULAR = 0o170000, 0o100000
+# These hooks and the client are copied into the study after the freeze, and would pass for edits.
+_OURS = os.path.dirname(os.path.dirname(__file__)) + "/"
 
 
 def _exists(path: str) -> bool:
@@ -77,6 +80,14 @@ class Sources:
         self.note("served")
         return copy
 
+    def size_of(self, path: Any) -> int | None:
+        """Resolves no links, since `realpath` itself comes here."""
+        text = "" if isinstance(path, int) else os.fsdecode(path)
+        if os.path.basename(text) not in self.names or os.path.abspath(text) not in self.files or not self.has(text):
+            return None
+        name, place = self.files[os.path.abspath(text)]
+        return int(place.split()[1]) if place else _stat(f"{self.folder}/files/{name}").st_size
+
     def release(self, path: Any) -> None:
         """A file that the study writes is an output, and from then on is read where it is."""
         entry = self.entry(path)
@@ -84,7 +95,7 @@ class Sources:
             _publish(f"{self.folder}/outputs/{entry[0]}", b"")
 
     def note_live(self, path: str) -> None:
-        is_installed = "-packages/" in path or path.startswith((self.folder, os.path.dirname(os.__file__)))
+        is_installed = "-packages/" in path or path.startswith((self.folder, _OURS, os.path.dirname(os.__file__)))
         if not is_installed and os.path.realpath(path) not in self.files:
             self.note("live\t" + os.path.relpath(os.path.realpath(path), self.root))
 
@@ -126,17 +137,30 @@ def _serve_reads(sources: Sources) -> None:
         return real(file, mode, *args, **options)
 
     def move(real: Callable[..., Any], src: Any, dst: Any, **options: Any) -> Any:
-        sources.release(dst)
+        if options.get("dst_dir_fd") is None:
+            sources.release(dst)
         return real(src, dst, **options)
 
     def remove(real: Callable[..., Any], path: Any, **options: Any) -> Any:
-        sources.release(path)
+        # `shutil.rmtree` gives bare names, which are not those of the working directory.
+        if options.get("dir_fd") is None:
+            sources.release(path)
         return real(path, **options)
+
+    def sized(real: Callable[..., Any], path: Any, **options: Any) -> Any:
+        """`tarfile` and uploaders read as many bytes as they are told that a file has."""
+        found = real(path, **options)
+        is_file = found.st_mode & _KIND == _REGULAR
+        size = sources.size_of(path) if is_file and options.get("dir_fd") is None else None
+        if size is None or size == found.st_size:
+            return found
+        kind, (fields, named) = found.__reduce__()
+        return kind((*fields[:6], size, *fields[7:]), named)
 
     def stat(real: Callable[..., Any], path: Any, **options: Any) -> Any:
         """Hydra and others look before they open, and a checkout may have removed the file or its folder."""
         try:
-            return real(path, **options)
+            return sized(real, path, **options)
         except FileNotFoundError:
             if options.get("dir_fd") is not None or os.path.basename(os.fsdecode(path)) not in sources.names:
                 raise
@@ -149,7 +173,7 @@ def _serve_reads(sources: Sources) -> None:
     if "tokenize" in sys.modules:
         vars(sys.modules["tokenize"])["_builtin_open"] = io.open
     StandIn(io, "open_code", lambda real, path: real(sources.copy_of(path) or path))
-    calls: Any = {"rename": move, "replace": move, "remove": remove, "unlink": remove, "stat": stat}
+    calls: Any = {"rename": move, "replace": move, "remove": remove, "unlink": remove, "stat": stat, "lstat": sized}
     for name, call in calls.items():
         stand_in = StandIn(os, name, call)
         for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):

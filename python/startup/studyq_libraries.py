@@ -48,8 +48,8 @@ def _fit_submitit_job(slurm: Any) -> None:
     job = slurm.SlurmJobEnvironment
     is_activated, job_id = job.activated, job.job_id.fget
     # submitit knows only the jobs that it has sent itself.
-    job.activated = lambda self: is_activated(self) or (
-        "SLURM_JOB_ID" in os.environ and "SUBMITIT_EXECUTOR" not in os.environ
+    job.activated = lambda self: (
+        is_activated(self) or ("SLURM_JOB_ID" in os.environ and "SUBMITIT_EXECUTOR" not in os.environ)
     )
     if job_fact("shares"):
         # Programs name their checkpoints after it, and it seeds their port.
@@ -82,7 +82,9 @@ class _AfterImport:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in self.fits:
             return None
-        others = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
+        # Old packages install finders that have only `find_module`.
+        finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
+        others = (finder.find_spec(name, path, target) for finder in finders)
         spec = next(filter(None, others), None)
         loader: Any = spec and spec.loader
         if loader:

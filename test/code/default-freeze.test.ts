@@ -321,3 +321,19 @@ print(above.WORD, open("config.json").read(), open(sys.argv[2]).read(), os.path.
   const { log } = await afterEdit({ command: 'hostname >/dev/null; python3 a.py --config exp1.json' }, files, edit);
   expect(log).toBe('old old old True\n');
 });
+
+test.concurrent("studyq's own Python does not pass for an edit", async () => {
+  const study = lab.study({ command: 'python3 a.py' }, { files: { 'a.py': 'import studyq' } });
+  const [{ attempts }] = await study.runToEnd();
+  expect(attempts[0].code).toMatch(/^\w+$/);
+});
+
+test.concurrent('a program may archive its sources, and remove a folder with files of their names', async () => {
+  const script = `import os, shutil, tarfile
+os.mkdir("old"); open("old/run.yaml", "w").close(); shutil.rmtree("old")
+with tarfile.open("a.tar", "w") as archive: archive.add("run.yaml")
+print(open("run.yaml").read(), tarfile.open("a.tar").extractfile("run.yaml").read())`;
+  const files = { 'a.py': script, 'run.yaml': 'old' };
+  const { log } = await afterEdit({ command: 'python3 a.py run.yaml' }, files, { 'run.yaml': 'new and longer' });
+  expect(log).toBe("old b'old'\n");
+});
