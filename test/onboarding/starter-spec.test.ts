@@ -14,6 +14,7 @@ const hydra = (main, more = '') =>
   `import hydra\n${more}\n@hydra.main(${main}, version_base=None)\ndef main(cfg): print(cfg)\nmain()`;
 
 const PROJECTS = [
+  [{ 'a_plot.py': '', 'app.py': hydra('".", "config"'), 'config.yaml': 'lr: 1e-2' }, "{'lr': 0.003}"],
   [
     {
       'train.py': hydra('config_path="conf", config_name="config"'),

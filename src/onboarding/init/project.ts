@@ -5,10 +5,12 @@ import { exists, listDirectory, readText } from '../../system/files.ts';
 import { findProgram, type Variables } from '../../system/programs.ts';
 import { hydraOptions } from './hydra-options.ts';
 import { type ScriptUsage, scriptUsage } from './script-options.ts';
+import { isRate } from './starter-params.ts';
 
 /** In order of likelihood. */
 const SCRIPTS = [/^train\./, /^main\./, /^train(?!er|.*util)/, /^(run|fit|tune|experiment)/, /^train/];
 const FOLDERS = ['.', 'src', 'scripts'];
+const MOST_READ = 50;
 const INTERPRETERS: Record<string, string> = {
   py: 'python',
   sh: 'bash',
@@ -36,7 +38,17 @@ async function findScript(folder: string): Promise<string | undefined> {
   const scripts = paths.filter((path) => /^[\w./-]+$/.test(path) && interpreterOf(path));
   const python = scripts.filter((path) => path.endsWith('.py') && !/^(setup|conftest|test|_)/.test(basename(path)));
   const named = SCRIPTS.flatMap((pattern) => scripts.filter((path) => pattern.test(basename(path))));
-  return named.find((path) => python.includes(path)) ?? named[0] ?? (python.length === 1 ? python[0] : undefined);
+  const likely = named.find((path) => python.includes(path)) ?? named[0];
+  return likely ?? (python.length === 1 ? python[0] : firstThatTrains(folder, python));
+}
+
+/** Where no name tells, a Hydra app or a learning rate does. */
+async function firstThatTrains(folder: string, paths: string[]): Promise<string | undefined> {
+  for (const path of paths.slice(0, MOST_READ)) {
+    const { isHydra, options } = await usageOf(join(folder, path));
+    if (isHydra ?? options.some(isRate)) return path;
+  }
+  return undefined;
 }
 
 async function findVenv(folder: string): Promise<string | undefined> {

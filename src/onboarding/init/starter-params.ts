@@ -15,6 +15,7 @@ export interface StarterParam {
 }
 
 const nameOf = ({ name }: ScriptOption): string => name.replace(/^--/, '');
+export const isRate = (option: ScriptOption): boolean => RATE.test(nameOf(option));
 const times = (fallback: string, factors: number[]): string[] =>
   factors.map((factor) => String(Number((factor * Number(fallback)).toPrecision(6))));
 
