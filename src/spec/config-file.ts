@@ -18,6 +18,7 @@ import type { DocumentFormat } from '../study/plan.ts';
 import { toJson, toPlain } from '../values/json.ts';
 import { INFINITY_TEXT, Numeral } from '../values/numeral.ts';
 import type { Literal, Params } from '../values/params.ts';
+import { groupOf } from './config/hydra-defaults.ts';
 import { parseJson } from './document/json.ts';
 
 type Branch = Record<string, unknown>;
@@ -120,11 +121,10 @@ function setYaml(document: Document, parent: Collection, name: string, value: Sc
 }
 
 /** The entry of a Hydra defaults list that chooses an option of this group. */
-function groupEntry(root: YAMLMap, name: string): YAMLMap | undefined {
+function groupEntry(root: YAMLMap, name: string): Pair | undefined {
   const defaults = childOf(root, 'defaults');
-  return isSeq(defaults) && !pairOf(root, name)
-    ? defaults.items.filter(isMap).find((entry) => pairOf(entry, name))
-    : undefined;
+  const pairs = isSeq(defaults) ? defaults.items.filter(isMap).flatMap(({ items }) => items) : [];
+  return pairs.findLast(({ key }) => isScalar(key) && groupOf(String(key.value)) === name);
 }
 
 /** Edits the document rather than its data, which keeps comments, tags, and spellings such as `no` and `1e-3`. */
@@ -139,12 +139,17 @@ function mergeYaml(text: string, params: Params): string {
   if (!isMap(document.contents)) document.contents = new YAMLMap();
   const root = document.contents as YAMLMap;
   for (const [name, literal] of Object.entries(params)) {
-    setYaml(document, groupEntry(root, name) ?? root, name, yamlLiteral(literal));
+    // As on Hydra's command line, only a table is meant for the keys that have the group's name.
+    const entry = literal.startsWith('{') ? undefined : groupEntry(root, name);
+    if (entry) entry.value = yamlLiteral(literal);
+    else setYaml(document, root, name, yamlLiteral(literal));
   }
   return document.toString({ lineWidth: 0 });
 }
 
 /** The base configuration with a trial's parameters merged in, in the same format. */
 export function mergeConfig({ format, text }: { format: DocumentFormat; text: string }, params: Params): string {
-  return { json: mergeJson, yaml: mergeYaml, toml: mergeToml }[format](text, params);
+  // `+x` and `~x` mean something only on Hydra's command line.
+  const keys = Object.fromEntries(Object.entries(params).filter(([name]) => !/^[+~]/.test(name)));
+  return { json: mergeJson, yaml: mergeYaml, toml: mergeToml }[format](text, keys);
 }

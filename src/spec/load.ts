@@ -16,6 +16,7 @@ import { checkRequests } from './check-requests.ts';
 import { readClient } from './client.ts';
 import { mergeConfig } from './config-file.ts';
 import { configObstacles } from './config/fit.ts';
+import { nameObstacles } from './config/hydra-names.ts';
 import { findNeighbours } from './config/neighbours.ts';
 import { CONFIG_PARSERS, type Document, readDocument } from './document/read.ts';
 import { mergeEnvironments, resolveEnvironment } from './environment.ts';
@@ -199,7 +200,11 @@ async function readSpec(opened: OpenedSpec, variables: Variables): Promise<Loade
     ...(sitesFile ? [sitesFile] : []),
   ];
   const learnt = await learnOptions(plan, sections.flags?.booleans !== undefined);
-  const obstacles = [...learnt.obstacles, ...(config ? await configObstacles(namesOf(space), config) : [])];
+  const obstacles = [
+    ...learnt.obstacles,
+    ...(await nameObstacles(learnt.plan, config)),
+    ...(config ? await configObstacles(namesOf(space), config) : []),
+  ];
   const neighbours = around?.files ?? [];
   return { plan: learnt.plan, requests, imported, quotedFiles, configFile: config?.file, neighbours, obstacles };
 }

@@ -14,7 +14,16 @@ const WHOLE_NAME = new RegExp(String.raw`^(\+\+?|~)?${NAME}(@[\w.]+)?$`, 'u');
 export const HYDRA_NAME = /^[+~]|@/;
 const LOOSE_NAME = /^[\w.:-]+$/;
 
-export function nameProblem(name: string, earlier: string[], loose: boolean): string | undefined {
+export const rivalry = (name: string, rival: string): string =>
+  `dots nest, so ${name} and ${rival} cannot both have a value; rename one`;
+
+/** `groups` may be Hydra's, and so have keys inside them. Only the program can show whether they are. */
+export function nameProblem(
+  name: string,
+  earlier: string[],
+  loose: boolean,
+  groups: string[] = [],
+): string | undefined {
   const isSpelled = WHOLE_NAME.test(name) || (loose && LOOSE_NAME.test(name));
   if (!isSpelled || name.split('.').some((part) => part === '' || part === '__proto__')) {
     return `"${name}" cannot be a name; start with a letter, and use letters, digits, _ and -, with dots to nest`;
@@ -24,8 +33,9 @@ export function nameProblem(name: string, earlier: string[], loose: boolean): st
     return `{${name}} is a built-in placeholder; choose another name`;
   }
   if (earlier.includes(name)) return `${name} is defined twice; keep one`;
-  const rival = earlier.find((other) => other.startsWith(`${name}.`) || name.startsWith(`${other}.`));
-  return rival && `dots nest, so ${name} and ${rival} cannot both have a value; rename one`;
+  const holds = (outer: string, inner: string): boolean => inner.startsWith(`${outer}.`) && !groups.includes(outer);
+  const rival = earlier.find((other) => holds(name, other) || holds(other, name));
+  return rival && rivalry(name, rival);
 }
 
 function canTake(dimension: Dimension, name: string, literal: Literal): boolean {
@@ -72,9 +82,14 @@ export function assembleSpace(declared: Declared[], problems: Problems, loose = 
   }
   checkPointSize(declared, problems);
   const seen: string[] = [];
+  const groups = declared.flatMap(({ names, dimension }) =>
+    names.filter(
+      (_, at) => !loose && dimension?.kind === 'choice' && dimension.rows.every((row) => row[at]?.startsWith('"')),
+    ),
+  );
   for (const entry of declared) {
     for (const name of entry.names) {
-      const problem = nameProblem(name, seen, loose);
+      const problem = nameProblem(name, seen, loose, groups);
       if (problem) problems.add(entry.path, problem);
       seen.push(name);
     }

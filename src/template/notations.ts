@@ -2,7 +2,7 @@ import { INFINITY_TEXT } from '../values/numeral.ts';
 import { type Literal, literalText } from '../values/params.ts';
 
 /** The languages in which programs read a whole value from one argument. */
-export type Notation = 'hydra' | 'yaml' | 'python';
+export type Notation = 'hydra' | 'yaml' | 'python' | 'fire';
 
 const TOKEN = /"(?:[^"\\]|\\.)*":?|[[\]{},]|[^"[\]{},]+/g;
 const KEYWORD = /^(true|false|null|none|yes|no|on|off|y|n|inf|nan)$/i;
@@ -46,7 +46,10 @@ function yamlToken(token: string): string {
 }
 
 export function inNotation(notation: Notation, literal: Literal): string {
-  if (notation === 'python' && literal.startsWith('"')) return literalText(literal);
+  // Text for `eval` is an expression. Fire takes what it can for a literal, so that `1e3` needs its quotes.
+  const isBare = notation === 'python' || (notation === 'fire' && isPlainText(literalText(literal)));
+  if (isBare && literal.startsWith('"')) return literalText(literal);
   const pythonToken = (token: string): string => PYTHON_NAMES[token] ?? token;
-  return tokensOf(literal).map({ hydra: hydraToken, yaml: yamlToken, python: pythonToken }[notation]).join('');
+  const write = { hydra: hydraToken, yaml: yamlToken, python: pythonToken, fire: pythonToken }[notation];
+  return tokensOf(literal).map(write).join('');
 }

@@ -26,6 +26,7 @@ test.each([
   ['stages.9', 'b.json', '{\n"stages": [1, 2]}', 'b.json:2: `stages` is a list of 2 items'],
   ['stages.999999999.n', 'b.toml', 'a = 1\nstages = [1]', 'b.toml:2: `stages` is a list of 1 item'],
   ['a', 'b.yaml', 'a: {b: &n 1}\nc: *n', 'cannot be merged'],
+  ['+x', 'b.yaml', 'defaults: []', "only Hydra's command line can"],
   ['stages.1', 'b.yaml', 'stages: [1, 2]', 'accepted'],
 ])('%s in %s, which holds %j', async (name, file, text, message) => {
   expect(await refusalOf(name, file, text)).toContain(message);
@@ -36,6 +37,13 @@ test("a parameter that Hydra's defaults would set back is refused", async () => 
   expect(await refusalOf('lr', 'b.yaml', 'defaults: [_self_, late]', more)).toContain('late comes after _self_');
   expect(await refusalOf('lr', 'b.yaml', 'defaults: [late, _self_]', more)).toBe('accepted');
   expect(await refusalOf('other', 'b.yaml', 'defaults: [_self_, late]', more)).toBe('accepted');
+});
+
+test('a group is chosen in the defaults list, and the keys of its name stay', () => {
+  const text = 'defaults:\n  - optional model: a\nmodel:\n  depth: 2\n';
+  expect(mergeConfig({ format: 'yaml', text }, { 'model.lr': '1', model: '"b"' })).toBe(
+    'defaults:\n  - optional model: "b"\nmodel:\n  depth: 2\n  lr: 1\n',
+  );
 });
 
 describe.skipIf(!withPackages)('with the real packages', () => {

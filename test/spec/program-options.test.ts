@@ -148,6 +148,16 @@ c.add_argument("data")`,
     ).toEqual(["[('cuda', False), ('data', 'd'), ('use_ema', False), ('widths', [1, 2])]"]);
   });
 
+  test('a group of Hydra goes together with a key inside it', async () => {
+    const store = 'hydra.core.config_store.ConfigStore.instance().store("b", {"lr": 1, "n": 2}, "model")';
+    const files = { 't.py': HYDRA.replace('@', `${store}\n@`), 'config.yaml': 'defaults: [{model: a}]' };
+    const spec = { command: 'python t.py {flags}', params: { 'model.lr': 3, model: ['b', 'a'] } };
+    expect(outputsOf([await runOf(spec, files)])).toEqual(["{'model': {'lr': 3, 'n': 2}}"]);
+    for (const source of ['', `${HYDRA}\nstudyq.params()`]) {
+      expect(await refusalOf(spec, { 't.py': source })).toContain('cannot both have a value');
+    }
+  });
+
   test('Hydra composes each value', async () => {
     const texts = ['a,b', 'a=b', '[a]', 'f(x)', 'café', '1e3', 'true', 'null', '', ' a b ', 'a\\', '-x', '{a}', '1_0'];
     const cases = [
@@ -180,12 +190,42 @@ test.each([
   [argparse('"--x", action="store_true", default=True'), false, 'it is True with and without --x'],
   [argparse('"--x", type=int, default=3'), null, '--x defaults to 3'],
   [argparse('"--x", action="append", default=["a"]'), ['b'], 'adds to its default list'],
+  ['HfArgumentParser(Options)', null, 'not seen to default to None'],
   [TYPE_BOOL, 'auto', 'either on or off'],
   [HYDRA, { é: 1 }, 'a table with the key "é"'],
 ])('a value that might not arrive is refused: %#', async (source, value, message) => {
   const refusal = await refusalOf({ command: 'python t.py {flags}', params: { x: { value } } }, { 't.py': source });
   expect(refusal).toMatch(/spec\.json:4: params\.x: /);
   expect(refusal).toContain(message);
+});
+
+const FIELD = '@dataclass\nclass Options:\n  x: Optional[str] = field(default=None)\nHfArgumentParser(Options)';
+
+test.each([
+  ['fire.Fire(main)', '1e3', ['--x', '"1e3"']],
+  ['fire.Fire(main)', 'a,b', ['--x', '"a,b"']],
+  ['fire.Fire(main)', 'True', ['--x', '"True"']],
+  ['fire.Fire(main)', 'data/a.txt', ['--x', 'data/a.txt']],
+  ['import tool', '1e3', ['--x', '1e3']],
+  [FIELD, ['q', 'v'], ['--x', 'q', 'v']],
+  [FIELD, null, []],
+])('%j is given %j', async (source, value, words) => {
+  const files = { 't.py': source, 'tool.py': 'if __name__ == "__main__":\n\n    fire.Fire(main)\n' };
+  const [, found] = await runOf({ command: 'python t.py {flags}', params: { x: { value } } }, files);
+  expect(found.slice(1)).toEqual(words);
+});
+
+test.each([
+  ['python t.py --x {flags}', 'is always passed'],
+  ['bash fixed.sh {flags}', 'is always passed'],
+  ['bash open.sh --x {x}', 'accepted'],
+])('a switch that is always passed cannot be left out: %s', async (command, message) => {
+  const files = {
+    't.py': argparse('"--x", action="store_true"'),
+    'fixed.sh': 'python t.py --x "$@"',
+    'open.sh': 'python t.py "$@"',
+  };
+  expect(await refusalOf({ command, params: { x: [true, false] } }, files)).toContain(message);
 });
 
 test('flags.booleans settles only what the source leaves open', async () => {
@@ -240,8 +280,8 @@ describe.skipIf(!withPackages)('in a study', () => {
 
 test('a false that a wrapper passes on through a variable is not left to `type=bool`', async () => {
   const files = { 'run.sh': 'python3 a.py --x "$2"', 'a.py': TYPE_BOOL };
-  const { obstacles } = await load({ command: 'bash run.sh --x {x}', params: { x: [true, false] } }, files);
-  expect(obstacles).toMatchObject([{ name: 'x', literal: 'false' }]);
+  const refusal = await refusalOf({ command: 'bash run.sh --x {x}', params: { x: [true, false] } }, files);
+  expect(refusal).toContain('reading run.sh does not show how it takes false');
 });
 
 describe('after an edit', () => {

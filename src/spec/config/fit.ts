@@ -7,7 +7,7 @@ import { CONFIG_PARSERS, type Document, parseText, readDocument } from '../docum
 import type { Path } from '../document/tree.ts';
 import type { Obstacle } from '../obstacles.ts';
 import { showValue } from '../problems.ts';
-import { composeDefaults, hasDefaultsList } from './hydra-defaults.ts';
+import { composeDefaults, hasDefaultsList, hasGroup } from './hydra-defaults.ts';
 
 /** Why a dotted name has no place in the value at `path`, if it has none. */
 function misfitOf(name: string, value: Value | undefined, path: Path, base: Document): string | undefined {
@@ -52,10 +52,7 @@ export async function configObstacles(names: string[], base: Document): Promise<
     return message ? { name, message } : [];
   });
   if (misfits.length > 0 || names.length === 0) return misfits;
-  const { data } = base;
-  const isGroup = (name: string): boolean =>
-    hasDefaultsList(data) && data.defaults.some((entry) => isTable(entry) && Object.hasOwn(entry, name));
-  const keys = names.filter((name) => !isGroup(name));
+  const keys = names.filter((name) => !hasGroup(base.data, name));
   try {
     return await overruled(keys, base, mergeConfig(base, Object.fromEntries(keys.map((name) => [name, '0']))));
   } catch (error) {

@@ -19,6 +19,14 @@ export function hasDefaultsList(data: Value): data is Table & { defaults: Value[
   return isTable(data) && Array.isArray(data['defaults']);
 }
 
+/** The group that a key of a defaults list chooses an option of. */
+export const groupOf = (key: string): string => key.replace(/^((optional|override) +)*\/?/, '');
+
+export function hasGroup(data: Value, name: string): boolean {
+  const entries = hasDefaultsList(data) ? data.defaults.filter(isTable) : [];
+  return entries.some((entry) => Object.keys(entry).map(groupOf).includes(name));
+}
+
 /** The configs that one entry of a defaults list names, each with the group and any package that it is given. */
 function choicesOf(entry: Value): { group: string; option: string; place?: string }[] {
   if (typeof entry === 'string') {

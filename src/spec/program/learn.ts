@@ -23,14 +23,17 @@ async function usagesOf({ words, folder, uses }: CallWithOptions, plan: Plan): P
   const { url, ref } = plan.codeRequest && 'git' in plan.codeRequest ? plan.codeRequest.git : {};
   // The files here need not be those of another commit.
   const found = (url ?? ref) ? undefined : await sourcesOfCall(words, folder);
-  const program = first === 'python' ? (words.find((word, at) => at > 0 && word !== '-m') ?? first) : first;
+  const program = /^(python|(ba)?sh)$/.test(first)
+    ? (words.find((word, at) => at > 0 && !word.startsWith('-')) ?? first)
+    : first;
   const isHydra = uses.some(({ option }) => HYDRA_NAME.test(option.replace(/^--/, '')));
   if (!found?.python.length && !isHydra) {
     // In the shell and in Node, arguments are text that the script compares.
     return uses.map((use) => ({ ...use, program, usage: found?.takesText ? AS_WRITTEN : UNSURE }));
   }
   const { PythonProgram, hydraUsage } = await import('./python-program.ts');
-  const python = new PythonProgram(found?.python ?? [], words, plan.flags.booleans === 'switches');
+  const all = [...(found?.added ?? []), ...words];
+  const python = new PythonProgram(found?.python ?? [], all, plan.flags.booleans === 'switches');
   return uses.map((use) => {
     const { option, isFromFlags } = use;
     const isOverride = isHydra && (isFromFlags || option.endsWith('='));

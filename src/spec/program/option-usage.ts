@@ -23,6 +23,8 @@ interface Context {
   define: (name: string) => string | undefined;
   /** The spec has said that true is the bare option, and false its absence. */
   wantsSwitches: boolean;
+  /** An option for the same variable that the command or its wrapper always passes. */
+  fixed?: string;
 }
 
 function fallbackOf({ siblings: [first], define }: Context): string | undefined {
@@ -98,5 +100,13 @@ function valueUsage(option: string, declaration: Declaration, context: Context):
 /** How to give each kind of value to a declared option, which the command calls `option`. */
 export function usageOf(option: string, declaration: Declaration, context: Context): Usage {
   if (declaration.isObscure) return UNKNOWN;
-  return declaration.stores ? switchUsage(option, declaration, context) : valueUsage(option, declaration, context);
+  const usage = (declaration.stores ? switchUsage : valueUsage)(option, declaration, context);
+  const { fixed } = context;
+  if (fixed === undefined) return usage;
+  const unsaid = Object.entries(usage.spelling.words ?? {}).filter(([, words]) => words.length === 0);
+  const why = `that is said by leaving ${option} out, but ${fixed} is always passed; remove it from the command or its script`;
+  return {
+    ...usage,
+    impossible: { ...usage.impossible, ...Object.fromEntries(unsaid.map(([literal]) => [literal, why])) },
+  };
 }

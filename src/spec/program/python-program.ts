@@ -7,6 +7,9 @@ const DECLARES =
 /** These read true, false and JSON, also where an option has `type=bool`. */
 const READS_VALUES = /^\s*(from|import)\s.*\b(jsonargparse|LightningCLI)\b/m;
 
+/** What a module does only when it is run by itself, and so not for a script that imports it. */
+const MAIN_BLOCK = /^if +__name__ *== *['"]__main__['"] *:.*(\r?\n([ \t#].*)?)*/gm;
+
 /** The decorator that makes a module a Hydra app. */
 export function hydraMainOf({ calls }: PythonModule): Call | undefined {
   return calls.find(
@@ -21,6 +24,14 @@ export function hydraUsage(name: string): Usage {
 
 const namesOf = ({ names, stores = {} }: Declaration): string[] => [...names, ...Object.keys(stores)];
 
+/** Whether the arguments have this option in every trial, and not as a placeholder's. */
+function isFixedIn(words: string[], option: string): boolean {
+  const isOpen = (value = ''): boolean => /^[{$]/.test(value) && !/^(\{flags\}|\$\{?[@*])/.test(value);
+  return words.some((word, at) =>
+    word === option ? !isOpen(words[at + 1]) : word.startsWith(`${option}=`) && !isOpen(word.slice(option.length + 1)),
+  );
+}
+
 /** A Python script and the modules of the project that it imports. */
 export class PythonProgram {
   private readonly parsed = new Map<string, PythonModule>();
@@ -29,13 +40,13 @@ export class PythonProgram {
   /** The script comes first among the sources. `words` are its arguments, among which may be a subcommand. */
   constructor(
     private readonly sources: string[],
-    words: string[],
+    private readonly words: string[],
     private readonly wantsSwitches: boolean,
   ) {
     this.modules = sources
       .filter((source) => DECLARES.test(source))
       .map((source) => {
-        const module = this.parse(source);
+        const module = this.parse(source === sources[0] ? source : source.replaceAll(MAIN_BLOCK, ''));
         const declared = declaredIn(module);
         const chosen = words.filter((word) => declared.subcommands.includes(word));
         const applies = ({ subcommands = [] }: Declaration): boolean =>
@@ -55,9 +66,25 @@ export class PythonProgram {
     const isApp = this.modules.some(({ module, source }) => source === this.sources[0] && hydraMainOf(module));
     if (option.startsWith('-') ? isApp && isFromFlags : isHydra) return hydraUsage(name);
     if (!option.startsWith('-')) return this.calls('from_cli') ? { spelling: { notation: 'yaml' } } : UNKNOWN;
-    if (this.calls('Fire')) return { spelling: { notation: 'python' } };
-    const readsValues = this.calls('HfArgumentParser') || this.sources.some((source) => READS_VALUES.test(source));
-    return readsValues ? { spelling: {} } : UNKNOWN;
+    if (this.calls('Fire')) {
+      return this.calls('SetParseFn') || this.calls('SetParseFns') ? UNKNOWN : { spelling: { notation: 'fire' } };
+    }
+    if (this.calls('HfArgumentParser')) return this.fieldUsage(option);
+    return this.sources.some((source) => READS_VALUES.test(source)) ? { spelling: {} } : UNKNOWN;
+  }
+
+  /** HfArgumentParser makes a dataclass's fields options. It reads true and false, but has no word for None. */
+  private fieldUsage(option: string): Usage {
+    const fallbacks = this.sources
+      .filter((source) => source.includes('dataclass'))
+      .flatMap((source) => [...this.parse(source).classes.values()])
+      .flatMap((fields) => fields.get(destOf(option)) ?? [])
+      .map((value) => (value.call?.named.get('default') ?? value).source);
+    if (fallbacks.length > 0 && fallbacks.every((source) => source === 'None')) {
+      return { spelling: { items: 'words', words: { null: [] } } };
+    }
+    const why = `${option} is not seen to default to None, and takes no word for it. For the text, write "null"`;
+    return { spelling: { items: 'words' }, impossible: { null: why } };
   }
 
   private declaredUsage(option: string, isFromFlags: boolean): Usage | undefined {
@@ -93,7 +120,8 @@ export class PythonProgram {
           (other.dest === declaration.dest && !other.names.some((each) => declaration.names.includes(each))),
       );
       const define = (dotted: string): string | undefined => this.definitionOf(lastName(dotted), source);
-      const usage = usageOf(name, declaration, { siblings, define, wantsSwitches: this.wantsSwitches });
+      const fixed = siblings.flatMap(namesOf).find((each) => each.startsWith('-') && isFixedIn(this.words, each));
+      const usage = usageOf(name, declaration, { siblings, define, wantsSwitches: this.wantsSwitches, fixed });
       return name === option ? usage : { ...usage, spelling: { ...usage.spelling, option: name } };
     });
   }

@@ -154,12 +154,12 @@ class Reader {
 
 /**
  * The Python that gets a call's arguments: the script first, then what it imports. Without any, `takesText` is whether
- * they go to a script of the project in another language, and no further.
+ * they go to a script of the project in another language, and no further. `added` are the words of a wrapper's own call.
  */
 export async function sourcesOfCall(
   words: string[],
   folder: string,
-): Promise<{ python: string[]; takesText: boolean }> {
+): Promise<{ python: string[]; takesText: boolean; added?: string[] }> {
   const reader = new Reader(folder);
   await reader.readCommand(words);
   const [first = ''] = reader.texts;
@@ -173,8 +173,9 @@ export async function sourcesOfCall(
   if (!only || passing.length > 1) return { python: [], takesText: !only && !mayMisread };
   // A wrapper hands its arguments on.
   const inner = new Reader(only.words[0]?.folder ?? folder);
-  await inner.readCommand(fromScript(only.words.map(({ prefix, text }) => prefix + text)));
-  return { python: inner.python, takesText: false };
+  const added = fromScript(only.words.map(({ prefix, text }) => prefix + text));
+  await inner.readCommand(added);
+  return { python: inner.python, takesText: false, added };
 }
 
 /** A call from its Python script or module on, if it has one. What stands ahead of that is for a launcher. */
