@@ -70,14 +70,20 @@ sq_has_room() {
   printf . 2>/dev/null >>"$1" && [[ -s $1 || ! -e $1 ]]
 }
 
+# A scheduler that ends the job signals this process too, and no size would read as no reports.
+sq_size() {
+  trap '' TERM INT HUP XCPU USR1 USR2
+  exec wc -c <"$1"
+}
+
 # The sizes let a reader on another host tell whether it sees the whole of the reports.
 sq_publish_exit() {
   local metrics=0 log=0 full=''
   # A program may take no notice of a write that failed, or be unable to say why it did. The first byte of a file needs
   # a block, and a bell is removed.
   [[ $sq_status == 0 && -z $sq_objective ]] || sq_has_room "$sq_study/inbox/${sq_trial}_$sq_attempt.start" || full=yes
-  [[ ! -s $sq_files.metrics.jsonl ]] || metrics=$(wc -c <"$sq_files.metrics.jsonl")
-  [[ -z $sq_reads_log ]] || log=$(wc -c <"$sq_files.log")
+  [[ ! -s $sq_files.metrics.jsonl ]] || metrics=$(sq_size "$sq_files.metrics.jsonl") || metrics=1
+  [[ -z $sq_reads_log ]] || log=$(sq_size "$sq_files.log")
   sq_now
   sq_record exit "code=$sq_status" "signal=$sq_signal" "at=$sq_ms" "metrics=$metrics" "log=$log" "memory=$sq_peak_kb" \
     "full=$full" "unsure=${sq_is_unsure-}" "sources=${sq_sources##*/}"
