@@ -64,12 +64,15 @@ function raiseAlert(state: StudyState): void {
 
 function applyPaused(state: StudyState, { reason, by, retryAt }: EventOf<'paused'>, at: number): void {
   Object.assign(state, { status: 'paused', reason, needsPerson: by !== 'person' && retryAt === undefined });
-  const strikes = (state.diskFull?.strikes ?? 0) + 1;
-  if (by === 'disk') state.diskFull = retryAt === undefined ? { since: at } : { since: at, retryAt, strikes };
-  else delete state.diskFull?.retryAt;
+  if (by === 'disk') state.diskFull = { since: at };
+  delete state.retryAt;
   takeBackReady(state);
-  // Somebody may have to make room, and is told so once.
-  if (state.needsPerson || (by === 'disk' && strikes === 1)) raiseAlert(state);
+  if (state.needsPerson) raiseAlert(state);
+  if (retryAt === undefined || by === 'person') return;
+  const strikes = (state.strikes?.[by] ?? 0) + 1;
+  Object.assign(state, { retryAt, strikes: { ...state.strikes, [by]: strikes } });
+  // Somebody may have to help, and is told so once.
+  if (strikes === 1) raiseAlert(state);
 }
 
 /** Passing over an event would give every later one another meaning. */

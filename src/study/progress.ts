@@ -3,6 +3,7 @@ import { toAxes } from '../search/axis.ts';
 import { countPoints } from '../search/grid.ts';
 import { pointLength } from '../search/point-size.ts';
 import { plural } from '../values/counts.ts';
+import { formatDuration } from '../values/units.ts';
 import { allocationEvents, allocationsOf, barrenReason } from './allocations.ts';
 import { outdatedBefore } from './code-versions.ts';
 import type { StudyEvent } from './events.ts';
@@ -17,6 +18,8 @@ const LOOKAHEAD = 1000;
 /** Less far where points are so large that they would take more characters than this. */
 const LOOKAHEAD_LENGTH = 2_000_000;
 const QUICK_RELAPSES_TO_PAUSE = 10;
+/** How many polls each pause for that lasts. More tries would use up the trials' retries, so then a person must look. */
+const RELAPSE_PAUSES = [4, 40];
 
 function unsettled(state: StudyState): number {
   return state.live.size - (state.allocated > 0 ? allocationsOf(state).length : 0);
@@ -33,6 +36,20 @@ function selfPause(state: StudyState): string | undefined {
   if (!failing) return `the cluster lost ${state.quickRelapses} retries in a row within a minute of their start`;
   const cause = state.recentFailures.at(-1)?.attempts.at(-1)?.cause ?? 'no cause is known';
   return `its first ${OPENING_FAILURES_TO_PAUSE} trials all failed (${cause})`;
+}
+
+/** Jobs that the cluster loses at once may be its bad quarter of an hour. */
+function pauseEvent(state: StudyState, reason: string, now: number): StudyEvent {
+  const isClusters = !barrenReason(state) && (state.openingFailures ?? 0) < OPENING_FAILURES_TO_PAUSE;
+  const polls = isClusters ? RELAPSE_PAUSES[state.strikes?.study ?? 0] : undefined;
+  if (polls === undefined) return { type: 'paused', reason, by: 'study' };
+  const ms = polls * state.plan.site.pollIntervalMs;
+  return {
+    type: 'paused',
+    reason: `${reason}; it tries again after ${formatDuration(ms)}`,
+    by: 'study',
+    retryAt: now + ms,
+  };
 }
 
 /** The limits that are met and still hold, each with the reason that it gives. */
@@ -116,10 +133,7 @@ function courseEvents(state: StudyState, now: number): StudyEvent[] {
   if (!isSearching) return [];
   const reason = selfPause(state);
   if (!reason) return state.plan.site.machine ? [] : hostsToAvoid(state, now);
-  return [
-    { type: 'paused', reason, by: 'study' },
-    { type: 'halted', how: 'withdraw' },
-  ];
+  return [pauseEvent(state, reason, now), { type: 'halted', how: 'withdraw' }];
 }
 
 /** What follows from the state by itself: steps that begin, ends that come early, reasons to pause, and allocations. */

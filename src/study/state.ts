@@ -132,8 +132,11 @@ export interface StudyState {
   hosts: Record<string, HostRecord>;
   /** What the latest trials that ran out needed in the end. */
   needs: { memoryMb: number[]; timeMs: number[] };
-  /** With `retryAt`, the engine resumes it from then on, once there is room. `strikes` counts since the last success. */
-  diskFull: { since: number; until?: number; retryAt?: number; strikes?: number } | undefined;
+  diskFull: { since: number; until?: number } | undefined;
+  /** While it is paused: the time from which the engine resumes it, once there is room. */
+  retryAt?: number;
+  /** How many such pauses there have been since a trial last got anywhere, by their cause. */
+  strikes?: { disk?: number; study?: number };
   /** Changes of status that the `notify` command has yet to hear of. */
   alerts: { status: StudyStatus; reason: string | null }[];
   notifyFailure: string | undefined;
@@ -218,15 +221,15 @@ export function jobsInFlight(state: StudyState): Trial[] {
   });
 }
 
-/** It is paused for a full disk, and will go on by itself. */
-export function awaitsRoom({ status, diskFull }: StudyState): boolean {
-  return status === 'paused' && diskFull?.retryAt !== undefined;
+/** It is paused for trouble that may pass, and will go on by itself. */
+export function resumesItself({ status, retryAt }: StudyState): boolean {
+  return status === 'paused' && retryAt !== undefined;
 }
 
 /** Whether an engine has anything to do for the study, now or when a job ends. */
 export function needsEngine(state: StudyState): boolean {
   if (state.alerts.length > 0 || Object.keys(state.backups).length > 0) return true;
   if (state.stage === 'closed') return false;
-  if (state.status !== 'paused' || awaitsRoom(state)) return true;
+  if (state.status !== 'paused' || resumesItself(state)) return true;
   return [...state.live.values()].some((trial) => trial.halt ?? trial.allocation ?? attemptInFlight(trial));
 }

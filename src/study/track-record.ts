@@ -38,12 +38,12 @@ function neededMoreMemory({ attempts }: Trial, { usedMemoryMb = 0 }: Attempt): b
 /** Keeps what one attempt's end teaches about hosts, about the cluster and about how much trials need. */
 export function rememberEnd(state: StudyState, trial: Trial, attempt: Attempt): void {
   rememberHost(state, trial, attempt);
-  if (attempt.outcome === 'checkpointed') delete state.diskFull?.strikes;
+  if (attempt.outcome === 'checkpointed') delete state.strikes;
   const relapsed = [attempt, trial.attempts.at(-2)].every((past) => NODE_FAULTS.includes(past?.outcome));
   if (relapsed && failedQuickly(attempt)) state.quickRelapses++;
   if ((attempt.outcome !== 'succeeded' && attempt.outcome !== 'stopped') || trial.trial < 0) return;
   state.quickRelapses = 0;
-  delete state.diskFull?.strikes;
+  delete state.strikes;
   if ((state.openingFailures ?? 0) < OPENING_FAILURES_TO_PAUSE) state.openingFailures = null;
   if (attempt.outcome === 'stopped') return;
   for (const { submittedAt, startedAt, endedAt = 0, pool } of trial.attempts) {

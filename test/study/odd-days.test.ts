@@ -4,7 +4,7 @@ import { admit } from '../../src/study/admission.ts';
 import { allocationsOf } from '../../src/study/allocations.ts';
 import { dueEvents } from '../../src/study/progress.ts';
 import { SiteUsage } from '../../src/study/site-usage.ts';
-import { awaitsRoom, needsEngine } from '../../src/study/state.ts';
+import { needsEngine, resumesItself } from '../../src/study/state.ts';
 import { afterAnswer, afterPoll } from '../../src/study/submission.ts';
 import { reply } from '../support/captures.ts';
 import { range } from '../support/lab.ts';
@@ -105,11 +105,23 @@ test('an exit 0 is no success where the scheduler says that memory ran out', asy
 test("a pause for the disk stays with the engine, unless it is an older journal's or a person pauses too", async () => {
   const standing = async (...events) => {
     const { state } = await World.create().then((world) => (world.apply(events), world));
-    return [awaitsRoom(state), needsEngine(state), state.needsPerson];
+    return [resumesItself(state), needsEngine(state), state.needsPerson];
   };
   const full = { type: 'paused', reason: 'full', by: 'disk' };
   const byPerson = { type: 'paused', reason: 'asked', by: 'person' };
   expect(await standing({ ...full, retryAt: 1 })).toEqual([true, true, false]);
   expect(await standing(full)).toEqual([false, false, true]);
   expect(await standing({ ...full, retryAt: 1 }, byPerson)).toEqual([false, false, false]);
+});
+
+test('a study whose jobs are all lost at once tries twice more by itself, and fails no trial for it', async () => {
+  const world = await World.create({}, 12);
+  const pauses = range(3).map(() => {
+    for (world.apply([{ type: 'resumed' }]); world.state.status === 'running'; world.now += GRACE) {
+      const trials = world.submit()?.offers.map(({ trial }) => trial) ?? [];
+      for (const trial of trials) world.see({ trial, seen: { state: 'ended' } });
+    }
+    return world.state.needsPerson || (world.state.retryAt - world.now + GRACE) / MINUTE;
+  });
+  expect([pauses, world.state.settled.failed]).toEqual([[2, 20, true], 0]);
 });
