@@ -14,7 +14,7 @@ const OF_TRIAL: Belongings = [
   [/^work(-(until|of)-attempt-\d+)?$/, 'all'],
   [/^attempt-\d+\.earlier-directory$/, 'since'],
   [/^attempt-\d+\.(rank-\d+\.)?(log|metrics\.jsonl|trace)$/, 'all'],
-  [/^attempt-\d+\.(claim|stop|warning|alive|rank-failed|rank-saved)$/, 'all'],
+  [/^attempt-\d+\.(claim|stop|warning|alive|rank-failed|rank-saved|rank-ended)$/, 'all'],
   [/^attempt-\d+\.(result\.csv|earlier-metrics\.csv|state\.tmp|params-\d+\.json)$/, 'file'],
   [/^(params|sherpa|cluster_utils)\.json$/, 'file'],
   [/^config\.(json|yaml|toml)$/, 'file'],

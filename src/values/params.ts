@@ -33,15 +33,15 @@ export function flatParams(params: Params): Record<string, Verbatim> {
   return Object.fromEntries(Object.entries(params).map(([name, literal]) => [name, new Verbatim(literal)]));
 }
 
-/** The JSON file that a trial reads, in which dots nest. */
+/** The JSON file that a trial reads, in which dots nest. `model.lr` stays whole beside a `model` that has a value itself. */
 export function nestedParamsJson(params: Params): string {
   type Branch = Record<string, unknown>;
   const root = Object.create(null) as Branch;
   for (const [name, literal] of Object.entries(params)) {
     const keys = name.split('.');
-    const leaf = keys.pop() ?? name;
-    const branch = keys.reduce((parent, key) => (parent[key] ??= Object.create(null)) as Branch, root);
-    branch[leaf] = new Verbatim(literal);
+    const depth = keys.findIndex((_, at) => Object.hasOwn(params, keys.slice(0, at + 1).join('.')));
+    const branch = keys.slice(0, depth).reduce((parent, key) => (parent[key] ??= Object.create(null)) as Branch, root);
+    branch[keys.slice(depth).join('.')] = new Verbatim(literal);
   }
   return `${toJson(root)}\n`;
 }

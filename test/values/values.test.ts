@@ -34,6 +34,13 @@ describe('numbers', () => {
     expect(nestedParamsJson(params)).toBe('{"model":{"depth":2,"rate":3.0},"constructor":{"name":"x"}}\n');
   });
 
+  test('the parameters file keeps a Hydra group and a key inside it, in either order', () => {
+    const [group, key] = [{ 'app.model': '"vit"' }, { 'app.model.head.lr': '0.1' }];
+    const expected = { app: { model: 'vit', 'model.head.lr': 0.1 } };
+    expect(JSON.parse(nestedParamsJson({ ...group, ...key }))).toEqual(expected);
+    expect(JSON.parse(nestedParamsJson({ ...key, ...group }))).toEqual(expected);
+  });
+
   test('infinity reaches a command line as Python spells it', () => {
     expect(literalText(Numeral.float(-Infinity).text)).toBe('-inf');
   });

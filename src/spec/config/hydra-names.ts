@@ -19,7 +19,7 @@ function strandedOverrides(plan: Plan, base: Document | undefined): Obstacle[] {
     .map((name) => ({ name, message }));
 }
 
-/** Only Hydra can be given both `model` and `model.lr`. The parameters file has no place for the second. */
+/** Only Hydra can be given both `model` and `model.lr`. The parameters file records both, but cannot nest them. */
 async function rivals(plan: Plan, base: Document | undefined): Promise<Obstacle[]> {
   const names = namesOf(plan.space);
   const pairs = names.flatMap((outer) =>
