@@ -32,10 +32,14 @@ async function connectToEmbedded(say: Say): Promise<Redis | undefined> {
   let launched: ChildProcess | undefined;
   let deadline = Date.now() + START_MS;
   let trouble = 'its supervisor did not start';
+  let hasOwner = false;
   while (Date.now() < deadline) {
     const { owner, standing, workers } = await lookAtOwner();
     if (standing === 'elsewhere') return undefined;
     if (standing === 'here') {
+      // On a crowded node the supervisor may have used most of the time, and Redis has yet to start.
+      if (!hasOwner) deadline = Date.now() + START_MS;
+      hasOwner = true;
       const redis = await connectToOwner(owner).catch((error: unknown) => void (trouble = messageOf(error)));
       if (redis || workers) return redis;
     } else if (await supervisorIsAlive()) {
