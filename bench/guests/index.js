@@ -110,7 +110,7 @@ async function report() {
 const counting = (counts, name) => (tally(counts, name), counts);
 
 let isSound = false;
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => centre.close().then(() => process.exit(1)));
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => void centre.close().then(() => process.exit(1)));
 try {
   await centre.open(dirname(STUDYQ));
   say('the guests are up');
