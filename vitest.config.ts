@@ -5,7 +5,7 @@ import { BaseSequencer } from 'vitest/node';
 /** These files mostly wait for schedulers and timers, so they start first and the others fill the gaps. */
 const SLOWEST = [
   /install\/job|package\/install/,
-  /contract\/sge|outages|private-cell|chaos|clients\/cluster-utils\.test|install\/timers/,
+  /contract\/sge|outages|private-cell|chaos|clients\/cluster-utils\.test|install\/timers|slurm\/odd-days|launchers/,
   /contract\/|engine\/|install\/|sites\/|steering|simulation|pool|cell|manners|no-accounting|full-disk/,
 ];
 

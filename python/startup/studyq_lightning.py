@@ -189,22 +189,38 @@ def _with_layout(start: Callable[..., None]) -> Callable[..., None]:
 
 
 def _fit_trainer(module: Any) -> None:
+    import contextlib
     import functools
-    import itertools
     import signal
 
     trainer = module.Trainer
-    fit, fits = trainer.fit, itertools.count(1)
+    fit, begun = trainer.fit, set()
+
+    def discard(self: Any, path: str) -> None:
+        if self.is_global_zero:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(path)
 
     @functools.wraps(fit)
     def fit_or_resume(self: Any, *args: Any, **options: Any) -> Any:
-        # A program may train several models, and one with a handler of its own saves them itself.
-        path = os.path.join(os.environ["STUDYQ_DIR"], f"lightning-fit-{next(fits)}.ckpt")
+        self._studyq_checkpoint = None
+        if sys._getframe(1).f_globals.get("__name__", "").endswith(".tuner.tuning"):
+            return fit(self, *args, **options)
+        kind = type(args[0] if args else options.get("model")).__name__
+        path = os.path.join(os.environ["STUDYQ_DIR"], f"lightning-fit-{kind}.ckpt")
+        # The next attempt may skip finished folds or repeat them. Only the first of a kind is the same fit either way.
+        if kind in begun:
+            discard(self, path)
+            return fit(self, *args, **options)
+        begun.add(kind)
+        # A program with a handler of its own saves by itself.
         is_handled = any(callable(signal.getsignal(number)) for number in (signal.SIGUSR1, signal.SIGUSR2))
         self._studyq_checkpoint = path if job_fact("warns") and not is_handled else None
         if os.path.exists(path):
             args, options = args[:4], {**options, "ckpt_path": path}
-        return fit(self, *args, **options)
+        result = fit(self, *args, **options)
+        discard(self, path)
+        return result
 
     trainer.__init__, trainer.fit = _with_layout(trainer.__init__), fit_or_resume
 

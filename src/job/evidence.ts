@@ -41,12 +41,11 @@ async function explainFailure(layout: Layout, state: StudyState, given: Case, en
   const known = endedAt >= since - UNNOTICED_MS && endedAt <= until;
   const here = !known && !(await hasRoom(layout));
   const wasFull = evidence.claim?.by === 'job' && evidence.claim.exit?.diskFull === true;
+  const detail = here || !complaint ? undefined : `a disk or quota is full: ${complaint}`;
   return {
     evidence: { ...evidence, schedulerLog, output, diskFull: wasFull || known || here || complaint !== undefined },
-    diskTrouble:
-      here || (!known && complaint)
-        ? { detail: here ? undefined : `a disk or quota is full: ${complaint}` }
-        : undefined,
+    // Also if there is room again: a trial that fills the disk itself would otherwise run for ever.
+    diskTrouble: known || !(here || wasFull || complaint) ? undefined : { detail },
   };
 }
 

@@ -3,7 +3,7 @@ import type { Ledger } from '../directory/ledger.ts';
 import { refuseUnlessOwner } from '../directory/owner.ts';
 import { type Say, StudyqError } from '../errors.ts';
 import { abortEvents, stopEvents } from '../study/progress.ts';
-import { PAUSED_BY_REQUEST, type StudyState } from '../study/state.ts';
+import { PAUSED_BY_REQUEST, resumesItself, type StudyState } from '../study/state.ts';
 import { refuseUnknownTrials } from './find.ts';
 import { order } from './hand-over.ts';
 
@@ -20,7 +20,8 @@ function refuseIfEnded(state: StudyState): void {
 export async function pause(ledger: Ledger, say: Say): Promise<void> {
   await order(ledger, 'pause', say, (state) => {
     refuseIfEnded(state);
-    return state.status === 'paused' ? [] : [{ type: 'paused', reason: PAUSED_BY_REQUEST, by: 'person' }];
+    const isHeld = state.status === 'paused' && !resumesItself(state);
+    return isHeld ? [] : [{ type: 'paused', reason: PAUSED_BY_REQUEST, by: 'person' }];
   });
 }
 

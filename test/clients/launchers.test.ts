@@ -27,6 +27,14 @@ describe.runIf(slurm.enabled && python)('on a real Slurm', () => {
     expect(trial.metrics).toEqual({ ranks: 2, mark: 7, first_step: 0 });
   });
 
+  test.concurrent("no fold resumes from another's checkpoint", async () => {
+    const resources = { memory: '4G', time: '1h', warn_before: '1m' };
+    const spec = { command: [python, 'folds.py', '{trial_dir}'], metrics: ['right'], resources };
+    const [trial] = await run(spec, { 'folds.py': script('lightning_folds.py') });
+    expect(outcomes(trial), logOf(trial)).toEqual(['checkpointed', 'checkpointed', 'checkpointed', 'succeeded']);
+    expect(trial.metrics).toEqual({ right: 3 });
+  });
+
   test.concurrent('packed Lightning trials share no port and no folder', async () => {
     const spec = { command: [python, 'train.py', '{x}'], params: { x: [1, 2] }, metrics };
     const trials = await run({ ...spec, resources: { gpus: 2, memory: '4G' }, pack: { slots: 2 } });

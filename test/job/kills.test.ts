@@ -39,7 +39,8 @@ async function claimsOf(command, { groups, counter }, { slots = 0, counts = 'oom
   const trials = range(slots || 1);
   if (slots) await prepare('batch', trials, { batch: { pool: 0 } });
   const script = await prepare('job', slots ? [FIRST_ALLOCATION] : trials, slots && { allocation: { pool: 0, slots } });
-  const disguise = 'mount --bind groups /sys/fs/cgroup && mount --bind cgroup /proc/$$/cgroup && exec bash "$0"';
+  const disguise =
+    'echo $$ > job.pid; mount --bind groups /sys/fs/cgroup && mount --bind cgroup /proc/$$/cgroup && exec bash "$0"';
   // A rank is a process of its own, and so needs the disguise too.
   writeFileSync(join(plan.base, 'launch'), 'mount --bind cgroup /proc/$$/cgroup && exec "$@"');
   const env = { SLURM_JOB_ID: '7', PATH: '/usr/bin:/bin' };
@@ -74,14 +75,25 @@ describe.runIf(process.env.STUDYQ_TEST_SITES).concurrent('a kill for memory', ()
     expect(await claimsOf(KILL, V2, { resources })).toMatchObject([{ ended: 'memory', exit: { code: 0 } }]);
   });
 
+  test('is not confused with a signal to the whole job, which only the scheduler can explain', async () => {
+    const command = `trap 'exit 0' TERM; kill -TERM "$(cat job.pid)"; while :; do sleep 0.05 || :; done`;
+    const [{ ended, exit }] = await claimsOf(command, V2, { resources: { launcher: ['bash', 'launch'] } });
+    expect([ended, exit.code, exit.signal]).toEqual([undefined, 0, 'TERM']);
+  });
+
   test.for([
     { code: 137, expected: ['memory', undefined] },
-    { code: 1, expected: ['memory', undefined] },
+    { code: 1, says: 'DataLoader worker is killed by signal: Killed', expected: ['memory', undefined] },
+    { code: 1, says: 'KeyError', expected: ['shared_memory', 'shared_memory'] },
+    { code: 75, expected: ['shared_memory', 'shared_memory'] },
     { code: 0, expected: ['shared_memory', 'shared_memory'] },
-  ])('in a slot that then exits $code spares its neighbour only if that explains it', async ({ code, expected }) => {
-    const victim = `until [ -e started ]; do sleep 0.05; done; ${KILL}; touch killed; exit ${code}`;
-    const neighbour = 'touch started; until [ -e killed ]; do sleep 0.05; done';
-    const claims = await claimsOf(`if [ {trial} = 0 ]; then ${victim}; else ${neighbour}; fi`, V2, { slots: 2 });
-    expect(claims.map(({ ended }) => ended)).toEqual(expected);
-  });
+  ])(
+    'in a slot that then exits $code spares its neighbour only if that explains it',
+    async ({ code, says = '', expected }) => {
+      const victim = `until [ -e started ]; do sleep 0.05; done; ${KILL}; touch killed; echo ${says}; exit ${code}`;
+      const neighbour = 'touch started; until [ -e killed ]; do sleep 0.05; done';
+      const claims = await claimsOf(`if [ {trial} = 0 ]; then ${victim}; else ${neighbour}; fi`, V2, { slots: 2 });
+      expect(claims.map(({ ended }) => ended)).toEqual(expected);
+    },
+  );
 });

@@ -101,3 +101,14 @@ testWithMounts('a failure on a disk that has room again before the engine looks 
     { attempts: [{ outcome: 'lost', cause: 'the disk was full' }, { outcome: 'succeeded' }] },
   ]);
 });
+
+test('a pause by request outlasts a pause for a full disk', async (context) => {
+  const lab = ownLab(context);
+  const study = lab.study({ command: 'echo No space left on device; exit 1' });
+  await study.enqueue();
+  await study.untilStatus({ state: 'paused', reason: expect.stringContaining('by itself') });
+  expect(await study.json('pause')).toMatchObject({
+    state: 'paused',
+    reason: expect.not.stringContaining('by itself'),
+  });
+});

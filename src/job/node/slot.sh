@@ -35,15 +35,22 @@ sq_are_kills_explained() {
   for ((number = $1; number <= sq_oom_kills; number++)); do [[ " ${explained[*]} " == *" $number "* ]] || return 1; done
 }
 
+# A failure alone may be the program's own. Data loaders, process pools and shells say when they have lost a child.
+sq_failed_of_kill() {
+  ((sq_status != 0 && sq_status != 75)) &&
+    tail -c 8192 -- "$sq_log" 2>/dev/null | grep -Eaiq 'killed|sigkill|signal 9|terminated abruptly'
+}
+
 # The kernel counts its kills for the whole allocation. A slot whose command died of one says so first, and then one
-# whose command failed. A kill that is left over may have hit any trial that was running.
+# whose command failed of one. A kill that is left over may have hit any trial that was running.
 sq_place_kills() {
-  local naps=$((sq_status == 137 ? 0 : sq_status != 0 ? 2 : 6))
+  local naps=6 is_victim=''
+  if ((sq_status == 137)); then naps=0 is_victim=1; elif sq_failed_of_kill; then naps=2 is_victim=1; fi
   for (( ; naps > 0; naps--)); do
     sq_nap 0.5 "$sq_replies"
     ! sq_are_kills_explained "$1" || { sq_killed='' && return; }
   done
-  if ((sq_status == 0)); then sq_killed=shared_memory; else echo "$sq_oom_kills" >>"$sq_kills_file"; fi
+  if [[ -n $is_victim ]]; then echo "$sq_oom_kills" >>"$sq_kills_file"; else sq_killed=shared_memory; fi
 }
 
 sq_check_kills() {

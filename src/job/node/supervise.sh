@@ -102,6 +102,8 @@ sq_record_ended_rank() {
   local why
   [[ -e $sq_files.rank-ended ]] || return 0
   while read -r why; do
+    # Who signalled the job itself is for the scheduler to say: it may have been the owner.
+    [[ $why != preempted || -z $sq_signal ]] || continue
     [[ $why != memory && $sq_status != 0 ]] || sq_record ended "why=$why"
   done <"$sq_files.rank-ended"
   rm -f -- "$sq_files.rank-ended"

@@ -134,7 +134,13 @@ export class Retelling {
     }
     if (status === 'running' && state.status === 'paused') await draft.add({ type: 'resumed' });
     if (status === 'paused' && state.status !== 'paused') {
-      await draft.add({ type: 'paused', reason: reason ?? '', by: saved.needsPerson ? 'study' : 'person' });
+      const { needsPerson, retryAt } = saved;
+      await draft.add({
+        type: 'paused',
+        reason: reason ?? '',
+        by: needsPerson || retryAt ? 'study' : 'person',
+        retryAt,
+      });
     }
     const hasLostItsEnd = stage === 'closed' && (state.stage !== stage || state.status !== status);
     if (state.stage !== stage) await draft.add({ type: 'advanced', stage: stage === 'closed' ? 'finish' : stage });

@@ -32,11 +32,13 @@ export function awaitingAccount(
   { facts }: Connection,
   cluster: string | undefined,
   queue: Sighting[],
-  history: Sighting[],
+  { sightings: history = [], isDown }: { sightings?: Sighting[]; isDown?: boolean },
   wanted: Set<string>,
 ): Sighting[] {
   const nameOf = ({ token, job }: Sighting): string => `${token}/${job}`;
   const fact = `cancels awaited on ${cluster}`;
+  // The wait begins when the accounting is back.
+  if (isDown) facts.delete(fact);
   const before = JSON.parse(facts.get(fact) ?? '{}') as Record<string, number>;
   const since: Record<string, number> = {};
   const accounted = new Set(history.map(nameOf));

@@ -13,6 +13,8 @@ interface History {
   /** Undefined if it did not answer. */
   sightings?: Sighting[];
   trouble?: string;
+  /** It has answered before, and so can be expected back. */
+  isDown?: boolean;
 }
 
 async function askHistory(connection: Connection, wanted: Watched[], cluster: string | undefined): Promise<History> {
@@ -28,7 +30,9 @@ async function askHistory(connection: Connection, wanted: Watched[], cluster: st
     return {};
   }
   // Older versions exit 0 after an error.
-  if (reply.exitCode !== 0 || /^sacct: (error|fatal)/m.test(reply.stderr)) return { trouble: wordsOf(reply) };
+  if (reply.exitCode !== 0 || /^sacct: (error|fatal)/m.test(reply.stderr)) {
+    return { trouble: wordsOf(reply), isDown: facts.has(HAS_ANSWERED) };
+  }
   facts.set(HAS_ANSWERED, 'yes');
   // Accounting lags, so it is believed only about jobs that are over.
   return { sightings: parseRows(reply.stdout, cluster).filter(({ state }) => state === 'ended') };
@@ -47,9 +51,10 @@ export async function survey(connection: Connection, watched: Watched[]): Promis
     const told = queue.filter((sighting) => !isCancelled(sighting));
     const wanted = missingFrom(told, attempts);
     const history = await askHistory(connection, wanted, cluster);
-    const listed = history.sightings
-      ? awaitingAccount(connection, cluster, queue, history.sightings, new Set(wanted.map(elementKey)))
-      : queue;
+    const listed =
+      history.sightings || history.trouble !== undefined
+        ? awaitingAccount(connection, cluster, queue, history, new Set(wanted.map(elementKey)))
+        : queue;
     result.sightings = [...result.sightings, ...listed, ...(await withCancellers(connection, history.sightings ?? []))];
     result.userJobs += queue.filter(({ state }) => state !== 'ended').length;
     result.historyTrouble ??= history.trouble;

@@ -190,6 +190,18 @@ describe('a poll', () => {
     expect(sightings).toMatchObject([sighting]);
   });
 
+  test('a cancelled job waits for an accounting that is down to say who cancelled it', async () => {
+    const replies = {
+      squeue: reply('1|CANCELLED|node1|None|ours'),
+      sacct: capture('dbd-down-sacct'),
+      id: reply('1060'),
+    };
+    const connection = canned(replies);
+    expect((await slurm.survey(connection, [watch('1')])).sightings).toMatchObject([{ state: 'running' }]);
+    replies.sacct = reply('1|CANCELLED by 0|node1|0:0|ours');
+    expect((await slurm.survey(connection, [watch('1')])).sightings).toMatchObject([{ ending: 'revoked' }]);
+  });
+
   test('F14: an accounting that is down is told apart from one that knows nothing', async () => {
     const survey = await slurm.survey(canned({ sacct: capture('dbd-down-sacct') }), [watch('1')]);
     expect(survey).toMatchObject({ ok: true, historyTrouble: expect.stringContaining('Connection refused') });
