@@ -3,7 +3,7 @@ import { mkdir, rename, rmdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { hasCode } from '../errors.ts';
 import type { Plan } from '../study/plan.ts';
-import { publishFile, remove, syncDirectory, temporaryName } from '../system/files.ts';
+import { publishFile, remove, syncPath, temporaryName } from '../system/files.ts';
 import type { Variables } from '../system/programs.ts';
 import { keepReserve } from './disk-space.ts';
 import { writeEnvironment } from './environment-file.ts';
@@ -41,7 +41,7 @@ export async function createStudy(
     await publishFile(layout.identity, `${JSON.stringify(identity)}\n`);
     await (await Ledger.open(layout.root)).vouch();
     await rename(layout.root, directory);
-    await syncDirectory(dirname(directory));
+    await syncPath(dirname(directory));
     return true;
   } catch (error) {
     await remove(layout.root);

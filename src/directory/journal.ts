@@ -11,7 +11,7 @@ import {
   readText,
   remove,
   revalidate,
-  syncDirectory,
+  syncPath,
 } from '../system/files.ts';
 import { quote } from '../template/quote.ts';
 import { refuseNewerFormat, STUDY_FORMAT } from './format.ts';
@@ -86,7 +86,7 @@ async function makeFolder(path: string): Promise<void> {
   } catch (error) {
     if (!hasCode(error, 'EEXIST')) throw error;
   }
-  await syncDirectory(dirname(path));
+  await syncPath(dirname(path));
 }
 
 /**

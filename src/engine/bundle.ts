@@ -1,8 +1,8 @@
 import { copyFileSync, linkSync, mkdirSync, readdirSync } from 'node:fs';
-import { readFile, rename } from 'node:fs/promises';
+import { readdir, readFile, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { exists, remove, temporaryName } from '../system/files.ts';
+import { exists, remove, syncPath, temporaryName } from '../system/files.ts';
 import { homePath, makePrivateFolder } from './home.ts';
 
 /** The folder of the bundle that is running. */
@@ -36,6 +36,9 @@ export async function privateCode(): Promise<string> {
   if (await exists(folder)) return folder;
   const temporary = temporaryName(folder);
   copyCode(CODE_FOLDER, temporary);
+  // After a power cut, a copy with empty files would pass for a whole one, and no engine would start.
+  const names = await readdir(temporary, { recursive: true });
+  await Promise.all(['', ...names].map((name) => syncPath(join(temporary, name))));
   await rename(temporary, folder).catch(() => remove(temporary));
   return folder;
 }

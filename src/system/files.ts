@@ -109,15 +109,15 @@ interface WriteOptions {
   durable?: boolean;
 }
 
-export async function syncDirectory(path: string): Promise<void> {
-  const directory = await open(path, 'r');
+export async function syncPath(path: string): Promise<void> {
+  const handle = await open(path, 'r');
   try {
-    await directory.sync();
+    await handle.sync();
   } catch (error) {
     // Some network filesystems cannot sync a directory, and commit each change to it anyway.
     if (!hasCode(error, 'EINVAL', 'ENOTSUP')) throw error;
   } finally {
-    await directory.close();
+    await handle.close();
   }
 }
 
@@ -138,7 +138,7 @@ async function viaTemporary<T>(
       await file.close();
     }
     const result = await place(temporary);
-    if (durable) await syncDirectory(dirname(path));
+    if (durable) await syncPath(dirname(path));
     return result;
   } catch (error) {
     throw withPath(error, path);

@@ -9,7 +9,7 @@ import { StudyqError } from '../../errors.ts';
 import { loadSpec } from '../../spec/load.ts';
 import type { Plan } from '../../study/plan.ts';
 import { timeStamp } from '../../system/clock.ts';
-import { exists, listDirectory, moveFolder, remove, syncDirectory, temporaryName } from '../../system/files.ts';
+import { exists, listDirectory, moveFolder, remove, syncPath, temporaryName } from '../../system/files.ts';
 import { Draft } from './draft.ts';
 import { countFolders } from './points.ts';
 import { Retelling } from './retelling.ts';
@@ -118,7 +118,7 @@ export async function mendJournal(layout: Layout): Promise<Mended> {
     await mkdir(fresh);
     const mended = await retell(layout, aside, fresh);
     await rename(fresh, layout.journal);
-    await syncDirectory(layout.root);
+    await syncPath(layout.root);
     return mended;
   } catch (error) {
     await remove(fresh);
