@@ -9,7 +9,7 @@ OLDEST_PYTHON = (3, 8)
 def _start():
     # type: () -> None
     here = os.path.dirname(__file__)
-    if sys.version_info >= OLDEST_PYTHON and "STUDYQ_SOURCES" in os.environ:
+    if sys.version_info >= OLDEST_PYTHON and "STUDYQ_SERVES_PYTHON" in os.environ:
         __import__("studyq_frozen").install()
     if sys.version_info >= OLDEST_PYTHON and "STUDYQ_JOB" in os.environ:
         __import__("studyq_libraries").install(__import__("studyq_lightning").FITS)

@@ -2,7 +2,8 @@ import { copyFileSync, linkSync, mkdirSync, readdirSync } from 'node:fs';
 import { readdir, readFile, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { exists, remove, syncPath, temporaryName } from '../system/files.ts';
+import pMap from 'p-map';
+import { exists, FILE_CONCURRENCY, remove, syncPath, temporaryName } from '../system/files.ts';
 import { homePath, makePrivateFolder } from './home.ts';
 
 /** The folder of the bundle that is running. */
@@ -38,7 +39,7 @@ export async function privateCode(): Promise<string> {
   copyCode(CODE_FOLDER, temporary);
   // After a power cut, a copy with empty files would pass for a whole one, and no engine would start.
   const names = await readdir(temporary, { recursive: true });
-  await Promise.all(['', ...names].map((name) => syncPath(join(temporary, name))));
+  await pMap(['', ...names], (name) => syncPath(join(temporary, name)), FILE_CONCURRENCY);
   await rename(temporary, folder).catch(() => remove(temporary));
   return folder;
 }

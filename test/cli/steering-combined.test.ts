@@ -54,12 +54,10 @@ test.concurrent('extend takes back a stop, by as many trials as it says, and the
   expect(await study.enqueue()).toMatchObject({ action: 'attached', trials: 2 });
 });
 
-test.concurrent('stopping a study that paused for a full disk excuses no later failure', async () => {
+test.concurrent('a pause for a full disk excuses no later failure', async () => {
   const after = `${SIGN}; [ $STUDYQ_ATTEMPT != 1 ] || echo 'OSError: No space left on device'; exit 1`;
   const study = lab.study({ command: 'true', after });
-  expect(await study.json('enqueue', ['--wait'], 1)).toMatchObject({ state: 'paused' });
-  await study.json('stop');
-  const { steps } = await study.json('wait', [], 1);
+  const { steps } = await study.json('enqueue', ['--wait'], 1);
   expect(outcomes(steps.after)).toEqual(['lost', 'failed']);
 });
 

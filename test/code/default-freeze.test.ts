@@ -109,6 +109,12 @@ test.concurrent.runIf(process.env.CI)('and through `pip install -e`, with the co
   expect(log).toBe('old old\n');
 });
 
+test.concurrent('a Python that nothing in the command shows still runs', async () => {
+  const files = { 'a.cjs': "require('child_process').execSync('pyt' + 'hon3 -c 1')" };
+  const [trial] = await lab.study({ command: 'node a.cjs' }, { files }).runToEnd();
+  expect(outcomes(trial)).toEqual(['succeeded']);
+});
+
 test.concurrent("the system's own sitecustomize still runs", async () => {
   const files = { 'site/sitecustomize.py': 'print("theirs")', 'a.py': 'print("old")' };
   const spec = { command: 'python3 a.py', environment: { setup: 'export PYTHONPATH=$PWD/site' } };

@@ -75,6 +75,15 @@ describe.runIf(process.env.STUDYQ_TEST_SITES).concurrent('a kill for memory', ()
     expect(await claimsOf(KILL, V2, { resources })).toMatchObject([{ ended: 'memory', exit: { code: 0 } }]);
   });
 
+  test.for([0, 0.1, 0.2, 0.3, 0.4])(
+    'an order to stop after %s s is recorded, whichever of rank and job sees it first',
+    async (delay) => {
+      const command = `sleep ${delay}; touch {trial_dir}/../attempt-1.stop; while :; do sleep 0.05; done`;
+      const resources = { launcher: ['bash', '-c', 'sleep 0.25; exec bash launch "$@"', 'launcher'] };
+      expect(await claimsOf(command, V2, { resources })).toMatchObject([{ ended: 'stop' }]);
+    },
+  );
+
   test('is not confused with a signal to the whole job, which only the scheduler can explain', async () => {
     const command = `trap 'exit 0' TERM; kill -TERM "$(cat job.pid)"; while :; do sleep 0.05 || :; done`;
     const [{ ended, exit }] = await claimsOf(command, V2, { resources: { launcher: ['bash', 'launch'] } });

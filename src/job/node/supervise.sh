@@ -92,8 +92,9 @@ sq_supervise() {
 
 # A rank cannot write to the claim, and the launcher passes on no more than an exit code.
 sq_note_ended_rank() {
-  local why=$sq_killed
-  ((sq_status != 0)) || why=${why:-${sq_why:-${sq_signal:+preempted}}}
+  # The ranks may see the order to stop, and be gone, before their job does.
+  local why=${sq_killed:-$sq_why}
+  ((sq_status != 0)) || why=${why:-${sq_signal:+preempted}}
   [[ -z $why || $why == rank ]] || echo "$why" >>"$sq_files.rank-ended"
 }
 
@@ -103,8 +104,7 @@ sq_record_ended_rank() {
   [[ -e $sq_files.rank-ended ]] || return 0
   while read -r why; do
     # Who signalled the job itself is for the scheduler to say: it may have been the owner.
-    [[ $why != preempted || -z $sq_signal ]] || continue
-    [[ $why != memory && $sq_status != 0 ]] || sq_record ended "why=$why"
+    [[ $why == preempted && ($sq_status != 0 || -n $sq_signal) ]] || sq_record ended "why=$why"
   done <"$sq_files.rank-ended"
   rm -f -- "$sq_files.rank-ended"
 }
