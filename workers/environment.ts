@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { isWholeEnvironment } from '../src/directory/environment-file.ts';
 import type { Ledger } from '../src/directory/ledger.ts';
 import { hasCode } from '../src/errors.ts';
 import type { StudyEvent } from '../src/study/events.ts';
@@ -12,8 +12,7 @@ const REASON = 'its environment file,';
 export async function environmentFault({ layout }: Ledger): Promise<string | undefined> {
   let found: string;
   try {
-    const text = await readFile(layout.environment, 'utf8');
-    if (text.startsWith('studyq environment') && text.endsWith('\0')) return undefined;
+    if (await isWholeEnvironment(layout.environment)) return undefined;
     found = 'is damaged';
   } catch (error) {
     if (hasCode(error, 'ENOENT')) found = 'is missing';

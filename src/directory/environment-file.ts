@@ -5,7 +5,8 @@ import { replaceFile } from '../system/files.ts';
 import { STUDY_FORMAT } from './format.ts';
 import { refuseUnlessOwner } from './owner.ts';
 
-const HEADER = `studyq environment ${STUDY_FORMAT}`;
+const MARK = 'studyq environment';
+const HEADER = `${MARK} ${STUDY_FORMAT}`;
 
 /**
  * The captured environment holds secrets, so this is its only copy and only its owner can read it. Entries end in
@@ -20,4 +21,9 @@ export async function writeEnvironment(path: string, variables: Variables): Prom
 export async function readEnvironment(path: string): Promise<Variables> {
   const entries = (await readFile(path, 'utf8')).split('\0').filter((entry) => entry.includes('='));
   return Object.fromEntries(entries.map((entry) => entry.split(/=(.*)/s, 2) as [string, string]));
+}
+
+export async function isWholeEnvironment(path: string): Promise<boolean> {
+  const text = await readFile(path, 'utf8');
+  return text.startsWith(MARK) && text.endsWith('\0');
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { open as openToRead, rename, rm, stat } from 'node:fs/promises';
+import { open as openToRead, readFile as readBytes, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { hasCode, withPath } from '../errors.ts';
 import { isLocal, link, open, readdir, readFile, unlink } from './quick-files.ts';
@@ -101,6 +101,12 @@ export async function abortReplacements(path: string): Promise<void> {
   for (const name of (await listDirectory(dirname(path))).filter(isTemporary)) {
     await removeFile(join(dirname(path), name));
   }
+}
+
+/** Undefined for what is too large, unreadable or no plain file, such as a pipe that would block. */
+export async function readSmallFile(path: string, mostBytes: number): Promise<Buffer | undefined> {
+  const found = await stat(path).catch(() => undefined);
+  return found?.isFile() && found.size <= mostBytes ? readBytes(path).catch(() => undefined) : undefined;
 }
 
 interface WriteOptions {

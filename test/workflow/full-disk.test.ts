@@ -20,6 +20,15 @@ function smallDisk(study, context) {
   };
 }
 
+/** The disk has room again by the time that an engine looks. */
+async function endJobsUnseenOnFullDisk(lab, study, disk) {
+  await lab.crash();
+  disk.fill();
+  study.open();
+  await eventually(() => study.liveJobs()).toEqual([]);
+  disk.free();
+}
+
 testWithMounts('F30: a full disk pauses the study, which goes on by itself with nothing lost', async (context) => {
   const lab = ownLab(context);
   const command = `${SIGN}; ${gate()}; ${report('"loss": {x}')} 2>/dev/null; [ {x} = 0 ] || head -c 99999 /dev/zero > {trial_dir}/model`;
@@ -53,11 +62,7 @@ testWithMounts('a slot that cannot write its claim leaves, and spoils no further
   await study.enqueue();
   await eventually(() => existsSync(study.path('reached'))).toBe(true);
   await study.untilStatus({ counts: { succeeded: 40, running: 1 } });
-  await lab.crash();
-  disk.fill();
-  study.open();
-  await eventually(() => study.liveJobs()).toEqual([]);
-  disk.free();
+  await endJobsUnseenOnFullDisk(lab, study, disk);
   const folders = join(study.directory, 'trials/0-999');
   const claimed = range(80).filter((trial) => existsSync(join(folders, `${trial}/attempt-1.claim`)));
   expect(claimed.length).toBeLessThanOrEqual(42);
@@ -76,11 +81,7 @@ testWithMounts('a program that exits 0 although a full disk took its last report
   await study.enqueue();
   await eventually(() => existsSync(study.path('reached'))).toBe(true);
   await study.untilStatus({ counts: { running: 1 } });
-  await lab.crash();
-  disk.fill();
-  study.open();
-  await eventually(() => study.liveJobs()).toEqual([]);
-  disk.free();
+  await endJobsUnseenOnFullDisk(lab, study, disk);
   expect(await study.finish()).toMatchObject([
     { metrics: { loss: 5 }, attempts: [{ outcome: 'lost', cause: 'the disk was full' }, { outcome: 'succeeded' }] },
   ]);
@@ -92,11 +93,7 @@ testWithMounts('a failure on a disk that has room again before the engine looks 
   const disk = smallDisk(study, context);
   await study.enqueue();
   await study.untilStatus({ counts: { running: 1 } });
-  await lab.crash();
-  disk.fill();
-  study.open();
-  await eventually(() => study.liveJobs()).toEqual([]);
-  disk.free();
+  await endJobsUnseenOnFullDisk(lab, study, disk);
   expect(await study.finish()).toMatchObject([
     { attempts: [{ outcome: 'lost', cause: 'the disk was full' }, { outcome: 'succeeded' }] },
   ]);

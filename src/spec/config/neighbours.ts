@@ -1,10 +1,9 @@
-import { readFile, stat } from 'node:fs/promises';
 import { dirname, extname, isAbsolute, join, relative, resolve } from 'node:path';
 import { hashOf } from '../../code/hash.ts';
 import type { Neighbour } from '../../code/config-neighbours.ts';
 import { filesUnder } from '../../code/walk.ts';
 import type { Plan } from '../../study/plan.ts';
-import { isInside } from '../../system/files.ts';
+import { isInside, readSmallFile } from '../../system/files.ts';
 import { isTable, type Value } from '../../values/json.ts';
 import { CONFIG_PARSERS, type Document, readDocument } from '../document/read.ts';
 import { MOST_BYTES } from '../document/tree.ts';
@@ -23,11 +22,6 @@ function pathsIn(value: Value, ending: string, isIncluded = false): string[] {
   if (typeof value !== 'string' || isAbsolute(value)) return [];
   if (CONFIG.test(value) || (isIncluded && /\.(json5?|py)$/.test(value))) return [value];
   return isIncluded ? [value + ending] : [];
-}
-
-async function smallFile(path: string): Promise<Buffer | undefined> {
-  const found = await stat(path).catch(() => undefined);
-  return found?.isFile() && found.size <= MOST_BYTES ? readFile(path).catch(() => undefined) : undefined;
 }
 
 async function namedBy(path: string, content: Buffer): Promise<string[]> {
@@ -53,7 +47,7 @@ export async function findNeighbours(
   const paths = new Set([...(await namedBy(file, Buffer.from(text))), ...(await groupsBeside(base))]);
   const found = new Map<string, Buffer>();
   for (const path of paths) {
-    const content = path === file || found.size >= MOST_FILES ? undefined : await smallFile(path);
+    const content = path === file || found.size >= MOST_FILES ? undefined : await readSmallFile(path, MOST_BYTES);
     if (!content) continue;
     found.set(path, content);
     for (const next of await namedBy(path, content)) paths.add(next);

@@ -1,9 +1,9 @@
-import { readFile, stat } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { importsIn } from '../../code/python.ts';
 import { callsOf } from '../../code/words.ts';
 import type { Plan } from '../../study/plan.ts';
+import { readSmallFile } from '../../system/files.ts';
 import { quoteAll, splitWords } from '../../template/quote.ts';
 import { shellSyntax } from '../../template/shell-syntax.ts';
 import { INDIRECTION, PLAIN_COMMANDS, PLAIN_PACKAGES, RUNNERS } from './known.ts';
@@ -22,15 +22,6 @@ export interface ProgramText {
   script?: string;
   /** Nothing else runs that could look for the trial's parameters. */
   isWhole: boolean;
-}
-
-async function smallFile(path: string): Promise<string | undefined> {
-  try {
-    const found = await stat(path);
-    return found.isFile() && found.size <= MOST_BYTES ? await readFile(path, 'utf8') : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** Reads source as text: running a script, even with --help, may start its training. */
@@ -147,7 +138,7 @@ class Reader {
   }
 
   private async load(path: string): Promise<string | undefined> {
-    if (!this.files.has(path)) this.files.set(path, await smallFile(path));
+    if (!this.files.has(path)) this.files.set(path, (await readSmallFile(path, MOST_BYTES))?.toString());
     return this.files.get(path);
   }
 }
